@@ -1,0 +1,48 @@
+// Imports run downward only: each folder under src/ with the folders that it may import.
+const foundation = ["store", "config", "protocol"];
+const terminal = ["views/terminal", "handover", "client", "protocol"];
+const mayImport = {
+  "views/cli": terminal,
+  "views/tui": terminal,
+  "views/terminal": terminal,
+  "views/web": ["protocol"],
+  server: ["client", ...foundation],
+  handover: ["client", "config", "protocol"],
+  client: foundation,
+  host: ["commands", "agent", "tools", "models", ...foundation],
+  commands: ["agent", "tools", "models", ...foundation],
+  agent: ["tools", "models", ...foundation],
+  tools: foundation,
+  models: foundation,
+  store: foundation,
+  config: ["protocol"],
+  protocol: [],
+};
+
+module.exports = {
+  forbidden: [
+    ...Object.entries(mayImport).map(([folder, allowed]) => ({
+      name: `imports-of-${folder.replace("/", "-")}`,
+      severity: "error",
+      from: { path: `^src/${folder}/` },
+      to: { path: "^src/", pathNot: `^src/(${[folder, ...allowed].join("|")})/` },
+    })),
+    {
+      name: "no-node-in-the-browser",
+      severity: "error",
+      from: { path: "^src/(protocol|views/web)/" },
+      to: { dependencyTypes: ["core"] },
+    },
+    {
+      name: "no-cycles",
+      severity: "error",
+      from: { path: "^src/" },
+      to: { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } },
+    },
+  ],
+  options: {
+    doNotFollow: { path: "node_modules" },
+    tsPreCompilationDeps: true,
+    tsConfig: { fileName: "tsconfig.json" },
+  },
+};

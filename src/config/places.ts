@@ -1,0 +1,70 @@
+import { createHash } from "node:crypto";
+import { existsSync, lstatSync, mkdirSync, realpathSync } from "node:fs";
+import { homedir } from "node:os";
+import { basename, dirname, join, resolve } from "node:path";
+import { Refusal } from "../protocol/refusal.ts";
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+/** Where gptme keeps things, and where Segue's processes find each other. */
+export interface Places {
+  home: string;
+  data: string;
+  logs: string;
+  /** The folder of `config.toml` and `config.local.toml`. */
+  config: string;
+  /** Sockets and records of the processes that serve this logs folder. Use it through `openRuntime`. */
+  runtime: string;
+}
+
+export function findPlaces(env: Environment): Places {
+  const home = env.HOME || homedir();
+  const data = dataFolder(env, home);
+  const logs = env.GPTME_LOGS_HOME ? resolve(expandHome(env.GPTME_LOGS_HOME, home)) : join(data, "logs");
+  // Not TMPDIR or XDG_RUNTIME_DIR: they differ between a desktop, SSH and cron.
+  const runtime = join("/tmp", `segue-${process.getuid?.()}`, shortHash(canonical(logs)));
+  return { home, data, logs, config: join(home, ".config", "gptme"), runtime };
+}
+
+/** Makes the runtime folder if need be, and checks that no other user can reach into it. */
+export function openRuntime({ runtime }: Places): string {
+  for (const folder of [dirname(runtime), runtime]) {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    const stat = lstatSync(folder);
+    if (!stat.isDirectory() || stat.uid !== process.getuid?.() || (stat.mode & 0o077) !== 0) {
+      throw new Refusal("storage", `${folder} is not a private folder of yours. Remove it, and try again.`);
+    }
+  }
+  return runtime;
+}
+
+/** A host's files. The names are short because a socket path past about 100 bytes is silently cut. */
+export function hostFiles(places: Places, conversation: string): { socket: string; record: string; carry: string } {
+  const stem = join(openRuntime(places), shortHash(conversation));
+  return { socket: `${stem}.sock`, record: `${stem}.host.json`, carry: `${stem}.carry` };
+}
+
+export function expandHome(path: string, home: string): string {
+  return path === "~" || path.startsWith("~/") ? home + path.slice(1) : path;
+}
+
+export function abbreviateHome(path: string, home: string): string {
+  return path === home || path.startsWith(`${home}/`) ? `~${path.slice(home.length)}` : path;
+}
+
+function dataFolder(env: Environment, home: string): string {
+  if (env.XDG_DATA_HOME) return resolve(env.XDG_DATA_HOME, "gptme");
+  const usual = join(home, ".local", "share", "gptme");
+  return process.platform === "darwin" && !existsSync(usual)
+    ? join(home, "Library", "Application Support", "gptme")
+    : usual;
+}
+
+/** Two spellings of one logs folder must share their hosts, also before the folder exists. */
+function canonical(path: string): string {
+  return existsSync(path) ? realpathSync(path) : join(canonical(dirname(path)), basename(path));
+}
+
+function shortHash(text: string): string {
+  return createHash("sha256").update(text).digest("hex").slice(0, 16);
+}

@@ -1,0 +1,83 @@
+export const TOOL_FORMATS = ["markdown", "xml", "tool"] as const;
+export type ToolFormat = (typeof TOOL_FORMATS)[number];
+
+/** One line of `conversation.jsonl`, with gptme's field names. Messages are never changed in place. */
+export interface Message {
+  /** `system`, `user` or `assistant`; a tool's result is `system`. Any other value is kept. */
+  role: string;
+  content: string;
+  timestamp?: string;
+  files?: string[];
+  file_hashes?: Record<string, string>;
+  pinned?: boolean;
+  /** Hidden from the user; the model still gets it. */
+  hide?: boolean;
+  ephemeral_ttl?: number;
+  call_id?: string;
+  metadata?: Metadata;
+}
+
+export interface Usage {
+  /** Not counting the tokens read from or written to the cache. */
+  input_tokens?: number;
+  output_tokens?: number;
+  cache_read_tokens?: number;
+  cache_creation_tokens?: number;
+}
+
+export interface Metadata {
+  model?: string;
+  usage?: Usage;
+  /** In US dollars. */
+  cost?: number;
+  timings?: { ttft_ms?: number; gen_ms?: number };
+  tool?: string;
+  prompt_generation?: string;
+  error?: boolean | string;
+  error_class?: string;
+  exit_code?: number;
+  segue?: SegueMetadata;
+}
+
+/** What gptme has no place for. It keeps unknown keys under `metadata`. */
+export interface SegueMetadata {
+  /** On a prompt: the id that its view gave it, so that a resend counts once. */
+  id?: string;
+  /** On the opening message: Segue wrote it, and sends a current one in its place. */
+  prompt?: boolean;
+  /** On a reply: the format that its calls are written in. */
+  format?: ToolFormat;
+  /** On a reply with native calls: the ids of the real ones. Other call-shaped text is prose. */
+  calls?: string[];
+  /** On a reply: why it is incomplete. None of its calls ran. */
+  cut?: "interrupted" | "failed" | "crashed";
+  /** On a reply: signatures and the like, exactly as the provider gave them. Only `models/` reads it. */
+  provider?: unknown;
+  /** On a tool's result. */
+  result?: ResultFacts;
+  /** On a summary: it stands in for the earlier messages, except the last `kept` of them. */
+  compaction?: { kept: number };
+}
+
+export interface ResultFacts {
+  status: "ok" | "failed" | "declined" | "interrupted" | "unknown";
+  /** What follows the tool's name in its one-line row, such as `math.js +1 -1`. */
+  summary?: string;
+  /** A unified diff of what the call changed. */
+  diff?: string;
+  ms?: number;
+  /** The user ran it, with `!command`; no reply holds its call. */
+  byUser?: boolean;
+}
+
+export type ToolCall =
+  | { form: "native"; tool: string; id: string; input: unknown }
+  | { form: "text"; tool: string; argument: string; body: string };
+
+export interface FileChange {
+  path: string;
+  /** A unified diff from before the conversation first changed the file to now. */
+  diff: string;
+  added: number;
+  removed: number;
+}

@@ -1,0 +1,90 @@
+import type { FileChange, Message } from "./message.ts";
+import type { ContextUse, TerminalKind } from "./state.ts";
+
+/** What a command returns to the view that ran it. A prompt's outcome is empty. */
+export interface Outcome {
+  output?: Output[];
+  action?: ViewAction;
+}
+
+export type Output =
+  | { kind: "text"; text: string }
+  | { kind: "table"; rows: string[][] }
+  /** A command line for the user to copy. */
+  | { kind: "copy"; text: string }
+  | { kind: "changes"; changes: FileChange[] }
+  | { kind: "context"; context: ContextUse }
+  | { kind: "messages"; start: number; messages: Message[] };
+
+/** What only the view can do. */
+export type ViewAction =
+  /** To a terminal: check the target, then hand over to it. */
+  | { type: "switch"; target: TerminalKind | "web" }
+  /** The host is ending, to be started again: restart this interface on fresh code. */
+  | { type: "restart" }
+  /** Print the output and leave. */
+  | { type: "leave" }
+  /** Show another conversation, which exists. */
+  | { type: "open"; conversation: string }
+  | { type: "clear" }
+  /** A view with pickers may offer the completions of `command` in place of the output. */
+  | { type: "pick"; command: string }
+  /** To a browser: save this as a file. */
+  | { type: "download"; name: string; mediaType: string; text: string };
+
+/** Each item replaces the text from the offset `from` up to the cursor. */
+export interface Completions {
+  from: number;
+  items: Completion[];
+}
+
+export interface Completion {
+  value: string;
+  label?: string;
+  summary?: string;
+}
+
+/** Asked of one view. The answer is a choice's value or the text; `null` dismisses the question. */
+export type Question =
+  /** `key` answers in one press. The first choice is the default. */
+  | { kind: "choice"; text: string; choices: { value: string; label: string; key?: string }[] }
+  /** A secret is never echoed, shared as the draft or kept in the input history. */
+  | { kind: "text"; text: string; secret?: boolean; initial?: string }
+  /** Longer text: `$EDITOR` in a terminal. */
+  | { kind: "edit"; text: string; initial: string };
+
+/** A command's first word starts with a slash and has no other, so `/etc/hosts is empty` is a prompt. */
+export function isCommand(text: string): boolean {
+  return /^\s*\/[^\s/]+(\s|$)/.test(text);
+}
+
+/** An output as plain text, for scripts and the HTTP API. */
+export function outputText(output: Output): string {
+  switch (output.kind) {
+    case "text":
+    case "copy":
+      return output.text;
+    case "table":
+      return tableLines(output.rows).join("\n");
+    case "changes":
+      return output.changes.map(({ diff }) => diff).join("\n");
+    case "context": {
+      const { parts, used, window } = output.context;
+      const rows = [...Object.entries(parts), ["free", Math.max(0, window - used)]];
+      return tableLines(rows.map(([part, tokens]) => [`${part}`, `~${tokens}`])).join("\n");
+    }
+    case "messages":
+      return output.messages.map(({ role, content }) => `${role}: ${content}`).join("\n\n");
+  }
+}
+
+export function tableLines(rows: string[][]): string[] {
+  const widths: number[] = [];
+  for (const row of rows) for (const [at, cell] of row.entries()) widths[at] = Math.max(widths[at] ?? 0, cell.length);
+  return rows.map((row) =>
+    row
+      .map((cell, at) => cell.padEnd(widths[at] ?? 0))
+      .join("  ")
+      .trimEnd(),
+  );
+}

@@ -1,0 +1,64 @@
+import type { ConversationEvent } from "./events.ts";
+import type { ConversationState } from "./state.ts";
+
+const KEPT_OUTPUT = 32_000;
+const KEPT_NOTICES = 30;
+
+/** The one reducer: the host and every view fold events with it. Parts that an event leaves alone keep their identity. */
+export function reduce(state: ConversationState, event: ConversationEvent): ConversationState {
+  return { ...state, ...changesFrom(state, event), seq: state.seq + 1 };
+}
+
+function changesFrom(state: ConversationState, event: ConversationEvent): Partial<ConversationState> {
+  switch (event.type) {
+    case "history/appended":
+      return {
+        history: { ...state.history, messages: [...state.history.messages, event.message] },
+        reply: event.message.role === "assistant" ? null : state.reply,
+      };
+    case "history/replaced": {
+      const end = event.history.start + event.history.messages.length;
+      const notices = state.notices.map((notice) => (notice.after > end ? { ...notice, after: end } : notice));
+      return { history: event.history, notices };
+    }
+    case "turn/changed":
+      return { turn: event.turn };
+    case "turn/ended":
+      return { turn: null, reply: null, running: null, approval: null };
+    case "reply/started":
+      return { reply: { text: "", reasoning: "" } };
+    case "reply/grew":
+      return { reply: state.reply && { ...state.reply, [event.part]: state.reply[event.part] + event.text } };
+    case "approval/changed":
+      return { approval: event.approval };
+    case "tool/started":
+      return { running: event.running };
+    case "tool/output":
+      return { running: state.running && { ...state.running, output: tail(state.running.output + event.text) } };
+    case "tool/ended":
+      return { running: null };
+    case "queue/changed":
+      return { queue: event.queue };
+    case "draft/changed":
+      return { draft: event.draft };
+    case "permissions/changed":
+      return { permissions: event.permissions };
+    case "settings/changed":
+      return { settings: event.settings };
+    case "context/changed":
+      return { context: event.context };
+    case "views/changed":
+      return { views: event.views };
+    case "jobs/changed":
+      return { jobs: event.jobs };
+    case "notice/added":
+      return { notices: [...state.notices, event.notice].slice(-KEPT_NOTICES) };
+    case "host/closed":
+      return { closed: event.closing };
+  }
+}
+
+function tail(output: string): string {
+  // The cut may fall inside a surrogate pair.
+  return output.length > KEPT_OUTPUT ? output.slice(-KEPT_OUTPUT).replace(/^[\udc00-\udfff]/, "") : output;
+}

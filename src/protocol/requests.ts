@@ -1,0 +1,163 @@
+import * as z from "zod/mini";
+import { type FileChange, type Message, TOOL_FORMATS } from "./message.ts";
+import type { Completions, Outcome, Question } from "./outcome.ts";
+import { type Activity, EFFORTS, type History, type TerminalKind, VIEW_KINDS, type ViewInfo } from "./state.ts";
+
+const text = z.string();
+const texts = z.array(text);
+const index = z.int().check(z.minimum(0));
+const table = z.record(text, z.unknown());
+const nothing = z.object({});
+
+const view = z.object({ id: text, kind: z.enum(VIEW_KINDS), parked: z.optional(z.boolean()) });
+
+const message = z.object({
+  role: z.enum(["system", "user", "assistant"]),
+  content: text,
+  timestamp: z.optional(text),
+  files: z.optional(texts),
+});
+
+/** Paths are absolute; the workspace may be `@log`. `tools` holds the values of `-t`, in gptme's syntax. */
+const settingsChange = z.partial(
+  z.object({
+    model: text,
+    effort: z.enum(EFFORTS),
+    stream: z.boolean(),
+    tools: texts,
+    toolFormat: z.enum(TOOL_FORMATS),
+    workspace: text,
+    agentPath: text,
+    allowHosts: texts,
+    system: text,
+    approvalMode: z.enum(["ask", "auto"]),
+  }),
+);
+
+/** These hold for one turn only. A number in `autoApprove` approves that many calls. */
+const turnOptions = z.partial(
+  z.object({
+    autoApprove: z.union([z.boolean(), index]),
+    maxSteps: index,
+    model: text,
+    stream: z.boolean(),
+    temperature: z.number(),
+    maxTokens: index,
+  }),
+);
+
+const approvalAnswer = z.discriminatedUnion("kind", [
+  /** `further` approves that many of the turn's later calls too. */
+  z.object({ kind: z.literal("yes"), further: z.optional(index) }),
+  z.object({ kind: z.literal("no"), reason: z.optional(text) }),
+  z.object({ kind: z.literal("edit"), text }),
+  z.object({ kind: z.literal("always") }),
+]);
+
+/** The parameters of each request that a view may send to a host. */
+export const requestSchemas = {
+  /** The handshake. The snapshot arrives before the answer. `cwd` is a terminal's. */
+  "view/attach": z.object({ protocol: z.int(), build: z.number(), conversation: text, view, cwd: z.optional(text) }),
+  "view/update": z.object({ view }),
+  /** The view can show questions now: the host asks what it has to about the workspace, trust and a model. */
+  "view/greet": nothing,
+
+  /** A prompt, a `/command` or a `!command`. A prompt's turn gets its id. `piped` is added to it, unscanned for paths. */
+  "input/submit": z.object({
+    id: text,
+    text,
+    files: z.optional(texts),
+    piped: z.optional(text),
+    steer: z.optional(z.boolean()),
+    turn: z.optional(turnOptions),
+  }),
+  /** `text` is the input up to the cursor. */
+  "input/complete": z.object({ text }),
+  "draft/set": z.object({ text }),
+  "attachment/add": z.object({ name: text, base64: text }),
+
+  "queue/edit": z.object({ id: text, text }),
+  "queue/drop": z.object({ id: text }),
+  "queue/steer": z.object({ id: text }),
+  "queue/resume": nothing,
+
+  /** Asks the model to go on from the log as it stands; with `from`, the messages from that index on go first. */
+  "turn/start": z.object({ id: text, from: z.optional(index), turn: z.optional(turnOptions) }),
+  "turn/interrupt": nothing,
+  "approval/answer": z.object({ id: text, answer: approvalAnswer }),
+
+  "history/page": z.object({ before: index }),
+  "history/search": z.object({ query: text }),
+  /** Adds a message and starts no turn. */
+  "message/append": z.object({ message }),
+  "message/edit": z.object({
+    index,
+    content: z.optional(text),
+    files: z.optional(texts),
+    truncate: z.optional(z.boolean()),
+  }),
+  "message/delete": z.object({ index }),
+  "changes/list": nothing,
+
+  /** Made between turns, and announced in every view. */
+  "settings/change": settingsChange,
+  /** gptme's tables, merged into `config.toml`. It cannot widen the allowed hosts. */
+  "config/patch": z.partial(z.object({ chat: table, env: table, mcp: table })),
+  /** `after` is the last message that the copy gets. */
+  "conversation/fork": z.object({ after: z.optional(index), name: z.optional(text) }),
+  "conversation/delete": nothing,
+
+  /** These two need no handshake. `released` is refused during a turn. The lock is free once the connection ends. */
+  "host/status": nothing,
+  "host/stop": z.object({ reason: z.enum(["stop", "released"]) }),
+};
+
+export type Method = keyof typeof requestSchemas;
+export type Params<M extends Method> = z.infer<(typeof requestSchemas)[M]>;
+export type SettingsChange = z.infer<typeof settingsChange>;
+export type TurnOptions = z.infer<typeof turnOptions>;
+export type ApprovalAnswer = z.infer<typeof approvalAnswer>;
+
+export interface HostStatus {
+  conversation: string;
+  pid: number;
+  activity: Activity;
+  views: ViewInfo[];
+  workspace: string;
+}
+
+interface Results {
+  "input/submit": Outcome;
+  "input/complete": Completions;
+  "attachment/add": { path: string };
+  "history/page": History;
+  /** The indices of the messages that hold the query, in any case. */
+  "history/search": number[];
+  "changes/list": FileChange[];
+  "conversation/fork": { conversation: string };
+  "host/status": HostStatus;
+}
+
+export type Result<M extends Method> = M extends keyof Results ? Results[M] : null;
+
+/** What a host may ask of a view. */
+export interface ViewHandlers {
+  /** The signal aborts when the question no longer needs an answer. */
+  ask?(question: Question, signal: AbortSignal): Promise<string | null>;
+  /** To a parked terminal: take the conversation back in this interface, or throw a refusal. */
+  wake?(target: TerminalKind): Promise<void>;
+}
+
+/** What a new host is told. */
+export interface HostLaunch {
+  conversation: string;
+  /** `new` refuses a conversation that exists, and `existing` one that does not. */
+  expect?: "new" | "existing";
+  /** It replaces a host that died or restarted, and takes over its approval mode and shell state. */
+  recovering?: boolean;
+  /** Who starts it, and so whose environment it has. */
+  source: "terminal" | "server" | "script";
+  settings?: SettingsChange;
+  /** For a new conversation: a system prompt in place of Segue's own, first messages, and config tables. */
+  seed?: { prompt?: string; messages?: Message[]; config?: Params<"config/patch"> };
+}

@@ -1,0 +1,226 @@
+import type { Message, ToolCall, ToolFormat } from "./message.ts";
+
+/** All live state of a conversation. A snapshot is one of these; `reduce` folds events into it. */
+export interface ConversationState {
+  id: string;
+  /** Names the host that made this state. Sequence numbers count within one epoch. */
+  epoch: string;
+  seq: number;
+  history: History;
+  turn: Turn | null;
+  /** The reply so far, until it is appended to the history. */
+  reply: Reply | null;
+  running: RunningTool | null;
+  approval: Approval | null;
+  queue: Queue;
+  draft: Draft;
+  permissions: Permissions;
+  settings: Settings;
+  context: ContextUse | null;
+  views: ViewInfo[];
+  /** Background jobs that still run. */
+  jobs: number;
+  /** The latest few. */
+  notices: Notice[];
+  closed: Closing | null;
+}
+
+/** A run of messages. In a state it reaches to the end of the log. */
+export interface History {
+  /** The log index of `messages[0]`. */
+  start: number;
+  messages: Message[];
+  /** Changes when messages are edited or removed, and stays when they are appended. */
+  revision: string;
+}
+
+export interface Turn {
+  id: string;
+  /** Epoch milliseconds, as are all times here. */
+  startedAt: number;
+  activity: "model" | "tool" | "compacting";
+  /** Set while the host waits to ask the model again. */
+  retry?: Retry;
+}
+
+export interface Retry {
+  at: number;
+  attempt: number;
+  reason: string;
+}
+
+export type TurnEnding =
+  { kind: "done" | "interrupted" | "stepLimit" } | { kind: "failed"; message: string; exitCode: number };
+
+export interface Reply {
+  text: string;
+  reasoning: string;
+}
+
+export interface RunningTool {
+  /** The same as its approval's id. */
+  id: string;
+  call: ToolCall;
+  summary: string;
+  startedAt: number;
+  /** The end of its output so far. */
+  output: string;
+  byUser?: boolean;
+}
+
+/** Exactly what will run or change. A `diff` is a unified diff. */
+export interface Preview {
+  kind: "command" | "diff" | "text";
+  text: string;
+}
+
+export interface Approval {
+  id: string;
+  call: ToolCall;
+  summary: string;
+  preview: Preview;
+  /** The text that an `edit` answer replaces. */
+  editable: string;
+  /** What an `always` answer would grant; none when no grant could cover the call. */
+  grant: Grant | null;
+}
+
+/** Leave to run a tool without asking, or only its commands that begin with `prefix`. */
+export interface Grant {
+  tool: string;
+  prefix?: string;
+}
+
+export interface Permissions {
+  mode: "ask" | "auto";
+  grants: Grant[];
+}
+
+export interface QueuedPrompt {
+  id: string;
+  text: string;
+  files?: string[];
+  /** Goes in at the turn's next step instead of after the turn. */
+  steer?: boolean;
+}
+
+export interface Queue {
+  prompts: QueuedPrompt[];
+  /** After an interrupt, a failure or a new host, the queue waits for the user. */
+  held: boolean;
+}
+
+export interface Draft {
+  text: string;
+  /** The view that typed it. */
+  by: string | null;
+}
+
+export const EFFORTS = ["none", "low", "medium", "high"] as const;
+export type Effort = (typeof EFFORTS)[number];
+
+export interface Settings {
+  title: string | null;
+  model: string | null;
+  effort: Effort | null;
+  stream: boolean;
+  /** The tools that the model is offered. */
+  tools: string[];
+  toolFormat: ToolFormat;
+  workspace: string;
+  workspaceMissing: boolean;
+  agentPath: string | null;
+  /** `null` allows every host, and an empty list none. */
+  allowHosts: string[] | null;
+}
+
+export const CONTEXT_PARTS = ["prompt", "tools", "files", "messages", "toolOutput"] as const;
+export type ContextPart = (typeof CONTEXT_PARTS)[number];
+
+/** All in tokens. The split into parts is always an estimate. */
+export interface ContextUse {
+  window: number;
+  /** False when the model's window is not known and a default stands in. */
+  windowKnown: boolean;
+  used: number;
+  /** True when `used` is the provider's own count. */
+  measured: boolean;
+  compactAt: number;
+  parts: Record<ContextPart, number>;
+  largest: { label: string; part: ContextPart; tokens: number }[];
+  /** Totals over the whole conversation. The cost is `null` when no price is known. */
+  spent: { input: number; output: number; cached: number; cost: number | null };
+}
+
+export const VIEW_KINDS = ["cli", "tui", "web", "script", "api"] as const;
+export type ViewKind = (typeof VIEW_KINDS)[number];
+export type TerminalKind = "cli" | "tui";
+
+export interface ViewInfo {
+  id: string;
+  kind: ViewKind;
+  /** A terminal that waits on one line while the browser has the conversation. */
+  parked?: boolean;
+}
+
+export interface Notice {
+  id: string;
+  level: "info" | "warning" | "error";
+  text: string;
+  /** How many messages the log held; it is shown after them. */
+  after: number;
+}
+
+export interface Closing {
+  /** After `restart` and `upgrade` another host follows. `released` frees the lock for gptme. */
+  reason: "exit" | "stop" | "idle" | "deleted" | "released" | "restart" | "upgrade";
+  /** The view that caused it. */
+  by?: string;
+}
+
+export type Activity = "idle" | "working" | "approval";
+
+export function activityOf({ approval, turn }: ConversationState): Activity {
+  if (approval) return "approval";
+  return turn ? "working" : "idle";
+}
+
+export function messageCount({ start, messages }: History): number {
+  return start + messages.length;
+}
+
+const PAGE_MESSAGES = 100;
+const PAGE_CHARACTERS = 500_000;
+
+/** The page of a log that ends just before the index `before`. */
+export function pageOf(log: readonly Message[], revision: string, before: number = log.length): History {
+  const end = Math.min(before, log.length);
+  let start = end;
+  for (let size = 0; start > 0 && end - start < PAGE_MESSAGES && size < PAGE_CHARACTERS; start--) {
+    size += log[start - 1]?.content.length ?? 0;
+  }
+  return { start, messages: log.slice(start, end), revision };
+}
+
+/** The state of a conversation in which nothing is going on. */
+export function restingState(id: string, epoch: string, history: History, settings: Settings): ConversationState {
+  return {
+    id,
+    epoch,
+    seq: 0,
+    history,
+    turn: null,
+    reply: null,
+    running: null,
+    approval: null,
+    queue: { prompts: [], held: false },
+    draft: { text: "", by: null },
+    permissions: { mode: "ask", grants: [] },
+    settings,
+    context: null,
+    views: [],
+    jobs: 0,
+    notices: [],
+    closed: null,
+  };
+}

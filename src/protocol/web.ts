@@ -1,0 +1,53 @@
+import type { DialMode } from "./link.ts";
+import type { ListedConversation } from "./listing.ts";
+
+const base = "/api/segue";
+const conversation = (id: string): string => `${base}/conversations/${encodeURIComponent(id)}`;
+
+/**
+ * What the bundled web UI asks of its own server. The two ship together, so these routes are not a public API.
+ * All but `session` need `Authorization: Bearer`. A failure is a `WebFailure`.
+ */
+export const webRoutes = {
+  /** POST `{code}`, the one-time code from a link's `#code=`, gives `{token}`. */
+  session: `${base}/session`,
+  /** POST gives `{code}`. */
+  codes: `${base}/codes`,
+  /** GET gives `WebDefaults`. */
+  defaults: `${base}/defaults`,
+  /** GET `?q=&limit=` gives `WebListing`. POST `{workspace?, model?}` makes a conversation and gives `{id}`. */
+  conversations: `${base}/conversations`,
+  /** GET `?before=` gives a resting `ConversationState`, read from the disk with no host. */
+  conversation,
+  /** GET gives the bytes of a message's attachment. */
+  file: (id: string, message: number, file: number): string => `${conversation(id)}/files/${message}/${file}`,
+  /**
+   * A WebSocket to the host, opened with the subprotocols of `socketProtocols`.
+   * When the server cannot reach a host it fails the first request with the refusal, and closes.
+   */
+  socket: (id: string, mode: DialMode): string => `${conversation(id)}/socket?mode=${mode}`,
+};
+
+export const SOCKET_PROTOCOL = "segue";
+export const SOCKET_TOKEN_PREFIX = "bearer.";
+
+/** A browser can set no header on a WebSocket, and an address ends up in logs. So the token rides here, as hex. */
+export function socketProtocols(token: string): string[] {
+  const hex = Array.from(new TextEncoder().encode(token), (byte) => byte.toString(16).padStart(2, "0"));
+  return [SOCKET_PROTOCOL, SOCKET_TOKEN_PREFIX + hex.join("")];
+}
+
+export interface WebFailure {
+  error: string;
+}
+
+export interface WebDefaults {
+  workspace: string;
+  model: string | null;
+  models: string[];
+}
+
+export interface WebListing {
+  conversations: ListedConversation[];
+  more: boolean;
+}
