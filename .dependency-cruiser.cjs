@@ -5,6 +5,7 @@ const mayImport = {
   "views/cli": terminal,
   "views/tui": terminal,
   "views/terminal": terminal,
+  "views/script": terminal,
   "views/web": ["protocol"],
   server: ["client", ...foundation],
   handover: ["client", "config", "protocol"],

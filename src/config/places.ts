@@ -39,9 +39,14 @@ export function openRuntime({ runtime }: Places): string {
 }
 
 /** A host's files. The names are short because a socket path past about 100 bytes is silently cut. */
-export function hostFiles(places: Places, conversation: string): { socket: string; record: string; carry: string } {
+export function hostFiles(places: Places, conversation: string): { socket: string; carry: string; log: string } {
   const stem = join(openRuntime(places), shortHash(conversation));
-  return { socket: `${stem}.sock`, record: `${stem}.host.json`, carry: `${stem}.carry` };
+  return { socket: `${stem}.sock`, carry: `${stem}.carry`, log: `${stem}.log` };
+}
+
+/** Holds `{pid, conversation}` from before a host tries the lock until it ends. */
+export function hostRecordFile(places: Places, pid: number): string {
+  return join(openRuntime(places), `${pid}.host.json`);
 }
 
 export function expandHome(path: string, home: string): string {

@@ -15,3 +15,13 @@ export interface ListedConversation extends ConversationSummary {
   /** Present while it has a host. */
   live?: { activity: Activity; views: ViewInfo[] };
 }
+
+/** A table of conversations, with its heading. */
+export function listingRows(conversations: ConversationSummary[]): string[][] {
+  const rows = conversations.map(({ id, modified, title, preview }) => {
+    const local = new Date(modified - new Date(modified).getTimezoneOffset() * 60_000);
+    const about = (title ?? preview ?? "").replace(/\s+/g, " ").slice(0, 60);
+    return [id, local.toISOString().slice(0, 16).replace("T", " "), about];
+  });
+  return [["NAME", "CHANGED", "ABOUT"], ...rows];
+}

@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import { type FileChange, type Message, TOOL_FORMATS } from "./message.ts";
 import type { Completions, Outcome, Question } from "./outcome.ts";
+import type { RefusalKind } from "./refusal.ts";
 import { type Activity, EFFORTS, type History, type TerminalKind, VIEW_KINDS, type ViewInfo } from "./state.ts";
 
 const text = z.string();
@@ -157,7 +158,15 @@ export interface HostLaunch {
   recovering?: boolean;
   /** Who starts it, and so whose environment it has. */
   source: "terminal" | "server" | "script";
+  /** The workspace of a conversation that has none. */
+  cwd: string;
   settings?: SettingsChange;
   /** For a new conversation: a system prompt in place of Segue's own, first messages, and config tables. */
   seed?: { prompt?: string; messages?: Message[]; config?: Params<"config/patch"> };
+}
+
+/** Why a new host did not start. */
+export interface HostStartFailure {
+  kind: RefusalKind;
+  message: string;
 }

@@ -102,6 +102,8 @@ export interface QueuedPrompt {
   files?: string[];
   /** Goes in at the turn's next step instead of after the turn. */
   steer?: boolean;
+  /** It waits for the user, as the queue does after an interrupt. Prompts sent since then go ahead of it. */
+  held?: boolean;
 }
 
 export interface Queue {

@@ -1,0 +1,1 @@
+export { runDetached as main, startHost } from "../../host/start.ts";

@@ -1,0 +1,54 @@
+import type { Command } from "commander";
+import type { Site } from "../../client/site.ts";
+import { findPlaces } from "../../config/places.ts";
+import { reportFailure } from "../../handover/exit-code.ts";
+import { flagSpec } from "../../handover/flags.ts";
+import { launch, type Views } from "../../handover/launch.ts";
+import { type SubcommandContext, subcommandSpecs } from "../../handover/subcommands/index.ts";
+import { tableLines } from "../../protocol/outcome.ts";
+import type { TerminalKind } from "../../protocol/state.ts";
+import { visible } from "../../protocol/visible.ts";
+import type { loadBundle } from "../load.ts";
+import type * as Host from "./host.ts";
+
+export async function main(
+  kind: TerminalKind,
+  argv: string[],
+  programs: string,
+  load: typeof loadBundle,
+): Promise<number> {
+  const views: Views = {
+    async loadTerminal() {
+      const [{ runTerminal }, { screens }] = await Promise.all([
+        import("../../views/terminal/session.ts"),
+        import("../screens.ts"),
+      ]);
+      return (start) => runTerminal(start, screens);
+    },
+    async runScript(start) {
+      const { runScript } = await import("../../views/script/run.ts");
+      return runScript(start, (hostLaunch) => load<typeof Host>("host").startHost(hostLaunch, start.site.env));
+    },
+  };
+  try {
+    const { env } = process;
+    const site: Site = { places: findPlaces(env), env, cwd: process.cwd(), programs, source: "terminal" };
+    const context: SubcommandContext = {
+      site,
+      print: (rows) => console.log(tableLines(rows.map((row) => row.map(visible))).join("\n")),
+      programs: () => programSpecs(context),
+    };
+    const subcommand = kind === "cli" && subcommandSpecs(context).find((spec) => spec.name() === argv[0]);
+    if (!subcommand) return await launch(kind, argv, site, views);
+    await subcommand.parseAsync(argv.slice(1), { from: "user" });
+    return 0;
+  } catch (error) {
+    return reportFailure(error, argv.includes("-v") || argv.includes("--verbose"));
+  }
+}
+
+async function programSpecs(context: SubcommandContext): Promise<Command[]> {
+  const cli = flagSpec("cli");
+  for (const subcommand of subcommandSpecs(context)) cli.addCommand(subcommand);
+  return [cli, flagSpec("tui"), (await import("../../server/flags.ts")).serverSpec()];
+}

@@ -1,0 +1,15 @@
+import type { Places } from "../config/places.ts";
+import { Refusal } from "../protocol/refusal.ts";
+import { listConversations } from "../store/list.ts";
+
+export { generateId } from "../store/ids.ts";
+export { listConversations };
+
+/** The newest conversation in which something was said; of one workspace, if that is given. */
+export function newestConversation(places: Places, workspace?: string): string {
+  const candidates = listConversations(places, { workspace, limit: 50 });
+  const newest = candidates.find(({ preview }) => preview !== null) ?? candidates[0];
+  if (newest) return newest.id;
+  const where = workspace ? ` in ${workspace}. "segue ls" lists those of other workspaces` : "";
+  throw new Refusal("missing", `There is no conversation to resume${where}.`);
+}

@@ -1,0 +1,131 @@
+import { Command, InvalidArgumentError, Option } from "commander";
+import { build } from "../protocol/build.ts";
+import { TOOL_FORMATS, type ToolFormat } from "../protocol/message.ts";
+import { EFFORTS, type Effort, type TerminalKind } from "../protocol/state.ts";
+
+/** The values of both interfaces' flags. */
+export interface Flags {
+  name?: string;
+  resume?: boolean | string;
+  model?: string;
+  effort?: Effort;
+  workspace?: string;
+  agentPath?: string;
+  tools?: string[];
+  toolFormat?: ToolFormat;
+  allowHosts?: string;
+  system?: string;
+  stream?: boolean;
+  confirm?: boolean;
+  nonInteractive?: boolean;
+  outputFormat?: "text" | "json";
+  maxSteps?: number;
+  showHidden?: boolean;
+  inline?: boolean;
+  verbose?: boolean;
+}
+
+/** A switch that belongs to the view, so a restart keeps it. All others hold for one launch or go to the host. */
+export class ViewFlag extends Option {}
+
+/** One of gptme's that Segue lacks. It is in the spec so that it is refused by name. */
+export class LackingFlag extends Option {
+  override hidden = true;
+}
+
+const conversationFlags = (): Option[] => [
+  new Option("-m, --model <model>", "provider/model, a provider, or tour"),
+  new Option("--effort <level>", "how hard the model reasons").choices(EFFORTS),
+  new Option("-w, --workspace <dir>", "the directory to work in, or @log for one in the conversation's folder"),
+  new Option("--agent-path <dir>", "a directory with the agent's identity and files"),
+  new Option("-t, --tools <list>", "a,b or +a or -a or none or read-only; may be repeated").argParser(
+    (value: string, earlier: string[] = []) => [...earlier, value],
+  ),
+  new Option("--tool-format <format>", "how the model writes calls").choices(TOOL_FORMATS),
+  new Option("--allow-hosts <list>", "the hosts that the browser tool may fetch"),
+];
+
+const verbose = (): Option => new ViewFlag("-v, --verbose", "show the stack traces of unexpected errors");
+const noConfirm = "run tools without asking, while the conversation stays live";
+
+const specs: Record<TerminalKind, () => Command> = {
+  cli: () =>
+    program("segue", [
+      new Option("--name <name>", "open this conversation, or begin it"),
+      new Option("-r, --resume", "open the newest conversation of this workspace"),
+      ...conversationFlags(),
+      new Option("--system <text>", "replace the opening of the system prompt"),
+      new Option("--stream", "show replies as they are written (the default)"),
+      new Option("--no-stream", "ask for each reply whole"),
+      new Option("-y, --no-confirm", noConfirm),
+      new Option("-n, --non-interactive", "run the prompts, approve their tool calls, and exit"),
+      new Option("--output-format <format>", "with -n, json prints one message a line").choices(["text", "json"]),
+      new Option("--max-steps <count>", "with -n, end a turn after this many model replies").argParser(positiveInteger),
+      new ViewFlag("--show-hidden", "show hidden messages, such as the system prompt"),
+      verbose(),
+      ...`gear agent-profile context context-include no-workspace prune-tool-output no-prune-tool-output profile
+        show-prompt-stats architect architect-model editor-model auto-accept-architect injection-hygiene manifest-dir
+        multi-tool no-multi-tool output-schema version-json`
+        .split(/\s+/)
+        .map((name) => new LackingFlag(`--${name} [value]`)),
+    ])
+      .description("A coding agent. /restart tui or /restart web moves the live conversation, even mid-reply.")
+      .argument("[prompts...]", 'a lone "-" between prompts chains them')
+      .addHelpText("after", CLI_HELP),
+  tui: () =>
+    program("segue-tui", [
+      new Option("-n, --name <name>", "open this conversation, or begin it"),
+      new Option("-r, --resume [name]", "open the newest conversation, or the named one"),
+      ...conversationFlags(),
+      new Option("--no-confirm", noConfirm),
+      new ViewFlag("--inline", "draw in the terminal's own scrollback, not on the alternate screen"),
+      verbose(),
+      new LackingFlag("--experimental-jelly-errors"),
+    ])
+      .description("Segue's full-screen interface. /restart cli or /restart web moves the live conversation.")
+      .addHelpText("after", TUI_HELP),
+};
+
+/** An interface's one flag spec. Parsing fills it in, so each call makes a new one. */
+export function flagSpec(kind: TerminalKind): Command {
+  return specs[kind]();
+}
+
+export function positiveInteger(value: string): number {
+  if (!/^[1-9]\d*$/.test(value)) throw new InvalidArgumentError("Expected a whole number above 0.");
+  return Number(value);
+}
+
+function program(name: string, options: Option[]): Command {
+  const command = new Command(name)
+    .version(`${name} ${build.version}`, "--version", "print the version")
+    .exitOverride();
+  for (const option of options) {
+    command.addOption(option);
+    if (!(option instanceof LackingFlag)) continue;
+    command.on(`option:${option.name()}`, () =>
+      command.error(`error: ${option.long} is a gptme flag that Segue lacks`),
+    );
+  }
+  return command;
+}
+
+const CLI_HELP = `
+Subcommands (as the first argument only; put -- before a prompt that is one of these words):
+  ls [--search <text>]         list conversations
+  ps                           list live conversations
+  stop <name> | --all          stop live conversations
+  completions <shell>          print completions for bash, zsh or fish
+
+Examples:
+  segue -m tour                            a scripted walk-through, with no model
+  segue "why does test/a.js fail?"         begin with a prompt
+  segue -r                                 go on where you left off
+  git diff | segue -n "review this"        in a script
+  segue -n "write a test" - "make it pass" one prompt after another`;
+
+const TUI_HELP = `
+Examples:
+  segue-tui                    a new conversation in this directory
+  segue-tui -r                 the newest conversation
+  segue-tui -n fix-login -m anthropic`;

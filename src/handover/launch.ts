@@ -1,0 +1,97 @@
+import { resolve } from "node:path";
+import { generateId, newestConversation } from "../client/conversations.ts";
+import type { Launch } from "../client/dial.ts";
+import { openLink } from "../client/open.ts";
+import type { Site } from "../client/site.ts";
+import { expandHome } from "../config/places.ts";
+import type { Link } from "../protocol/link.ts";
+import { Refusal } from "../protocol/refusal.ts";
+import type { TerminalKind } from "../protocol/state.ts";
+import { commandLineFor, readCommandLine, settingsFrom } from "./command-line.ts";
+import type { Flags } from "./flags.ts";
+import { readPiped } from "./piped.ts";
+import { requestRestart, supervise, takeSupervision } from "./supervisor.ts";
+import type { LaunchPrompt, TerminalEnd, TerminalStart } from "./terminal.ts";
+import { tuiObstacle } from "./tui-check.ts";
+
+export interface ScriptStart {
+  site: Site;
+  launch: Launch;
+  prompts: LaunchPrompt[];
+  flags: Flags;
+}
+
+/** The interfaces, loaded only when they are needed. */
+export interface Views {
+  loadTerminal(kind: TerminalKind): Promise<(start: TerminalStart) => Promise<TerminalEnd>>;
+  runScript(start: ScriptStart): Promise<number>;
+}
+
+/** From a command line to an exit code. */
+export async function launch(kind: TerminalKind, argv: string[], terminalSite: Site, views: Views): Promise<number> {
+  const supervised = takeSupervision();
+  const { flags, prompts: typed } = readCommandLine(kind, argv);
+  const obstacle = kind === "tui" ? tuiObstacle(terminalSite.env) : null;
+  if (obstacle) throw new Refusal("unavailable", obstacle);
+
+  const unattended = !process.stdin.isTTY && !supervised;
+  const piped = unattended ? await readPiped(flags.nonInteractive === true && typed.length === 0) : "";
+  const prompts = withPiped(typed, piped);
+  const script = flags.nonInteractive || (unattended && piped === "" && prompts.length > 0);
+  if (script && prompts.length === 0)
+    throw new Refusal("conflict", '-n needs a prompt, as in: segue -n "fix the test"');
+  if (!script && flags.outputFormat === "json") throw new Refusal("conflict", "--output-format json needs -n.");
+  if (!script && flags.maxSteps)
+    throw new Refusal("invalid", "--max-steps needs -n. GPTME_MAX_STEPS limits every turn.");
+
+  const site: Site = { ...terminalSite, source: script ? "script" : "terminal" };
+  const target: Launch = { ...chooseConversation(kind, flags, site), settings: settingsFrom(flags, site) };
+  if (script) return views.runScript({ site, launch: target, prompts, flags });
+
+  // The host starts while the view loads.
+  const [link, runTerminal] = await Promise.all([
+    openLink(site, target, kind, supervised ? "recover" : "open"),
+    new Promise(setImmediate).then(() => views.loadTerminal(kind)),
+  ]);
+  let shown = link;
+  let line = { kind, argv };
+  const follow = (followed: Link): Link => {
+    shown = followed;
+    followed.subscribe(() => {
+      const now = followed.view.kind;
+      if (now === line.kind || (now !== "cli" && now !== "tui")) return;
+      line = { kind: now, argv: commandLineFor(now, followed.state.id, line.kind, line.argv) };
+    });
+    return followed;
+  };
+  const end = await runTerminal({
+    site,
+    link: follow(link),
+    kind,
+    flags,
+    prompts,
+    openConversation: async (id) =>
+      follow(await openLink(site, { conversation: id, expect: "existing" }, shown.view.kind)),
+  });
+  shown.close();
+  if (end.kind === "exit") return end.code;
+  const restart = {
+    kind: end.interface,
+    argv: commandLineFor(end.interface, end.conversation, line.kind, line.argv),
+    cwd: shown.state.settings.workspace,
+  };
+  return supervised ? requestRestart(restart) : supervise(site.programs, restart);
+}
+
+function withPiped(typed: string[], piped: string): LaunchPrompt[] {
+  const prompts = typed.map((text) => ({ text }));
+  return piped.trim() === "" ? prompts : [{ text: typed[0] ?? "", piped }, ...prompts.slice(1)];
+}
+
+function chooseConversation(kind: TerminalKind, flags: Flags, { places, cwd }: Site): Launch {
+  const name = typeof flags.resume === "string" ? flags.resume : flags.name;
+  if (name !== undefined) return { conversation: name, expect: flags.resume ? "existing" : undefined };
+  if (!flags.resume) return { conversation: generateId(places) };
+  const workspace = kind === "cli" ? resolve(cwd, expandHome(flags.workspace ?? ".", places.home)) : undefined;
+  return { conversation: newestConversation(places, workspace), expect: "existing" };
+}

@@ -1,0 +1,27 @@
+import { recordedConversations, stopHost } from "../../client/hosts.ts";
+import { stopStartedServer } from "../../client/server-record.ts";
+import { Refusal } from "../../protocol/refusal.ts";
+import type { Subcommand } from "./index.ts";
+
+export const stop: Subcommand = (command, { site: { places }, print }) =>
+  command
+    .description("stop a live conversation; its log stays")
+    .argument("[name]")
+    .option("--all", "stop all, and a server that Segue started")
+    .action(async (name: string | undefined, { all }: { all?: boolean }) => {
+      if ((name === undefined) === !all) command.error("error: give a name, or --all");
+      const stopOne = async (id: string): Promise<boolean> => {
+        const stopped = await stopHost(places, id, "stop");
+        if (stopped) print([[`Stopped ${id}.`]]);
+        return stopped;
+      };
+      if (name !== undefined) {
+        if (await stopOne(name)) return;
+        const hint = `"segue ps" lists those that are. To send these words as a prompt, write: segue -- stop …`;
+        throw new Refusal("missing", `No conversation named ${name} is live. ${hint}`);
+      }
+      // One that is frozen must not keep the others running.
+      const results = await Promise.allSettled(recordedConversations(places).map(stopOne));
+      if (await stopStartedServer(places)) print([["Stopped the server."]]);
+      for (const result of results) if (result.status === "rejected") throw result.reason;
+    });

@@ -1,0 +1,22 @@
+import type { Site } from "../client/site.ts";
+import type { Link } from "../protocol/link.ts";
+import type { TerminalKind } from "../protocol/state.ts";
+
+export interface LaunchPrompt {
+  text: string;
+  piped?: string;
+}
+
+/** What a terminal's interfaces begin with. */
+export interface TerminalStart {
+  site: Site;
+  link: Link;
+  kind: TerminalKind;
+  /** Those of the first interface. Only `verbose` outlasts a switch. */
+  flags: { inline?: boolean; showHidden?: boolean; verbose?: boolean };
+  prompts: LaunchPrompt[];
+  openConversation(id: string): Promise<Link>;
+}
+
+export type TerminalEnd =
+  { kind: "exit"; code: number } | { kind: "restart"; interface: TerminalKind; conversation: string };

@@ -1,0 +1,77 @@
+import type { LinkUpdate } from "../../protocol/link.ts";
+import type { Message } from "../../protocol/message.ts";
+import { type Output, outputText } from "../../protocol/outcome.ts";
+import { visible } from "../../protocol/visible.ts";
+
+export interface Printer {
+  update(update: LinkUpdate): void;
+  /** What a command returned. */
+  output(output: Output): void;
+}
+
+export function warn(text: string): void {
+  process.stderr.write(`${visible(text)}\n`);
+}
+
+/** Standard output holds gptme's JSON lines and nothing else. */
+export function jsonPrinter(): Printer {
+  const print = ({ role, content, timestamp, files, call_id, metadata }: Message): void => {
+    const { segue: _internal, ...shared } = metadata ?? {};
+    const line = {
+      type: "message",
+      role,
+      content,
+      timestamp,
+      files,
+      call_id,
+      metadata: Object.keys(shared).length > 0 ? shared : undefined,
+    };
+    // These are valid in JSON, but a terminal obeys some and line readers split at others.
+    const escaped = JSON.stringify(line).replace(
+      /[\u007f-\u009f\u2028\u2029]/g,
+      (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
+    );
+    process.stdout.write(`${escaped}\n`);
+  };
+  return {
+    update(update) {
+      if (update.type === "history/appended" && !update.message.hide) print(update.message);
+      else printAside(update);
+    },
+    output: (output) => warn(outputText(output)),
+  };
+}
+
+/** Replies as they are written, and each tool's result. */
+export function textPrinter(): Printer {
+  let midLine = false;
+  const write = (text: string): void => {
+    if (text === "") return;
+    process.stdout.write(visible(text));
+    midLine = !text.endsWith("\n");
+  };
+  const writeLines = (text: string): void => {
+    if (midLine) write("\n");
+    write(text);
+    if (midLine) write("\n");
+  };
+  return {
+    update(update) {
+      if (update.type === "reply/grew" && update.part === "text") write(update.text);
+      else if (update.type === "reply/started") writeLines("");
+      else if (update.type === "history/appended")
+        writeLines(update.message.metadata?.segue?.result ? update.message.content : "");
+      else printAside(update);
+    },
+    output: (output) => writeLines(outputText(output)),
+  };
+}
+
+/** What a script's author should know, though it is no part of the conversation. A failure is told at the turn's end. */
+function printAside(update: LinkUpdate): void {
+  if (update.type === "notice/added" && update.notice.level !== "error") warn(update.notice.text);
+  if (update.type === "turn/changed" && update.turn.retry) {
+    const { reason, at } = update.turn.retry;
+    warn(`${reason} Trying again in ${Math.ceil((at - Date.now()) / 1000)} s.`);
+  }
+}

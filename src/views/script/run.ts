@@ -1,0 +1,139 @@
+import { constants } from "node:os";
+import { openLink } from "../../client/open.ts";
+import type { ScriptStart } from "../../handover/launch.ts";
+import type { LaunchPrompt } from "../../handover/terminal.ts";
+import { tuiObstacle } from "../../handover/tui-check.ts";
+import { newId } from "../../protocol/id.ts";
+import type { Link, LinkUpdate } from "../../protocol/link.ts";
+import { isCommand } from "../../protocol/outcome.ts";
+import { Refusal } from "../../protocol/refusal.ts";
+import type { HostLaunch, HostStartFailure } from "../../protocol/requests.ts";
+import type { TurnEnding } from "../../protocol/state.ts";
+import { jsonPrinter, type Printer, textPrinter, warn } from "./printers.ts";
+
+/** A host in this process, so that ending the script ends the work. */
+interface OwnHost {
+  finish(): Promise<void>;
+}
+
+type StartOwnHost = (launch: HostLaunch) => Promise<OwnHost | HostStartFailure>;
+
+const INTERRUPTED = 128 + constants.signals.SIGINT;
+
+/** A `-n` run: a view that sends its prompts one after another, and prints their turns. */
+export async function runScript(start: ScriptStart, startOwnHost: StartOwnHost): Promise<number> {
+  const own: OwnHost[] = [];
+  const startHost = async (launch: HostLaunch): Promise<HostStartFailure | null> => {
+    const started = await startOwnHost(launch);
+    if (!("finish" in started)) return started;
+    own.push(started);
+    return null;
+  };
+  try {
+    const script = new Script(start, await openLink({ ...start.site, startHost }, start.launch, "script"));
+    return await script.run();
+  } finally {
+    for (const host of own) await host.finish();
+  }
+}
+
+class Script {
+  readonly #start: ScriptStart;
+  readonly #printer: Printer;
+  #link: Link;
+  /** The prompt under way. */
+  #id = "";
+  #exitCode: number | null = null;
+
+  constructor(start: ScriptStart, link: Link) {
+    this.#start = start;
+    this.#link = link;
+    this.#printer = start.flags.outputFormat === "json" ? jsonPrinter() : textPrinter();
+  }
+
+  async run(): Promise<number> {
+    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+      process.once(signal, () => this.#abandon(128 + constants.signals[signal]));
+    }
+    process.stdout.on("error", () => this.#abandon(128 + constants.signals.SIGPIPE));
+    try {
+      for (const { level, text } of this.#link.state.notices) if (level === "warning") warn(text);
+      for (const prompt of this.#start.prompts) {
+        await this.#send(prompt);
+        if (this.#exitCode !== null) break;
+      }
+      return this.#exitCode ?? 0;
+    } finally {
+      this.#link.close();
+    }
+  }
+
+  async #send({ text, piped }: LaunchPrompt): Promise<void> {
+    const link = this.#link;
+    const id = newId();
+    this.#id = id;
+    const ended = this.#follow(link, id);
+    const turn = { autoApprove: true, maxSteps: this.#start.flags.maxSteps };
+    const { output = [], action } = await link.submit(text, { id, piped, turn });
+    for (const item of output) this.#printer.output(item);
+
+    if (!isCommand(text) || link.state.turn?.id === id || isQueued(link, id)) this.#end(await ended);
+    else if (action?.type === "leave") this.#exitCode ??= 0;
+    else if (action?.type === "open") await this.#moveTo(action.conversation);
+    else if (action?.type === "switch") {
+      const obstacle = action.target === "tui" ? tuiObstacle(this.#start.site.env) : null;
+      throw new Refusal("unavailable", obstacle ?? "A -n run has no interface to switch from.");
+    }
+  }
+
+  async #moveTo(conversation: string): Promise<void> {
+    this.#link.close();
+    this.#link = await openLink(this.#start.site, { conversation, expect: "existing" }, "script");
+  }
+
+  /** Prints the turn `id` and no other, and resolves with how it ended. */
+  #follow(link: Link, id: string): Promise<TurnEnding> {
+    let queued = false;
+    const lost = (message: string): TurnEnding => ({ kind: "failed", message, exitCode: 1 });
+    const endingOf = (update: LinkUpdate): TurnEnding | null => {
+      if (update.type === "turn/ended" && update.id === id) return update.ending;
+      if (link.status.kind !== "live") return lost("The host ended before the turn did.");
+      if (update.type !== "queue/changed" || link.state.turn?.id === id) return null;
+      const wasQueued = queued;
+      queued = isQueued(link, id);
+      if (queued && link.state.queue.prompts.find((prompt) => prompt.id === id)?.held) {
+        void link.request("queue/drop", { id }).catch(() => {});
+        return lost("The turn before this prompt did not finish, so it was not sent.");
+      }
+      return wasQueued && !queued ? lost("Another view took the prompt out of the queue.") : null;
+    };
+    return new Promise((resolve) => {
+      const stop = link.subscribe((update) => {
+        if (link.state.turn?.id === id) this.#printer.update(update);
+        const ending = endingOf(update);
+        if (!ending) return;
+        stop();
+        resolve(ending);
+      });
+    });
+  }
+
+  #end(ending: TurnEnding): void {
+    if (this.#exitCode !== null) return;
+    if (ending.kind === "interrupted") this.#exitCode = INTERRUPTED;
+    if (ending.kind !== "failed") return;
+    warn(ending.message);
+    this.#exitCode = ending.exitCode;
+  }
+
+  #abandon(exitCode: number): void {
+    this.#exitCode ??= exitCode;
+    const link = this.#link;
+    const mine = link.state.turn?.id === this.#id;
+    void (mine ? link.request("turn/interrupt", {}) : link.request("queue/drop", { id: this.#id })).catch(() => {});
+  }
+}
+
+function isQueued({ state }: Link, id: string): boolean {
+  return state.queue.prompts.some((prompt) => prompt.id === id);
+}
