@@ -1,0 +1,100 @@
+import { type Model, ModelFailure } from "../../models/model.ts";
+import type { Message } from "../../protocol/message.ts";
+import { answerText, askAside } from "../aside.ts";
+import type { TurnScope } from "../turn.ts";
+import { assembleContext, type Entry } from "./messages.ts";
+import { clip, messageTokens, sum, tokensIn } from "./tokens.ts";
+
+const INSTRUCTIONS = `Summarise this conversation between a user and a coding agent. The agent will go on from your summary alone.
+Keep the user's goals and constraints, decisions and their reasons, files read or changed, commands that worked or failed,
+and what remains to be done. Keep exact names, paths and error texts. Write the summary and nothing else.`;
+
+/** Shares of the window. */
+const KEPT_SHARE = 0.2;
+const SUMMARY_SHARE = 0.1;
+const TRANSCRIPT_SHARE = 0.5;
+const LEAST_TOKENS_PER_MESSAGE = 60;
+
+/** `full`: the context nears the window. `overflow`: the provider refused it. `asked`: the user wants it. */
+export type CompactCause = "full" | "overflow" | "asked";
+
+/** Appends a summary that stands in for the earlier messages. Returns whether there was anything to gain. */
+export async function compact(scope: TurnScope, model: Model, cause: CompactCause, focus = ""): Promise<boolean> {
+  const { journal, equipment, signal } = scope;
+  const window = model.facts.contextWindow;
+  const { entries } = await assembleContext(journal, equipment, window);
+  const total = tokensOf(entries);
+  const split = keptFrom(entries, Math.min(window * KEPT_SHARE, total / 4), cause !== "asked");
+  const earlier = entries.slice(0, split).filter(({ message }) => !message.pinned);
+  const nothingNew = earlier.every(({ message }) => message.metadata?.segue?.compaction);
+  if (nothingNew || (cause === "full" && tokensOf(earlier) < window * SUMMARY_SHARE)) return false;
+
+  const turn = journal.state.turn;
+  if (turn) journal.emit({ type: "turn/changed", turn: { ...turn, activity: "compacting", retry: undefined } });
+  // After an overflow the window is not to be believed, but what was refused is known to be too much.
+  const budget = Math.min(window * TRANSCRIPT_SHARE, cause === "overflow" ? total / 2 : total);
+  const written = await summarise(scope, model, earlier, budget, focus);
+  if (signal.aborted) return false;
+
+  const kept = entries.slice(split);
+  const request = kept.some(isPrompt) ? undefined : earlier.findLast(isPrompt)?.message.content;
+  const limit = Math.max(200, Math.min(window * SUMMARY_SHARE, budget / 2));
+  const text = written ? answerText(written) : "";
+  const content = [
+    "The earlier part of this conversation was replaced by this summary, to fit the context:",
+    clip(text || transcript(earlier, limit), limit),
+    ...(request ? ["The user's latest request was:", clip(request, limit)] : []),
+  ].join("\n\n");
+  const compaction = { kept: journal.messages.length - (kept[0]?.index ?? journal.messages.length) };
+  const { model: writer, usage, cost } = written?.metadata ?? {};
+  journal.record({ role: "system", content, hide: true, metadata: { model: writer, usage, cost, segue: { compaction } } });
+  const sizes = `about ${tokensOf(earlier)} tokens to ${tokensIn(content)}`;
+  journal.notice("info", `Compacted ${earlier.length} earlier messages, from ${sizes}. The log keeps them all.`);
+  return true;
+}
+
+function tokensOf(entries: Entry[]): number {
+  return sum(entries, ({ message }) => messageTokens(message));
+}
+
+function isPrompt({ message }: Entry): boolean {
+  return message.role === "user" && !message.metadata?.segue?.compaction;
+}
+
+/** Where the kept tail begins. It is never at a result, so a call and its result both go or both stay. */
+function keptFrom(entries: Entry[], budget: number, keepLast: boolean): number {
+  let split = entries.length;
+  let tokens = 0;
+  for (let at = entries.length - 1; at >= 0; at--) {
+    const { message } = entries[at] as Entry;
+    tokens += messageTokens(message);
+    // A prompt that waits for its answer is never summarised.
+    const waits = keepLast && at === entries.length - 1 && message.role === "user";
+    if ((tokens > budget && !waits) || message.metadata?.segue?.compaction) break;
+    if (message.role !== "system") split = at;
+  }
+  return split;
+}
+
+/** `null` when even a short transcript overflows; an extract then stands in for the summary. */
+async function summarise(scope: TurnScope, model: Model, earlier: Entry[], budget: number, focus: string): Promise<Message | null> {
+  const instructions = focus ? `${INSTRUCTIONS}\nThe user asks you to attend to: ${focus}` : INSTRUCTIONS;
+  for (const tokens of [budget, budget / 4]) {
+    try {
+      const request = { instructions, text: transcript(earlier, tokens), stream: scope.equipment.layers.settings.stream };
+      return await askAside(model, scope.journal.store.folder, request, scope.signal);
+    } catch (error) {
+      if (!(error instanceof ModelFailure) || error.kind !== "overflow") throw error;
+    }
+  }
+  return null;
+}
+
+/** The messages as one text. The longest are cut first, so that short prompts stay whole. */
+function transcript(entries: Entry[], budget: number): string {
+  const sizes = entries.map(({ message }) => messageTokens(message));
+  let each = budget;
+  while (each > LEAST_TOKENS_PER_MESSAGE && sum(sizes, (size) => Math.min(size, each)) > budget) each *= 0.8;
+  const speaker = ({ role }: Message): string => (role === "system" ? "tool" : role);
+  return clip(entries.map(({ message }) => `[${speaker(message)}]\n${clip(message.content, each)}`).join("\n\n"), budget * 1.1);
+}

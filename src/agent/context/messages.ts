@@ -1,0 +1,104 @@
+import type { Message } from "../../protocol/message.ts";
+import type { Equipment } from "../equipment.ts";
+import type { Journal } from "../journal.ts";
+import { filesSection, toolInstructions } from "../prompt/system.ts";
+import { clip } from "./tokens.ts";
+
+/** A message for the model, with its place in the log. */
+export interface Entry {
+  index: number;
+  message: Message;
+}
+
+export interface Context {
+  /** The system messages that open the request. */
+  prompt: Message[];
+  /** The prompt's texts by what they are, for the context picture. */
+  sections: { instructions: string; tools: string; files: { path: string; text: string }[] };
+  entries: Entry[];
+}
+
+/** No one result may take more of the window than this. */
+const RESULT_SHARE = 0.3;
+
+/** What the model gets of the log. The log itself keeps everything. */
+export async function assembleContext(journal: Journal, equipment: Equipment, window: number): Promise<Context> {
+  const built = await equipment.prompt();
+  const log = journal.messages;
+  const { tools, lacking } = equipment.tools();
+  const opening = openingOf(log);
+  const entries = entriesOf(log, Math.floor(window * RESULT_SHARE));
+  const toolText = toolInstructions(tools, equipment.layers.settings.toolFormat);
+  if (isOwn(opening)) {
+    const sections = { instructions: built.instructions, tools: toolText, files: built.files };
+    return { prompt: [system(built.instructions, toolText, filesSection(built.files))], sections, entries };
+  }
+
+  const note = lacking.length === 0 ? "" : `These tools are not available any more; do not call them: ${lacking.join(", ")}.`;
+  const custom = equipment.layers.chat.systemPrompt ?? "";
+  const added = system(opening.some(({ content }) => content.includes(custom)) ? "" : custom, toolText, note);
+  const instructions = opening.map(({ content }) => content).join("\n\n");
+  return { prompt: [...opening, added], sections: { instructions, tools: added.content, files: [] }, entries };
+}
+
+/** The first message of a new conversation. gptme can go on from it; Segue sends a current one in its place. */
+export async function openingMessage(equipment: Equipment): Promise<Message> {
+  const { instructions, files } = await equipment.prompt();
+  const toolText = toolInstructions(equipment.tools().tools, equipment.layers.settings.toolFormat);
+  return { ...system(instructions, toolText, filesSection(files)), pinned: true, hide: true, metadata: { segue: { prompt: true } } };
+}
+
+/** The length of the run of system messages that a log begins with. */
+export function openingLength(log: readonly Message[]): number {
+  const end = log.findIndex(({ role, metadata }) => role !== "system" || metadata?.segue?.compaction);
+  return end < 0 ? log.length : end;
+}
+
+function system(...parts: string[]): Message {
+  return { role: "system", content: parts.filter((part) => part !== "").join("\n\n") };
+}
+
+function isOwn(opening: Message[]): boolean {
+  return opening.every(({ metadata }) => metadata?.segue?.prompt);
+}
+
+/** gptme appends a new prompt when the model changes. The newest one replaces the pinned opening. */
+function openingOf(log: readonly Message[]): Message[] {
+  const generation = log.findLast(({ metadata }) => metadata?.prompt_generation)?.metadata?.prompt_generation;
+  if (generation) return log.filter(({ metadata }) => metadata?.prompt_generation === generation);
+  return log.slice(0, promptLength(log));
+}
+
+/** In a conversation that Segue began, system messages after its prompt are ordinary ones. */
+function promptLength(log: readonly Message[]): number {
+  return log[0]?.metadata?.segue?.prompt ? 1 : openingLength(log);
+}
+
+function entriesOf(log: readonly Message[], resultTokens: number): Entry[] {
+  const first = promptLength(log);
+  const summaryAt = log.findLastIndex(({ metadata }) => metadata?.segue?.compaction);
+  const summary = log[summaryAt];
+  const keptFrom = Math.max(first, summaryAt - (summary?.metadata?.segue?.compaction?.kept ?? 0));
+
+  const entries: Entry[] = [];
+  let repliesSince = 0;
+  for (let index = log.length - 1; index >= first; index--) {
+    const message = log[index] as Message;
+    const { role, metadata, ephemeral_ttl: ttl } = message;
+    const expired = ttl !== undefined && repliesSince > ttl;
+    const aside = metadata?.prompt_generation || metadata?.segue?.compaction || metadata?.error_class;
+    if (summary && index === keptFrom - 1) entries.push(summaryEntry(summary, summaryAt));
+    if (!expired && !aside && (index >= keptFrom || message.pinned)) {
+      const content = role === "system" ? clip(message.content, resultTokens) : message.content;
+      entries.push({ index, message: content === message.content ? message : { ...message, content } });
+    }
+    if (role === "assistant") repliesSince++;
+  }
+  if (summary && keptFrom === first) entries.push(summaryEntry(summary, summaryAt));
+  return entries.reverse();
+}
+
+/** It goes as the user's, since what is kept after it may begin with a reply. */
+function summaryEntry(summary: Message, index: number): Entry {
+  return { index, message: { ...summary, role: "user" } };
+}

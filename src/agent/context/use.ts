@@ -1,0 +1,85 @@
+import type { Model } from "../../models/model.ts";
+import type { Message, Usage } from "../../protocol/message.ts";
+import { CONTEXT_PARTS, type ContextPart, type ContextUse } from "../../protocol/state.ts";
+import type { Equipment } from "../equipment.ts";
+import type { Journal } from "../journal.ts";
+import { assembleContext, type Entry } from "./messages.ts";
+import { messageTokens, sum, tokensIn } from "./tokens.ts";
+
+const COMPACT_AT = 0.8;
+const WINDOW_WITH_NO_MODEL = 128_000;
+const LARGEST_SHOWN = 6;
+
+interface Item {
+  part: ContextPart;
+  tokens: number;
+  label(): string;
+}
+
+export async function contextUse(journal: Journal, equipment: Equipment, model: Model | null): Promise<ContextUse> {
+  const window = model?.facts.contextWindow ?? WINDOW_WITH_NO_MODEL;
+  const { sections, entries } = await assembleContext(journal, equipment, window);
+  const native = equipment.layers.settings.toolFormat === "tool";
+  const schemas = native ? equipment.tools().tools.map(({ name, description, parameters }) => [name, description, parameters]) : "";
+  const items: Item[] = [
+    { part: "prompt", tokens: tokensIn(sections.instructions), label: () => "system prompt" },
+    { part: "tools", tokens: tokensIn(sections.tools + JSON.stringify(schemas)), label: () => "tool descriptions" },
+    ...sections.files.map(({ path, text }): Item => ({ part: "files", tokens: tokensIn(text), label: () => path })),
+    ...entries.map(({ message }): Item => ({ part: partOf(message), tokens: messageTokens(message), label: () => labelOf(message) })),
+  ];
+
+  const estimate = sum(items, ({ tokens }) => tokens);
+  const counted = providerCount(journal.messages, entries, model);
+  // Some local servers count only what was not cached, or cut the prompt silently.
+  const trusted = counted !== null && counted.total >= estimate / 2;
+  const used = trusted ? counted.total : estimate;
+  const scaled = (tokens: number): number => Math.round((tokens * used) / estimate);
+  const parts = CONTEXT_PARTS.map((part) => [part, scaled(sum(items, (item) => (item.part === part ? item.tokens : 0)))]);
+  return {
+    window,
+    windowKnown: model?.facts.known ?? false,
+    used,
+    measured: trusted && counted.exact,
+    compactAt: Math.floor(window * COMPACT_AT),
+    parts: Object.fromEntries(parts),
+    largest: items
+      .sort((a, b) => b.tokens - a.tokens)
+      .slice(0, LARGEST_SHOWN)
+      .map(({ part, tokens, label }) => ({ part, tokens: scaled(tokens), label: label() })),
+    spent: spentIn(journal.messages),
+  };
+}
+
+/** The provider's count at its last reply, and an estimate for what came after. A later summary voids it. */
+function providerCount(log: readonly Message[], entries: Entry[], model: Model | null): { total: number; exact: boolean } | null {
+  const at = log.findLastIndex(({ metadata }) => metadata?.usage?.input_tokens !== undefined || metadata?.segue?.compaction);
+  const { usage, model: origin, segue } = log[at]?.metadata ?? {};
+  if (!usage || segue?.compaction || origin !== model?.id) return null;
+  const since = sum(entries, ({ index, message }) => (index > at ? messageTokens(message) : 0));
+  return { total: inputOf(usage) + (usage.output_tokens ?? 0) + since, exact: since === 0 };
+}
+
+function inputOf(usage: Usage = {}): number {
+  return (usage.input_tokens ?? 0) + (usage.cache_read_tokens ?? 0) + (usage.cache_creation_tokens ?? 0);
+}
+
+function spentIn(log: readonly Message[]): ContextUse["spent"] {
+  const priced = log.some(({ metadata }) => metadata?.cost !== undefined);
+  return {
+    input: sum(log, ({ metadata }) => inputOf(metadata?.usage)),
+    output: sum(log, ({ metadata }) => metadata?.usage?.output_tokens ?? 0),
+    cached: sum(log, ({ metadata }) => metadata?.usage?.cache_read_tokens ?? 0),
+    cost: priced ? sum(log, ({ metadata }) => metadata?.cost ?? 0) : null,
+  };
+}
+
+function partOf({ role, hide }: Message): ContextPart {
+  return role === "system" && !hide ? "toolOutput" : "messages";
+}
+
+function labelOf({ role, content, metadata }: Message): string {
+  if (metadata?.segue?.compaction) return "summary of earlier messages";
+  const about = metadata?.segue?.result?.summary ?? content.slice(0, 200).trim().split("\n")[0] ?? "";
+  const who = metadata?.tool ?? { user: "you:", assistant: "reply:" }[role] ?? "output:";
+  return `${who} ${about}`.slice(0, 60);
+}

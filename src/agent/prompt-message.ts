@@ -1,0 +1,39 @@
+import type { Message } from "../protocol/message.ts";
+import type { QueuedPrompt } from "../protocol/state.ts";
+import type { Equipment } from "./equipment.ts";
+import type { Journal } from "./journal.ts";
+import { attachMentioned } from "./prompt/mentions.ts";
+
+const PIPED_BLOCK = /^`{4,}stdin$/m;
+
+/** Piped text joins the prompt in gptme's form, inside a fence that it cannot close. */
+export function withPiped(text: string, piped: string | undefined): string {
+  if (piped === undefined) return text;
+  let ticks = 4;
+  for (const [run] of piped.matchAll(/`{4,}/g)) ticks = Math.max(ticks, run.length + 1);
+  const fence = "`".repeat(ticks);
+  return `${text}${text ? "\n\n" : ""}${fence}stdin\n${piped}\n${fence}`;
+}
+
+/** The command of a `!command` prompt. */
+export function shellCommandOf(text: string): string | null {
+  // `![` begins a Markdown image.
+  return /^!(?!\[)\s*\S/.test(text) ? text.slice(1).trim() : null;
+}
+
+/** A prompt as the log keeps it. Paths in what was typed are attached; those in piped text never are. */
+export async function promptMessage(prompt: QueuedPrompt, equipment: Equipment, journal: Journal): Promise<Message> {
+  const { id, text } = prompt;
+  const metadata = { segue: { id } };
+  if (shellCommandOf(text)) return { role: "user", content: text, metadata };
+
+  const pipedAt = PIPED_BLOCK.exec(text)?.index ?? text.length;
+  const typed = text.slice(0, pipedAt);
+  const mentioned = await attachMentioned(typed, equipment.layers.settings.workspace, equipment.surroundings.places.home);
+  for (const warning of mentioned.warnings) journal.notice("warning", warning);
+  const content = pipedAt < text.length && mentioned.content !== typed ? `${mentioned.content}\n\n` : mentioned.content;
+  const files = [...new Set([...(prompt.files ?? []), ...mentioned.images])];
+  const message = { role: "user", content: content + text.slice(pipedAt), metadata };
+  if (files.length === 0) return message;
+  return { ...message, files, file_hashes: Object.fromEntries(files.map((file) => [file, journal.store.attach(file)])) };
+}

@@ -1,0 +1,132 @@
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import { parseAllowHosts } from "../config/allow-hosts.ts";
+import { type Lookup, settingLookup } from "../config/lookup.ts";
+import { activeMcpServers, type McpServer } from "../config/mcp.ts";
+import type { Environment, Places } from "../config/places.ts";
+import { loadProjectConfig, type ProjectConfig } from "../config/project.ts";
+import { loadUserConfig, type UserConfig } from "../config/user.ts";
+import { defaultModelName, type ModelSources, resolveModel } from "../models/resolve.ts";
+import type { Model } from "../models/model.ts";
+import { TOOL_FORMATS, type ToolFormat } from "../protocol/message.ts";
+import { isRefusal, Refusal } from "../protocol/refusal.ts";
+import type { SettingsChange } from "../protocol/requests.ts";
+import type { Settings } from "../protocol/state.ts";
+import { type ChatConfig, readChatConfig } from "../store/chat-config.ts";
+import { DEFAULT_TOOLS, selectTools } from "../tools/selection.ts";
+
+/** Where a host runs. */
+export interface Surroundings {
+  places: Places;
+  env: Environment;
+  /** The conversation's folder. */
+  folder: string;
+  cwd: string;
+}
+
+export type ChatChanges = Partial<Omit<ChatConfig, "env" | "mcp">>;
+
+/** The config files as they are now, and what follows from them. */
+export interface Layers {
+  user: UserConfig;
+  project: ProjectConfig;
+  chat: ChatConfig;
+  lookup: Lookup;
+  sources: ModelSources;
+  mcpServers: McpServer[];
+  maxSteps: number | undefined;
+  settings: Settings;
+}
+
+/** Reads every config that bears on the conversation, as if `changes` had been saved. A bad one is refused. */
+export function readLayers({ places, env, folder, cwd }: Surroundings, changes: ChatChanges = {}): Layers {
+  const user = loadUserConfig(places);
+  const chat = { ...readChatConfig(places, folder), ...changes };
+  const workspace = chat.workspace ?? cwd;
+  const project = loadProjectConfig(places, workspace);
+  const lookup = settingLookup(env, chat.env, project.env, user.env);
+  const sources = { lookup, providers: user.providers, defaultModel: user.models.default };
+  const mcpServers = activeMcpServers(user.mcp, project.mcp, chat.mcp);
+  const modelName = chat.model ?? defaultModelName(sources);
+  const model = modelName === null ? null : usableModel(modelName, sources);
+  const toolList = lookup("TOOL_ALLOWLIST");
+  const hostList = lookup("ALLOW_HOSTS");
+  const settings: Settings = {
+    title: chat.name ?? null,
+    model: model?.id ?? modelName,
+    effort: chat.effort ?? user.segue.effort ?? null,
+    stream: chat.stream ?? true,
+    tools: chat.tools ?? (toolList ? selectTools([toolList], DEFAULT_TOOLS, namesOf(mcpServers)) : DEFAULT_TOOLS),
+    toolFormat: chat.toolFormat ?? formatSetting(lookup) ?? (model?.facts.nativeCalls ? "tool" : "markdown"),
+    workspace,
+    workspaceMissing: !isDirectory(workspace) && workspace !== ownWorkspace(folder),
+    agentPath: chat.agentPath ?? null,
+    allowHosts: chat.allowHosts ?? (hostList === undefined ? null : parseAllowHosts(hostList)),
+  };
+  return { user, project, chat, lookup, sources, mcpServers, maxSteps: stepSetting(lookup), settings };
+}
+
+/** Checks a change, and gives what it would save: only the values that differ from the saved ones. */
+export function planChange(surroundings: Surroundings, change: SettingsChange): ChatChanges {
+  const { effort, stream, toolFormat, agentPath, allowHosts, system } = change;
+  const workspace = change.workspace === "@log" ? ownWorkspace(surroundings.folder) : change.workspace;
+  for (const [what, path] of [["workspace", change.workspace], ["agent path", agentPath]]) {
+    if (path !== undefined && path !== "@log" && !isDirectory(path)) {
+      throw new Refusal("invalid", `The ${what} ${path} is not a directory.`);
+    }
+  }
+  const { sources, settings, mcpServers } = readLayers(surroundings, workspace ? { workspace } : {});
+  const wanted: ChatChanges = {
+    model: change.model === undefined ? undefined : resolveModel(change.model, sources).id,
+    tools: change.tools && selectTools(change.tools, settings.tools, namesOf(mcpServers)),
+    systemPrompt: system,
+    ...{ effort, stream, toolFormat, workspace, agentPath, allowHosts },
+  };
+  return unsaved(wanted, readChatConfig(surroundings.places, surroundings.folder));
+}
+
+export function unsaved(wanted: ChatChanges, saved: ChatConfig): ChatChanges {
+  const differs = ([key, value]: [string, unknown]): boolean =>
+    value !== undefined && JSON.stringify(value) !== JSON.stringify(saved[key as keyof ChatChanges]);
+  return Object.fromEntries(Object.entries(wanted).filter(differs));
+}
+
+/** The workspace that `@log` names. */
+export function ownWorkspace(folder: string): string {
+  return join(folder, "workspace");
+}
+
+export function isDirectory(path: string): boolean {
+  try {
+    return statSync(path).isDirectory();
+  } catch {
+    return false;
+  }
+}
+
+/** A conversation opens even if its model cannot be used; the cause is told when it is needed. */
+function usableModel(name: string, sources: ModelSources): Model | null {
+  try {
+    return resolveModel(name, sources);
+  } catch (error) {
+    if (isRefusal(error)) return null;
+    throw error;
+  }
+}
+
+function namesOf(servers: McpServer[]): string[] {
+  return servers.map(({ name }) => name);
+}
+
+function formatSetting(lookup: Lookup): ToolFormat | undefined {
+  const value = lookup("TOOL_FORMAT");
+  const format = TOOL_FORMATS.find((known) => known === value);
+  if (value && !format) throw new Refusal("invalid", `TOOL_FORMAT is "${value}". Expected ${TOOL_FORMATS.join(", ")}.`);
+  return format;
+}
+
+function stepSetting(lookup: Lookup): number | undefined {
+  const value = lookup("MAX_STEPS");
+  if (value && !/^\d+$/.test(value)) throw new Refusal("invalid", `GPTME_MAX_STEPS is "${value}". Expected a whole number.`);
+  return Number(value) || undefined;
+}

@@ -1,0 +1,83 @@
+import type { Conversation } from "../agent/conversation.ts";
+import type { TurnRequest } from "../agent/turns.ts";
+import type { Completion, Outcome, Question } from "../protocol/outcome.ts";
+import { Refusal } from "../protocol/refusal.ts";
+import type { Closing, TerminalKind, ViewInfo } from "../protocol/state.ts";
+
+/** All that there is to know about a command, for all three interfaces. */
+export interface Command {
+  name: string;
+  aliases?: string[];
+  usage: string;
+  summary: string;
+  /** It is refused during a turn. */
+  needsIdle?: boolean;
+  /** `argument` is all that follows the name, trimmed. */
+  run(context: CommandContext, argument: string): Outcome | Promise<Outcome>;
+  /** Candidates for the last word, `typed`; those that do not match it are left out for you. */
+  complete?(conversation: Conversation, typed: string, earlier: string[]): Completion[];
+}
+
+export interface CommandContext {
+  conversation: Conversation;
+  host: HostControls;
+  /** The view that sent the command. */
+  view: CommandView;
+  /** For a command that begins a turn: its id, how its sender wants it run, and a way to send a prompt as it. */
+  input: { id: string; turn: TurnRequest; send(text: string): Promise<void> };
+  commands: readonly Command[];
+}
+
+export interface Asker {
+  /** `null` when the question was dismissed, or there is no one to ask. */
+  ask(question: Question): Promise<string | null>;
+}
+
+export interface CommandView extends Asker {
+  info: ViewInfo;
+  cwd: string;
+  interactive: boolean;
+}
+
+export interface HostControls {
+  /** Resolves once the lock is free. */
+  close(closing: Closing): Promise<void>;
+  /** `false` when no terminal is parked. */
+  wakeTerminal(target: TerminalKind): Promise<boolean>;
+}
+
+export function say(text: string): Outcome {
+  return { output: [{ kind: "text", text }] };
+}
+
+export function table(rows: string[][]): Outcome {
+  return { output: [{ kind: "table", rows }] };
+}
+
+export function wrongUsage({ name, usage }: Command): Refusal {
+  return new Refusal("invalid", `Usage: /${name} ${usage}`.trimEnd());
+}
+
+export function words(values: readonly string[]): Completion[] {
+  return values.map((value) => ({ value }));
+}
+
+/** A count of 1 or more, or the command's usage. */
+export function parseCount(command: Command, text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw wrongUsage(command);
+  return Number(text);
+}
+
+/** "No" is the default, so that a stray Enter does no harm. */
+export async function confirm(view: Asker, text: string, yes: string): Promise<boolean> {
+  const choices = [
+    { value: "no", key: "n", label: "No" },
+    { value: "yes", key: "y", label: yes },
+  ];
+  return (await view.ask({ kind: "choice", text, choices })) === "yes";
+}
+
+/** The outcome of a change of settings. The change itself is announced in every view when it is made. */
+export function changed(madeNow: boolean): Outcome {
+  return madeNow ? {} : say("This takes effect when the turn ends.");
+}

@@ -1,0 +1,32 @@
+import type { Conversation } from "../agent/conversation.ts";
+import { type Completion, type Completions, isCommand } from "../protocol/outcome.ts";
+import { completePath } from "./paths.ts";
+import { commands, findCommand } from "./registry.ts";
+
+const MOST_ITEMS = 200;
+const LONGEST_WORD = 4096;
+
+/** Completes the last word of what is typed: a command, its argument, or else a path. */
+export function complete(conversation: Conversation, text: string): Completions {
+  const typed = text.slice(-LONGEST_WORD).split(/\s/).at(-1) ?? "";
+  const from = text.length - typed.length;
+  const [first = "", ...earlier] = text.slice(0, Math.min(from, LONGEST_WORD)).trim().split(/\s+/);
+
+  if (first === "" && /^\/[^/]*$/.test(typed)) {
+    const named = commands.map(({ name, usage, summary }) => ({ value: `/${name}`, label: `/${name} ${usage}`.trim(), summary }));
+    return { from, items: named.filter(({ value }) => value.startsWith(typed)) };
+  }
+  if (isCommand(first)) {
+    const candidates = findCommand(first.slice(1))?.complete?.(conversation, typed, earlier) ?? [];
+    return { from, items: matching(candidates, typed) };
+  }
+  const mark = /^[@!]/.test(typed) ? 1 : 0;
+  return { from: from + mark, items: completePath(conversation, typed.slice(mark)).slice(0, MOST_ITEMS) };
+}
+
+/** Those that begin with the word; failing that, those that hold it, so that `sonnet` finds a model. */
+function matching(candidates: Completion[], typed: string): Completion[] {
+  const beginning = candidates.filter(({ value }) => value.startsWith(typed));
+  const holding = (): Completion[] => candidates.filter(({ value }) => value.toLowerCase().includes(typed.toLowerCase()));
+  return (beginning.length > 0 ? beginning : holding()).slice(0, MOST_ITEMS);
+}

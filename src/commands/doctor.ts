@@ -1,0 +1,55 @@
+import { execFile } from "node:child_process";
+import { accessSync, constants, statfsSync } from "node:fs";
+import { promisify } from "node:util";
+import { requireWorkspace } from "../agent/open.ts";
+import { readLayers } from "../agent/settings.ts";
+import { build } from "../protocol/build.ts";
+import { messageOf } from "../protocol/refusal.ts";
+import { type Command, table } from "./command.ts";
+import { tryModel } from "./setup.ts";
+
+export const doctor: Command = {
+  name: "doctor",
+  usage: "",
+  summary: "Check the config, the model, the shell and the disk",
+  async run({ conversation: { equipment, state } }) {
+    const { surroundings, toolbox } = equipment;
+    const { folder, env, places } = surroundings;
+    const checks: Record<string, () => string | Promise<string>> = {
+      segue: () => `${build.version} on Node ${process.versions.node}, host PID ${process.pid}`,
+      config() {
+        const { untrusted } = readLayers(surroundings).project;
+        return untrusted.length > 0 ? `${places.config}; the workspace has settings that wait for /trust` : places.config;
+      },
+      async model() {
+        const model = equipment.model();
+        if (model.id === "tour") return "the scripted tour; /setup connects a model";
+        await tryModel(model, folder);
+        return `${model.id} answers`;
+      },
+      workspace() {
+        requireWorkspace(readLayers(surroundings), "Choose another with /workspace DIR.");
+        return state.settings.workspace;
+      },
+      shell: async () => (await promisify(execFile)("bash", ["-c", 'echo "bash $BASH_VERSION"'], { env })).stdout.trim(),
+      storage() {
+        accessSync(folder, constants.W_OK);
+        const { bavail, bsize } = statfsSync(folder);
+        if (bavail === 0) throw new Error(`The disk that holds ${folder} is full.`);
+        return `${folder}, ${((bavail * bsize) / 2 ** 30).toFixed(1)} GB free`;
+      },
+    };
+    const rows = await Promise.all(
+      Object.entries(checks).map(async ([name, check]) => {
+        try {
+          return [name, "ok", await check()];
+        } catch (error) {
+          return [name, "FAILED", messageOf(error).split("\n")[0] ?? ""];
+        }
+      }),
+    );
+    await equipment.mcpReady;
+    const servers = toolbox.mcpStatus().map(({ name, tools, error }) => [`mcp ${name}`, error ? "FAILED" : "ok", error ?? `${tools} tools`]);
+    return table([...rows, ...servers]);
+  },
+};

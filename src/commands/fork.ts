@@ -1,0 +1,32 @@
+import type { Conversation } from "../agent/conversation.ts";
+import { messageAt } from "../agent/edits.ts";
+import type { Places } from "../config/places.ts";
+import { Refusal } from "../protocol/refusal.ts";
+import { conversationExists, generateId } from "../store/ids.ts";
+import { type Command, say } from "./command.ts";
+
+export const fork: Command = {
+  name: "fork",
+  usage: "[name]",
+  summary: "Go on in a copy of this conversation",
+  needsIdle: true,
+  run({ conversation }, name) {
+    const id = forkConversation(conversation, name);
+    return { ...say(`Forked to ${id}.`), action: { type: "open", conversation: id } };
+  },
+};
+
+export function forkConversation({ journal, equipment }: Conversation, name?: string, after?: number): string {
+  journal.catchUp();
+  if (after !== undefined) messageAt(journal.messages, after);
+  const id = freeName(equipment.surroundings.places, name);
+  journal.store.fork(id, after);
+  return id;
+}
+
+/** The given name if no conversation has it, or a new one when none is given. */
+export function freeName(places: Places, name: string | undefined): string {
+  if (!name) return generateId(places);
+  if (conversationExists(places, name)) throw new Refusal("conflict", `There is a conversation named ${name} already.`);
+  return name;
+}

@@ -1,0 +1,23 @@
+import { isDirectory, ownWorkspace } from "../agent/settings.ts";
+import { ConversationStore } from "../store/conversation-store.ts";
+import type { Command } from "./command.ts";
+import { freeName } from "./fork.ts";
+
+export const newCommand: Command = {
+  name: "new",
+  usage: "[name]",
+  summary: "Begin another conversation with these settings",
+  run({ conversation: { equipment }, view }, name) {
+    const { places, folder } = equipment.surroundings;
+    const { name: _title, env: _env, mcp: _mcp, workspace = view.cwd, ...settings } = equipment.layers.chat;
+    const id = freeName(places, name);
+    const store = ConversationStore.open(places, id, () => {});
+    try {
+      const shared = isDirectory(workspace) && workspace !== ownWorkspace(folder);
+      store.updateConfig({ ...settings, workspace: shared ? workspace : view.cwd });
+    } finally {
+      store.close();
+    }
+    return { action: { type: "open", conversation: id } };
+  },
+};

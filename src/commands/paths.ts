@@ -1,0 +1,29 @@
+import { readdirSync } from "node:fs";
+import { join, resolve } from "node:path";
+import type { Conversation } from "../agent/conversation.ts";
+import { isDirectory } from "../agent/settings.ts";
+import { expandHome } from "../config/places.ts";
+import type { Completion } from "../protocol/outcome.ts";
+
+/** A path as the user typed it in a command: from the workspace, with `~`, perhaps in quotes. */
+export function typedPath({ state, equipment }: Conversation, text: string): string {
+  const bare = text.replace(/^(["'])(.*)\1$/, "$2");
+  return resolve(state.settings.workspace, expandHome(bare, equipment.surroundings.places.home));
+}
+
+/** Folders end in a slash. Dot files are offered once a dot is typed. */
+export function completePath(conversation: Conversation, typed: string): Completion[] {
+  const parent = typed.slice(0, typed.lastIndexOf("/") + 1);
+  const start = typed.slice(parent.length);
+  const folder = typedPath(conversation, parent);
+  try {
+    return readdirSync(folder, { withFileTypes: true })
+      .filter(({ name }) => name.startsWith(start) && (start !== "" || !name.startsWith(".")))
+      .map((entry) => {
+        const isFolder = entry.isDirectory() || (entry.isSymbolicLink() && isDirectory(join(folder, entry.name)));
+        return { value: `${parent}${entry.name}${isFolder ? "/" : ""}` };
+      });
+  } catch {
+    return [];
+  }
+}

@@ -1,0 +1,39 @@
+import { approvals } from "./approvals.ts";
+import type { Command } from "./command.ts";
+import { compact, context, tokens } from "./context.ts";
+import { deleteCommand } from "./delete.ts";
+import { diff } from "./diff.ts";
+import { doctor } from "./doctor.ts";
+import { edit } from "./edit.ts";
+import { exportCommand } from "./export.ts";
+import { fork } from "./fork.ts";
+import { help } from "./help.ts";
+import { detach, exit } from "./leave.ts";
+import { clear, log } from "./log.ts";
+import { effort, model, models } from "./model.ts";
+import { newCommand } from "./new.ts";
+import { queue } from "./queue.ts";
+import { rename } from "./rename.ts";
+import { restart } from "./restart.ts";
+import { resume } from "./resume.ts";
+import { retry } from "./retry.ts";
+import { setup } from "./setup.ts";
+import { shell } from "./shell.ts";
+import { tools } from "./tools.ts";
+import { trust } from "./trust.ts";
+import { undo } from "./undo.ts";
+import { workspace } from "./workspace.ts";
+
+/** In the order of /help. */
+export const commands: readonly Command[] = [
+  ...[help, restart, detach, exit],
+  ...[model, models, effort, tools, approvals, workspace, trust],
+  ...[context, tokens, compact],
+  ...[shell, diff, undo, edit, retry, queue],
+  ...[newCommand, resume, fork, rename, deleteCommand],
+  ...[log, exportCommand, clear, setup, doctor],
+];
+
+export function findCommand(name: string): Command | undefined {
+  return commands.find((command) => command.name === name || command.aliases?.includes(name));
+}

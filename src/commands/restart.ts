@@ -1,0 +1,59 @@
+import { readLayers } from "../agent/settings.ts";
+import type { Outcome } from "../protocol/outcome.ts";
+import { Refusal } from "../protocol/refusal.ts";
+import type { TerminalKind } from "../protocol/state.ts";
+import { type Command, type CommandContext, confirm, say, wrongUsage } from "./command.ts";
+
+const TARGETS = { cli: "the plain command line", tui: "the full-screen terminal", web: "the browser" };
+
+export const restart: Command = {
+  name: "restart",
+  usage: "[cli|tui|web]",
+  summary: "Move to another interface; alone, restart on fresh code and config",
+  complete: (_conversation, _typed, earlier) =>
+    earlier.length > 0 ? [] : Object.entries(TARGETS).map(([value, summary]) => ({ value, summary })),
+  run(context, argument) {
+    const target = argument.toLowerCase();
+    if (target === "") return restartHost(context);
+    if (target !== "cli" && target !== "tui" && target !== "web") throw wrongUsage(restart);
+    if (context.view.info.kind !== "web") return { action: { type: "switch", target } };
+    return target === "web" ? say("This is the web interface already.") : toTerminal(context, target);
+  },
+};
+
+async function toTerminal({ host, conversation }: CommandContext, target: TerminalKind): Promise<Outcome> {
+  if (await host.wakeTerminal(target)) return say(`The conversation goes on in your terminal's ${target.toUpperCase()}.`);
+  const { id } = conversation.state;
+  const name = /^\w[\w.-]*$/.test(id) ? id : `'${id.replaceAll("'", "'\\''")}'`;
+  return {
+    output: [
+      { kind: "text", text: "No terminal is parked on this conversation. Run this in one:" },
+      { kind: "copy", text: `${target === "tui" ? "segue-tui" : "segue"} --name ${name}` },
+    ],
+  };
+}
+
+async function restartHost({ conversation, host, view }: CommandContext): Promise<Outcome> {
+  const { journal, equipment, turns } = conversation;
+  if (!view.interactive) throw new Refusal("invalid", "/restart needs an interface to restart.");
+  readLayers(equipment.surroundings);
+  if (turns.busy) journal.notice("info", "Restarting when this turn ends.");
+  let agreedJobs = 0;
+  // The host has to close between two turns, and the next may begin while the question is open.
+  for (;;) {
+    const closed = await new Promise<{ done: Promise<void> } | null>((resolve, reject) =>
+      turns.betweenTurns(() => {
+        try {
+          readLayers(equipment.surroundings);
+          resolve(conversation.state.jobs > agreedJobs ? null : { done: host.close({ reason: "restart", by: view.info.id }) });
+        } catch (error) {
+          reject(error);
+        }
+      }),
+    );
+    if (closed) return closed.done.then(() => ({ action: { type: "restart" } }));
+    agreedJobs = conversation.state.jobs;
+    const jobs = agreedJobs === 1 ? "a background job" : `${agreedJobs} background jobs`;
+    if (!(await confirm(view, `Restarting ends ${jobs}. Go on?`, "Yes, restart"))) return say("Not restarted.");
+  }
+}

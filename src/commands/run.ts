@@ -1,0 +1,19 @@
+import type { Outcome } from "../protocol/outcome.ts";
+import { Refusal } from "../protocol/refusal.ts";
+import { type CommandContext, wrongUsage } from "./command.ts";
+import { commands, findCommand } from "./registry.ts";
+
+export async function runCommand(context: Omit<CommandContext, "commands">, text: string): Promise<Outcome> {
+  const line = text.trim();
+  const name = /^\/(\S+)/.exec(line)?.[1] ?? "";
+  const argument = line.slice(name.length + 1).trim();
+  const command = findCommand(name);
+  if (!command) {
+    const near = commands.filter((known) => known.name.startsWith(name.slice(0, 3))).map((known) => `/${known.name}`);
+    const hint = near.length > 0 ? ` Did you mean ${near.join(" or ")}?` : "";
+    throw new Refusal("invalid", `Unknown command /${name}.${hint} /help lists them all.`);
+  }
+  if (argument !== "" && command.usage === "") throw wrongUsage(command);
+  if (command.needsIdle) context.conversation.turns.requireIdle(`/${command.name}`);
+  return command.run({ ...context, commands }, argument);
+}

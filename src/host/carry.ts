@@ -1,0 +1,30 @@
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import type { HostLaunch } from "../protocol/requests.ts";
+import type { Permissions } from "../protocol/state.ts";
+import type { Toolbox } from "../tools/toolbox.ts";
+
+/** What a host hands to the one that replaces it. It may hold secrets, so it stays in the runtime folder. */
+export interface Carry {
+  source: HostLaunch["source"];
+  permissions?: Permissions;
+  shell?: Awaited<ReturnType<Toolbox["shellState"]>>;
+  /** The queued prompts that were about to run. */
+  due?: string[];
+}
+
+export function readCarry(file: string): Carry | null {
+  try {
+    return JSON.parse(readFileSync(file, "utf8"));
+  } catch {
+    return null;
+  }
+}
+
+export function writeCarry(file: string, carry: Carry | null): void {
+  try {
+    if (carry) writeFileSync(file, JSON.stringify(carry), { mode: 0o600 });
+    else rmSync(file, { force: true });
+  } catch {
+    // The next host then starts as a new one does: it asks before it runs anything.
+  }
+}

@@ -1,0 +1,91 @@
+import type { Socket } from "node:net";
+import type { Journal } from "../agent/journal.ts";
+import type { CommandView } from "../commands/command.ts";
+import { newId } from "../protocol/id.ts";
+import { type LineChannel, lineChannel } from "../protocol/lines.ts";
+import type { Question } from "../protocol/outcome.ts";
+import { Peer } from "../protocol/peer.ts";
+import type { TerminalKind, ViewInfo } from "../protocol/state.ts";
+
+/** A view is stalled once it is this many events behind, with this much waiting in its socket. */
+const MOST_EVENTS_BEHIND = 100;
+const MOST_BYTES_BEHIND = 1024 * 1024;
+
+export interface ConnectionHandlers {
+  request(connection: Connection, method: string, params: unknown): unknown;
+  close(connection: Connection): void;
+}
+
+/** One client of the host. After the handshake it is a view. */
+export class Connection implements CommandView {
+  info: ViewInfo = { id: "", kind: "api" };
+  attached = false;
+  cwd: string;
+  /** The user said no to this view's directory as the workspace. */
+  declinedWorkspace = false;
+  readonly #socket: Socket;
+  readonly #channel: LineChannel;
+  readonly #peer: Peer;
+  readonly #journal: Journal;
+  #behind = 0;
+  #stalled = false;
+
+  constructor(socket: Socket, journal: Journal, cwd: string, handlers: ConnectionHandlers) {
+    this.cwd = cwd;
+    this.#socket = socket;
+    this.#journal = journal;
+    this.#channel = lineChannel(socket);
+    this.#peer = new Peer(this.#channel, {
+      request: (method, params) => handlers.request(this, method, params),
+      close: () => handlers.close(this),
+    });
+    socket.on("drain", () => {
+      this.#behind = 0;
+      if (this.#stalled) this.sendSnapshot();
+    });
+    // An empty line shows that the host is not frozen.
+    this.#channel.send("");
+  }
+
+  /** Whether a person is there to answer. */
+  get interactive(): boolean {
+    return this.info.kind !== "script" && this.info.kind !== "api";
+  }
+
+  sendSnapshot(): void {
+    this.#stalled = false;
+    this.#peer.notify("state/snapshot", this.#journal.snapshot());
+  }
+
+  /** A stalled view misses events, and gets a new snapshot when it reads again. A script must print them all. */
+  sendEvent(line: string): void {
+    if (this.#socket.writableNeedDrain) this.#behind++;
+    const overflows = this.#behind > MOST_EVENTS_BEHIND && this.#socket.writableLength > MOST_BYTES_BEHIND;
+    if (overflows && this.info.kind !== "script") this.#stalled = true;
+    if (!this.#stalled) this.#channel.send(line);
+  }
+
+  async ask(question: Question, signal?: AbortSignal): Promise<string | null> {
+    if (!this.interactive || signal?.aborted) return null;
+    const id = newId();
+    const withdraw = (): void => this.#peer.notify("view/withdraw", { id });
+    signal?.addEventListener("abort", withdraw);
+    const answer = await this.#peer.request("view/ask", { id, question }).catch(() => null);
+    signal?.removeEventListener("abort", withdraw);
+    return typeof answer === "string" && !signal?.aborted ? answer : null;
+  }
+
+  wake(target: TerminalKind): Promise<void> {
+    return this.#peer.request("view/wake", { target });
+  }
+
+  /** Resolves once what was sent has gone, or the view has had a second to take it. */
+  end(): Promise<void> {
+    if (this.#stalled) this.sendSnapshot();
+    this.#channel.close();
+    return new Promise((resolve) => {
+      this.#socket.once("close", resolve);
+      setTimeout(resolve, 1000).unref();
+    });
+  }
+}

@@ -1,0 +1,183 @@
+import { rmSync, statSync } from "node:fs";
+import type { Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Conversation } from "../agent/conversation.ts";
+import type { HostControls } from "../commands/command.ts";
+import { hostFiles } from "../config/places.ts";
+import { build } from "../protocol/build.ts";
+import type { ConversationEvent } from "../protocol/events.ts";
+import type { HostLaunch } from "../protocol/requests.ts";
+import type { Closing, TerminalKind } from "../protocol/state.ts";
+import { type Carry, readCarry, writeCarry } from "./carry.ts";
+import { Connection } from "./connection.ts";
+import { secondsToLive } from "./lifetime.ts";
+import type { Listener } from "./listener.ts";
+import { requestHandler } from "./requests.ts";
+
+const SOURCES: Record<HostLaunch["source"], string> = { terminal: "a terminal", server: "the server", script: "a script" };
+
+/** A parked terminal that outlasted the last host finds a new one within this time. */
+const REJOIN_MS = 1500;
+
+/** Serves one conversation to its views, and decides when to end. */
+export class Host implements HostControls {
+  readonly conversation: Conversation;
+  /** Resolves when the lock is free and every view has been told. */
+  readonly ended: Promise<void>;
+  readonly #launch: HostLaunch;
+  readonly #listener: Listener;
+  readonly #files: ReturnType<typeof hostFiles>;
+  readonly #connections = new Set<Connection>();
+  readonly #handle: ReturnType<typeof requestHandler>;
+  readonly #startedAt = Date.now();
+  #markEnded: () => void = () => {};
+  #closing: Promise<void> | null = null;
+  #idleTimer: NodeJS.Timeout | undefined;
+  /** The newest view whose build is newer than this host's. */
+  #newerView: Connection | null = null;
+
+  constructor(conversation: Conversation, launch: HostLaunch, listener: Listener) {
+    this.conversation = conversation;
+    this.#launch = launch;
+    this.#handle = requestHandler(this);
+    this.#listener = listener;
+    this.#files = hostFiles(conversation.equipment.surroundings.places, launch.conversation);
+    this.ended = new Promise((resolve) => {
+      this.#markEnded = resolve;
+    });
+    this.#takeOver(readCarry(this.#files.carry));
+    conversation.journal.subscribe((event) => this.#relay(event));
+    this.#keepPermissions();
+    this.#watchIdle();
+  }
+
+  get closing(): boolean {
+    return this.#closing !== null;
+  }
+
+  accept(socket: Socket): void {
+    const connection = new Connection(socket, this.conversation.journal, this.#launch.cwd, {
+      request: this.#handle,
+      close: (closed) => {
+        this.#connections.delete(closed);
+        if (closed.attached && !this.closing) this.showViews();
+      },
+    });
+    this.#connections.add(connection);
+  }
+
+  /** The snapshot and the events after it leave in one tick, so a view misses none and gets none twice. */
+  attach(connection: Connection, viewBuild: number): void {
+    // A view that reconnects may be back before its old socket is seen to be dead.
+    for (const old of this.#views().filter(({ info }) => info.id === connection.info.id)) {
+      old.attached = false;
+      void old.end();
+    }
+    this.showViews(connection);
+    connection.attached = true;
+    connection.sendSnapshot();
+    if (viewBuild <= build.time || this.#newerView?.attached) return;
+    this.#newerView = connection;
+    this.conversation.journal.notice("info", "This conversation's host is an older build. It is replaced once it is idle.");
+    setImmediate(() => this.#upgradeIfIdle());
+  }
+
+  showViews(joining?: Connection): void {
+    const views = [...this.#views(), ...(joining ? [joining] : [])].map(({ info }) => info);
+    this.conversation.journal.emit({ type: "views/changed", views });
+  }
+
+  async wakeTerminal(target: TerminalKind): Promise<boolean> {
+    const parked = (): Connection | undefined => this.#views().findLast(({ info }) => info.parked);
+    while (!parked() && Date.now() < this.#startedAt + REJOIN_MS) await sleep(50);
+    const terminal = parked();
+    await terminal?.wake(target);
+    return terminal !== undefined;
+  }
+
+  /** Resolves once the lock is free. Connections end a moment later, so the request that asked is still answered. */
+  close(closing: Closing): Promise<void> {
+    this.#closing ??= this.#shutDown(closing).finally(() => {
+      setImmediate(async () => {
+        await Promise.all([...this.#connections].map((connection) => connection.end()));
+        this.#markEnded();
+      });
+    });
+    return this.#closing;
+  }
+
+  async #shutDown(closing: Closing): Promise<void> {
+    const { journal, equipment, turns, queue } = this.conversation;
+    const { source } = this.#launch;
+    clearTimeout(this.#idleTimer);
+    let carry: Carry | null = closing.reason === "idle" ? { source } : null;
+    if (closing.reason === "restart" || closing.reason === "upgrade") {
+      await turns.stop();
+      const due = queue.prompts.filter(({ held }) => !held).map(({ id }) => id);
+      carry = { source, permissions: journal.state.permissions, shell: await equipment.toolbox.shellState(), due };
+    }
+    try {
+      await this.conversation.stop();
+      if (closing.reason === "deleted") journal.store.remove();
+    } finally {
+      writeCarry(this.#files.carry, carry);
+      if (statSync(this.#files.log, { throwIfNoEntry: false })?.size === 0) rmSync(this.#files.log, { force: true });
+      // The socket goes before the lock, or it could be the next host's that is removed.
+      this.#listener.stopListening();
+      journal.store.close();
+      this.#listener.removeRecord();
+      journal.emit({ type: "host/closed", closing });
+    }
+  }
+
+  #views(): Connection[] {
+    return [...this.#connections].filter(({ attached }) => attached);
+  }
+
+  #relay(event: ConversationEvent): void {
+    const { epoch, seq } = this.conversation.state;
+    const line = JSON.stringify({ jsonrpc: "2.0", method: "state/event", params: { epoch, seq, event } });
+    for (const view of this.#views()) view.sendEvent(line);
+    if (this.closing || event.type === "reply/grew" || event.type === "tool/output") return;
+    if (event.type === "permissions/changed") this.#keepPermissions();
+    if (this.#newerView) setImmediate(() => this.#upgradeIfIdle());
+    this.#watchIdle();
+  }
+
+  #watchIdle(): void {
+    clearTimeout(this.#idleTimer);
+    const seconds = secondsToLive(this.conversation.state, this.conversation.equipment.layers.user.segue.idleSeconds);
+    if (seconds === null) return;
+    // However short the setting, the view that started the host gets to attach.
+    const delay = Math.max(seconds * 1000, this.#startedAt + REJOIN_MS - Date.now());
+    this.#idleTimer = setTimeout(() => this.close({ reason: "idle" }), delay);
+  }
+
+  #upgradeIfIdle(): void {
+    const { turn, jobs, views } = this.conversation.state;
+    const newer = this.#views().find((view) => view === this.#newerView);
+    if (!newer) this.#newerView = null;
+    // A script does not outlast its host.
+    if (!newer || turn || jobs > 0 || views.some(({ kind }) => kind === "script")) return;
+    void this.close({ reason: "upgrade", by: newer.info.id });
+  }
+
+  #keepPermissions(): void {
+    writeCarry(this.#files.carry, { source: this.#launch.source, permissions: this.conversation.state.permissions });
+  }
+
+  #takeOver(carry: Carry | null): void {
+    const { journal, equipment, approvals, queue, turns } = this.conversation;
+    const { source, recovering } = this.#launch;
+    if (carry && carry.source !== source) {
+      const change = `${SOURCES[source]} and has its environment; the last one's came from ${SOURCES[carry.source]}`;
+      journal.notice("info", `This host was started by ${change}.`);
+    }
+    if (!carry || !recovering) return;
+    if (carry.permissions) approvals.set(carry.permissions);
+    if (carry.shell) equipment.toolbox.restoreShell(carry.shell);
+    if (!carry.due?.length) return;
+    queue.show(queue.prompts.map((prompt) => ({ ...prompt, held: !carry.due?.includes(prompt.id) })));
+    turns.next();
+  }
+}

@@ -1,0 +1,13 @@
+import type { ConversationState } from "../protocol/state.ts";
+
+const IDLE_SECONDS = 5 * 60;
+const WAITING_SECONDS = 24 * 60 * 60;
+const LONGEST_TIMER_SECONDS = 2_000_000;
+
+/** How long the host stays if nothing changes; `null` for as long as it takes. Tabs and parked terminals do not keep it. */
+export function secondsToLive(state: ConversationState, idleSeconds = IDLE_SECONDS): number | null {
+  const { views, turn, approval, jobs } = state;
+  const watched = views.some(({ kind, parked }) => kind !== "web" && kind !== "api" && !parked);
+  if (watched || (turn && !approval)) return null;
+  return approval || jobs > 0 ? WAITING_SECONDS : Math.min(idleSeconds, LONGEST_TIMER_SECONDS);
+}
