@@ -10,17 +10,26 @@ export interface Aside {
 }
 
 /** One request that is no part of the conversation, with no tools. */
-export async function askAside(model: Model, folder: string, aside: Aside, signal: AbortSignal): Promise<Message | null> {
+export async function askAside(
+  model: Model,
+  folder: string,
+  aside: Aside,
+  signal: AbortSignal,
+): Promise<Message | null> {
   const { instructions, text, stream = false, retries } = aside;
   const messages = [
     { role: "system", content: instructions },
     { role: "user", content: text },
   ];
-  return (await model.generate({ messages, tools: [], format: "markdown", stream, folder, retries }, {}, signal)).message;
+  return (await model.generate({ messages, tools: [], format: "markdown", stream, folder, retries }, {}, signal))
+    .message;
 }
 
 /** A reply without its reasoning. */
 export function answerText(reply: Message): string {
   const segments = splitMessage(reply, { toolFormat: "markdown", tools: [] });
-  return segments.flatMap((segment) => (segment.kind === "text" ? [segment.text] : [])).join("\n").trim();
+  return segments
+    .flatMap((segment) => (segment.kind === "text" ? [segment.text] : []))
+    .join("\n")
+    .trim();
 }

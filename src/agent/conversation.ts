@@ -74,7 +74,8 @@ export class Conversation {
   async measure(): Promise<ContextUse> {
     const { journal, equipment } = this;
     const context = await contextUse(journal, equipment, equipment.modelProblem() === null ? equipment.model() : null);
-    if (JSON.stringify(context) !== JSON.stringify(this.state.context)) journal.emit({ type: "context/changed", context });
+    if (JSON.stringify(context) !== JSON.stringify(this.state.context))
+      journal.emit({ type: "context/changed", context });
     return context;
   }
 

@@ -19,7 +19,10 @@ export function undo(journal: Journal, count: number): number {
   return removed;
 }
 
-export function editMessage(journal: Journal, { index, content, files, truncate = false }: Params<"message/edit">): void {
+export function editMessage(
+  journal: Journal,
+  { index, content, files, truncate = false }: Params<"message/edit">,
+): void {
   const change = (log: readonly Message[]): Message[] => {
     const old = messageAt(log, index);
     const edited = { ...old, content: content ?? old.content, files: files ?? old.files };

@@ -50,7 +50,11 @@ export class Equipment {
     const model = resolveModel(name, this.layers.sources);
     const contextWindow = this.learnedWindows.get(model.id);
     if (!contextWindow) return model;
-    return { id: model.id, facts: { ...model.facts, contextWindow, known: true }, generate: model.generate.bind(model) };
+    return {
+      id: model.id,
+      facts: { ...model.facts, contextWindow, known: true },
+      generate: model.generate.bind(model),
+    };
   }
 
   tools(): { tools: Tool[]; lacking: string[] } {
@@ -61,7 +65,13 @@ export class Equipment {
   prompt(): Promise<BuiltPrompt> {
     const { user, project, chat, settings } = this.layers;
     const { places, env } = this.surroundings;
-    const input = { workspace: settings.workspace, agentPath: settings.agentPath, user, project, system: chat.systemPrompt };
+    const input = {
+      workspace: settings.workspace,
+      agentPath: settings.agentPath,
+      user,
+      project,
+      system: chat.systemPrompt,
+    };
     const inputs = JSON.stringify(input);
     if (this.#prompt?.inputs !== inputs) {
       const built = buildPrompt({ places, env, ...input }).then((prompt) => {

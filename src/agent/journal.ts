@@ -2,7 +2,14 @@ import type { ConversationEvent } from "../protocol/events.ts";
 import { newId } from "../protocol/id.ts";
 import type { Message } from "../protocol/message.ts";
 import { reduce } from "../protocol/reducer.ts";
-import { type ConversationState, messageCount, type Notice, pageOf, restingState, type Settings } from "../protocol/state.ts";
+import {
+  type ConversationState,
+  messageCount,
+  type Notice,
+  pageOf,
+  restingState,
+  type Settings,
+} from "../protocol/state.ts";
 import type { ConversationStore } from "../store/conversation-store.ts";
 
 const MOST_MESSAGES_IN_STATE = 200;
@@ -72,7 +79,8 @@ export class Journal {
     const known = this.messages.length;
     const outside = this.store.reconcile();
     if (outside === "replaced") this.#replaced();
-    if (outside === "grew") for (const message of this.messages.slice(known)) this.emit({ type: "history/appended", message });
+    if (outside === "grew")
+      for (const message of this.messages.slice(known)) this.emit({ type: "history/appended", message });
     for (let owed = this.#unwritten[0]; owed; owed = this.#unwritten[0]) {
       this.#write(owed);
       this.#unwritten.shift();

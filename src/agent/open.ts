@@ -18,7 +18,8 @@ export async function openConversation(places: Places, env: Environment, launch:
   }
   if (seed?.config) checkChatPatch(places, seed.config);
   const changes = planChange(surroundings, settings);
-  if (launch.source === "script") requireWorkspace(readLayers(surroundings, changes), "Pass -w with a directory to go on in.");
+  if (launch.source === "script")
+    requireWorkspace(readLayers(surroundings, changes), "Pass -w with a directory to go on in.");
 
   const notes: string[] = [];
   let notify = (text: string): void => void notes.push(text);
@@ -41,7 +42,8 @@ export async function openConversation(places: Places, env: Environment, launch:
     else recover(journal, conversation.queue);
 
     const { lacking } = equipment.tools();
-    if (lacking.length > 0) journal.notice("warning", `Segue lacks these tools of this conversation: ${lacking.join(", ")}.`);
+    if (lacking.length > 0)
+      journal.notice("warning", `Segue lacks these tools of this conversation: ${lacking.join(", ")}.`);
     return conversation;
   } catch (error) {
     store.close();

@@ -29,11 +29,19 @@ export async function promptMessage(prompt: QueuedPrompt, equipment: Equipment, 
 
   const pipedAt = PIPED_BLOCK.exec(text)?.index ?? text.length;
   const typed = text.slice(0, pipedAt);
-  const mentioned = await attachMentioned(typed, equipment.layers.settings.workspace, equipment.surroundings.places.home);
+  const mentioned = await attachMentioned(
+    typed,
+    equipment.layers.settings.workspace,
+    equipment.surroundings.places.home,
+  );
   for (const warning of mentioned.warnings) journal.notice("warning", warning);
   const content = pipedAt < text.length && mentioned.content !== typed ? `${mentioned.content}\n\n` : mentioned.content;
   const files = [...new Set([...(prompt.files ?? []), ...mentioned.images])];
   const message = { role: "user", content: content + text.slice(pipedAt), metadata };
   if (files.length === 0) return message;
-  return { ...message, files, file_hashes: Object.fromEntries(files.map((file) => [file, journal.store.attach(file)])) };
+  return {
+    ...message,
+    files,
+    file_hashes: Object.fromEntries(files.map((file) => [file, journal.store.attach(file)])),
+  };
 }

@@ -6,8 +6,8 @@ import { activeMcpServers, type McpServer } from "../config/mcp.ts";
 import type { Environment, Places } from "../config/places.ts";
 import { loadProjectConfig, type ProjectConfig } from "../config/project.ts";
 import { loadUserConfig, type UserConfig } from "../config/user.ts";
-import { defaultModelName, type ModelSources, resolveModel } from "../models/resolve.ts";
 import type { Model } from "../models/model.ts";
+import { defaultModelName, type ModelSources, resolveModel } from "../models/resolve.ts";
 import { TOOL_FORMATS, type ToolFormat } from "../protocol/message.ts";
 import { isRefusal, Refusal } from "../protocol/refusal.ts";
 import type { SettingsChange } from "../protocol/requests.ts";
@@ -70,7 +70,10 @@ export function readLayers({ places, env, folder, cwd }: Surroundings, changes: 
 export function planChange(surroundings: Surroundings, change: SettingsChange): ChatChanges {
   const { effort, stream, toolFormat, agentPath, allowHosts, system } = change;
   const workspace = change.workspace === "@log" ? ownWorkspace(surroundings.folder) : change.workspace;
-  for (const [what, path] of [["workspace", change.workspace], ["agent path", agentPath]]) {
+  for (const [what, path] of [
+    ["workspace", change.workspace],
+    ["agent path", agentPath],
+  ]) {
     if (path !== undefined && path !== "@log" && !isDirectory(path)) {
       throw new Refusal("invalid", `The ${what} ${path} is not a directory.`);
     }
@@ -127,6 +130,7 @@ function formatSetting(lookup: Lookup): ToolFormat | undefined {
 
 function stepSetting(lookup: Lookup): number | undefined {
   const value = lookup("MAX_STEPS");
-  if (value && !/^\d+$/.test(value)) throw new Refusal("invalid", `GPTME_MAX_STEPS is "${value}". Expected a whole number.`);
+  if (value && !/^\d+$/.test(value))
+    throw new Refusal("invalid", `GPTME_MAX_STEPS is "${value}". Expected a whole number.`);
   return Number(value) || undefined;
 }

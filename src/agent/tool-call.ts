@@ -6,7 +6,10 @@ import type { TurnScope } from "./turn.ts";
 
 type CallResult = ResultFacts & { content: string; files?: string[] };
 
-const NOT_RUN: CallResult = { content: "The user interrupted the turn before this call was run.", status: "interrupted" };
+const NOT_RUN: CallResult = {
+  content: "The user interrupted the turn before this call was run.",
+  status: "interrupted",
+};
 
 /** Takes one call through approval and running. Whatever happens, it leaves exactly one result in the log. */
 export async function runCall(scope: TurnScope, call: ToolCall, tools: Tool[], byUser = false): Promise<void> {
@@ -21,14 +24,19 @@ export async function runCall(scope: TurnScope, call: ToolCall, tools: Tool[], b
 
   const { prepared, note } = cleared;
   const startedAt = Date.now();
-  journal.emit({ type: "tool/started", running: { id, call, summary: prepared.summary, startedAt, output: "", byUser } });
+  journal.emit({
+    type: "tool/started",
+    running: { id, call, summary: prepared.summary, startedAt, output: "", byUser },
+  });
   const output = (text: string): void => {
     if (journal.state.running?.id === id) journal.emit({ type: "tool/output", text });
   };
   const result = await prepared.run({ signal, output }).catch(failed);
   const ms = Date.now() - startedAt;
   const summary = result.summary ?? prepared.summary;
-  journal.record(resultMessage(call, { ...result, content: note + result.content, summary, ms, byUser: byUser || undefined }));
+  journal.record(
+    resultMessage(call, { ...result, content: note + result.content, summary, ms, byUser: byUser || undefined }),
+  );
   journal.emit({ type: "tool/ended", id, ok: result.status === "ok", ms });
 }
 
@@ -60,10 +68,17 @@ async function clear(
   if (byUser || mayRunUnasked(scope, prepared)) return { prepared, note: "" };
 
   const { summary, preview, grant, editable } = prepared;
-  const answer = await scope.approvals.ask({ id, call, summary, preview, grant, editable: editable.text }, scope.signal);
+  const answer = await scope.approvals.ask(
+    { id, call, summary, preview, grant, editable: editable.text },
+    scope.signal,
+  );
   if (!answer) return { ...NOT_RUN, summary };
   if (answer.kind === "no") {
-    return { content: answer.reason ? `Declined by user: ${answer.reason}` : "Declined by user", status: "declined", summary };
+    return {
+      content: answer.reason ? `Declined by user: ${answer.reason}` : "Declined by user",
+      status: "declined",
+      summary,
+    };
   }
   if (answer.kind === "yes" && answer.further) scope.options.autoApprove = answer.further;
   if (answer.kind !== "edit" || answer.text === editable.text) return { prepared, note: "" };

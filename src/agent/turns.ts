@@ -39,7 +39,8 @@ export class Turns {
   }
 
   requireIdle(what: string): void {
-    if (this.busy) throw new Refusal("conflict", `${what} has to wait for the turn to end. Interrupt it, or try again then.`);
+    if (this.busy)
+      throw new Refusal("conflict", `${what} has to wait for the turn to end. Interrupt it, or try again then.`);
   }
 
   /** Resolves once the prompt is on disk, in the log or in the queue. One that is there already counts once. */
@@ -141,7 +142,10 @@ export class Turns {
       this.#guarded(() => journal.record({ role: "system", content: `error: ${known.errorClass}`, metadata }));
     }
     const unanswered = journal.messages.at(-1)?.role === "user";
-    journal.notice("error", `${message}\n${unanswered ? "Your prompt is kept; /retry sends it again." : "/retry goes on from here."}`);
+    journal.notice(
+      "error",
+      `${message}\n${unanswered ? "Your prompt is kept; /retry sends it again." : "/retry goes on from here."}`,
+    );
     return { kind: "failed", message, exitCode };
   }
 

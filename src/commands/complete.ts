@@ -13,7 +13,11 @@ export function complete(conversation: Conversation, text: string): Completions 
   const [first = "", ...earlier] = text.slice(0, Math.min(from, LONGEST_WORD)).trim().split(/\s+/);
 
   if (first === "" && /^\/[^/]*$/.test(typed)) {
-    const named = commands.map(({ name, usage, summary }) => ({ value: `/${name}`, label: `/${name} ${usage}`.trim(), summary }));
+    const named = commands.map(({ name, usage, summary }) => ({
+      value: `/${name}`,
+      label: `/${name} ${usage}`.trim(),
+      summary,
+    }));
     return { from, items: named.filter(({ value }) => value.startsWith(typed)) };
   }
   if (isCommand(first)) {
@@ -27,6 +31,7 @@ export function complete(conversation: Conversation, text: string): Completions 
 /** Those that begin with the word; failing that, those that hold it, so that `sonnet` finds a model. */
 function matching(candidates: Completion[], typed: string): Completion[] {
   const beginning = candidates.filter(({ value }) => value.startsWith(typed));
-  const holding = (): Completion[] => candidates.filter(({ value }) => value.toLowerCase().includes(typed.toLowerCase()));
+  const holding = (): Completion[] =>
+    candidates.filter(({ value }) => value.toLowerCase().includes(typed.toLowerCase()));
   return (beginning.length > 0 ? beginning : holding()).slice(0, MOST_ITEMS);
 }

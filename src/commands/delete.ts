@@ -13,7 +13,8 @@ export const deleteCommand: Command = {
   async run({ conversation, host, view }, argument) {
     const id = argument.replace(FORCE, "").trim() || conversation.state.id;
     requireConversation(conversation, id);
-    const agreed = FORCE.test(argument) || (await confirm(view, `Delete ${id} and its folder for good?`, "Yes, delete it"));
+    const agreed =
+      FORCE.test(argument) || (await confirm(view, `Delete ${id} and its folder for good?`, "Yes, delete it"));
     if (!agreed) return say("Not deleted. --force deletes without asking.");
     if (id === conversation.state.id) {
       await host.close({ reason: "deleted", by: view.info.id });

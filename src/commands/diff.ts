@@ -6,7 +6,8 @@ export const diff: Command = {
   summary: "Show what the agent's file tools changed",
   run({ conversation }) {
     const changes = conversation.equipment.toolbox.changes();
-    if (changes.length === 0) return say("The file tools have changed nothing. Changes by shell commands are not tracked.");
+    if (changes.length === 0)
+      return say("The file tools have changed nothing. Changes by shell commands are not tracked.");
     return { output: [{ kind: "changes", changes }] };
   },
 };

@@ -19,7 +19,9 @@ export const doctor: Command = {
       segue: () => `${build.version} on Node ${process.versions.node}, host PID ${process.pid}`,
       config() {
         const { untrusted } = readLayers(surroundings).project;
-        return untrusted.length > 0 ? `${places.config}; the workspace has settings that wait for /trust` : places.config;
+        return untrusted.length > 0
+          ? `${places.config}; the workspace has settings that wait for /trust`
+          : places.config;
       },
       async model() {
         const model = equipment.model();
@@ -31,7 +33,8 @@ export const doctor: Command = {
         requireWorkspace(readLayers(surroundings), "Choose another with /workspace DIR.");
         return state.settings.workspace;
       },
-      shell: async () => (await promisify(execFile)("bash", ["-c", 'echo "bash $BASH_VERSION"'], { env })).stdout.trim(),
+      shell: async () =>
+        (await promisify(execFile)("bash", ["-c", 'echo "bash $BASH_VERSION"'], { env })).stdout.trim(),
       storage() {
         accessSync(folder, constants.W_OK);
         const { bavail, bsize } = statfsSync(folder);
@@ -49,7 +52,9 @@ export const doctor: Command = {
       }),
     );
     await equipment.mcpReady;
-    const servers = toolbox.mcpStatus().map(({ name, tools, error }) => [`mcp ${name}`, error ? "FAILED" : "ok", error ?? `${tools} tools`]);
+    const servers = toolbox
+      .mcpStatus()
+      .map(({ name, tools, error }) => [`mcp ${name}`, error ? "FAILED" : "ok", error ?? `${tools} tools`]);
     return table([...rows, ...servers]);
   },
 };

@@ -18,7 +18,8 @@ export const exit: Command = {
   summary: "Leave; the last view ends the host",
   async run({ conversation, host, view }) {
     const { id } = conversation.state;
-    const isLast = (): boolean => conversation.state.views.every((other) => other.id === view.info.id || other.kind === "api");
+    const isLast = (): boolean =>
+      conversation.state.views.every((other) => other.id === view.info.id || other.kind === "api");
     if (!isLast() || !view.interactive) return leave();
     if (conversation.turns.busy) {
       const answer = await view.ask({

@@ -12,11 +12,14 @@ export const log: Command = {
     const all = journal.messages;
     let start = all.length;
     let size = 0;
-    for (; start > 0 && all.length - start < wanted && size < limits.message; start--) size += all[start - 1]?.content.length ?? 0;
+    for (; start > 0 && all.length - start < wanted && size < limits.message; start--)
+      size += all[start - 1]?.content.length ?? 0;
     const shown = all.slice(start);
     const messages = argument.includes("--hidden") ? shown.map((message) => ({ ...message, hide: false })) : shown;
     const cut = start > 0 && shown.length < wanted;
-    const note = cut ? [{ kind: "text" as const, text: `${start} earlier messages are left out; /export writes all.` }] : [];
+    const note = cut
+      ? [{ kind: "text" as const, text: `${start} earlier messages are left out; /export writes all.` }]
+      : [];
     return { output: [{ kind: "messages", start, messages }, ...note] };
   },
 };

@@ -12,7 +12,8 @@ export const model: Command = {
   complete: (conversation) => choices(conversation, true),
   run({ conversation }, name) {
     const { model: current, toolFormat } = conversation.state.settings;
-    if (name === "" || name === current) return say(current ? `Model: ${current} (tool format: ${toolFormat})` : NO_MODEL);
+    if (name === "" || name === current)
+      return say(current ? `Model: ${current} (tool format: ${toolFormat})` : NO_MODEL);
     return changed(conversation.change({ model: name }));
   },
 };
@@ -22,7 +23,9 @@ export const models: Command = {
   usage: "[text]",
   summary: "List the models that you have keys for, or search all",
   run({ conversation }, text) {
-    const found = choices(conversation, text !== "").filter(({ value }) => value.toLowerCase().includes(text.toLowerCase()));
+    const found = choices(conversation, text !== "").filter(({ value }) =>
+      value.toLowerCase().includes(text.toLowerCase()),
+    );
     if (found.length === 0) return say(`No known model has "${text}" in its name. /model takes any provider/model.`);
     const rows = found.map(({ value, summary = "" }) => [value, summary]);
     return { output: [{ kind: "table", rows }], action: text === "" ? { type: "pick", command: "/model" } : undefined };
@@ -50,7 +53,11 @@ function choices({ equipment, state }: Conversation, unconfiguredToo: boolean): 
   for (const id of user.models.favorites) if (!summaries.has(id)) summaries.set(id, "favourite");
   const known = knownModels(sources).filter(({ configured }) => configured || unconfiguredToo);
   for (const { id, contextWindow, price, configured } of known.sort((a, b) => +b.configured - +a.configured)) {
-    const facts = [`${Math.round(contextWindow / 1000)}k`, price && `$${price.input} in, $${price.output} out`, !configured && "no key"];
+    const facts = [
+      `${Math.round(contextWindow / 1000)}k`,
+      price && `$${price.input} in, $${price.output} out`,
+      !configured && "no key",
+    ];
     summaries.set(id, [summaries.get(id), ...facts].filter(Boolean).join(" · "));
   }
   if (!summaries.has("tour")) summaries.set("tour", "a scripted walk-through, not a model");

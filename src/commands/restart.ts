@@ -22,7 +22,8 @@ export const restart: Command = {
 };
 
 async function toTerminal({ host, conversation }: CommandContext, target: TerminalKind): Promise<Outcome> {
-  if (await host.wakeTerminal(target)) return say(`The conversation goes on in your terminal's ${target.toUpperCase()}.`);
+  if (await host.wakeTerminal(target))
+    return say(`The conversation goes on in your terminal's ${target.toUpperCase()}.`);
   const { id } = conversation.state;
   const name = /^\w[\w.-]*$/.test(id) ? id : `'${id.replaceAll("'", "'\\''")}'`;
   return {
@@ -45,7 +46,9 @@ async function restartHost({ conversation, host, view }: CommandContext): Promis
       turns.betweenTurns(() => {
         try {
           readLayers(equipment.surroundings);
-          resolve(conversation.state.jobs > agreedJobs ? null : { done: host.close({ reason: "restart", by: view.info.id }) });
+          resolve(
+            conversation.state.jobs > agreedJobs ? null : { done: host.close({ reason: "restart", by: view.info.id }) },
+          );
         } catch (error) {
           reject(error);
         }

@@ -24,7 +24,10 @@ export const resume: Command = {
 };
 
 export function completeConversation(conversation: Conversation, typed: string): Completion[] {
-  return others(conversation, typed, 200).map(({ id, title, preview }) => ({ value: id, summary: title ?? preview ?? "" }));
+  return others(conversation, typed, 200).map(({ id, title, preview }) => ({
+    value: id,
+    summary: title ?? preview ?? "",
+  }));
 }
 
 export function requireConversation({ equipment }: Conversation, name: string): void {
@@ -33,5 +36,7 @@ export function requireConversation({ equipment }: Conversation, name: string): 
 }
 
 function others({ equipment, state }: Conversation, query: string, limit: number): ConversationSummary[] {
-  return listConversations(equipment.surroundings.places, { query: query || undefined, limit }).filter(({ id }) => id !== state.id);
+  return listConversations(equipment.surroundings.places, { query: query || undefined, limit }).filter(
+    ({ id }) => id !== state.id,
+  );
 }

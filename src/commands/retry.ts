@@ -17,7 +17,8 @@ export const retry: Command = {
     if (prompt < 0) return say("There is no prompt to retry yet.");
     // An unfinished turn keeps the results of its calls, so that none is run twice.
     const last = messages.findLastIndex(({ hide }) => !hide);
-    if (messages[last]?.role === "assistant") dropFrom(journal, messages[last].metadata?.segue?.cut ? last : prompt + 1);
+    if (messages[last]?.role === "assistant")
+      dropFrom(journal, messages[last].metadata?.segue?.cut ? last : prompt + 1);
     turns.goOn(input.id, input.turn);
     return {};
   },

@@ -55,7 +55,8 @@ export async function connectModel(conversation: Conversation, view: Asker): Pro
       const { env } = equipment.surroundings;
       for (const [name, value] of Object.entries({ ...settings, MODEL: model.id })) {
         const override = [`GPTME_${name}`, name].find((variable) => env[variable] && env[variable] !== value);
-        if (override) journal.notice("warning", `${override} is set in the environment, and overrides the saved value.`);
+        if (override)
+          journal.notice("warning", `${override} is set in the environment, and overrides the saved value.`);
       }
       return;
     } catch (error) {
@@ -84,7 +85,9 @@ async function askLocal(view: Asker, sources: ModelSources): Promise<Answers | n
   const address = { OPENAI_BASE_URL: typed === "" ? usual : /^https?:\/\//i.test(typed) ? typed : `http://${typed}` };
   const served = await discoverModels("local", withSettings(sources, address)).catch(() => []);
   const choices = served.map((name) => ({ value: name, label: name }));
-  const name = await view.ask(choices.length > 0 ? { kind: "choice", text: "Which model?", choices } : { kind: "text", text: "The model's name" });
+  const name = await view.ask(
+    choices.length > 0 ? { kind: "choice", text: "Which model?", choices } : { kind: "text", text: "The model's name" },
+  );
   return name?.trim() ? { ...address, MODEL: `local/${name.trim().replace(/^local\//, "")}` } : null;
 }
 

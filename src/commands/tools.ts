@@ -5,7 +5,9 @@ export const tools: Command = {
   usage: "[+a|-a|a,b]",
   summary: "List the tools, or select them as -t does",
   complete: ({ equipment, state }) => [
-    ...equipment.toolbox.builtin.map(({ name }) => ({ value: `${state.settings.tools.includes(name) ? "-" : "+"}${name}` })),
+    ...equipment.toolbox.builtin.map(({ name }) => ({
+      value: `${state.settings.tools.includes(name) ? "-" : "+"}${name}`,
+    })),
     { value: "read-only" },
     { value: "none" },
   ],
@@ -17,7 +19,11 @@ export const tools: Command = {
     const { tools: offered, lacking } = equipment.tools();
     const firstSentence = (text: string): string => (text.split(/(?<=\.)\s|\n/)[0] ?? "").slice(0, 100);
     return table([
-      ...[...toolbox.builtin, ...toolbox.mcp].map((tool) => [tool.name, offered.includes(tool) ? "on" : "off", firstSentence(tool.description)]),
+      ...[...toolbox.builtin, ...toolbox.mcp].map((tool) => [
+        tool.name,
+        offered.includes(tool) ? "on" : "off",
+        firstSentence(tool.description),
+      ]),
       ...lacking.map((name) => [name, "lacking", "A gptme tool that Segue does not have."]),
       ...toolbox.mcpStatus().flatMap(({ name, error }) => (error ? [[name, "failed", error]] : [])),
     ]);

@@ -9,7 +9,10 @@ export const undo: Command = {
   run({ conversation: { journal } }, count) {
     const removed = undoMessages(journal, parseCount(undo, count || "1"));
     if (removed === 0) return say("There is nothing to undo.");
-    journal.notice("info", `Removed the last ${removed === 1 ? "message" : `${removed} messages`}. Files stay as they are.`);
+    journal.notice(
+      "info",
+      `Removed the last ${removed === 1 ? "message" : `${removed} messages`}. Files stay as they are.`,
+    );
     return {};
   },
 };

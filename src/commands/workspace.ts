@@ -11,6 +11,8 @@ export const workspace: Command = {
     const { workspace: current, workspaceMissing } = conversation.state.settings;
     if (path === "") return say(`Workspace: ${current}${workspaceMissing ? " (gone)" : ""}`);
     const fromView = workspaceMissing && !path.startsWith("~");
-    return changed(conversation.change({ workspace: fromView ? resolve(view.cwd, path) : typedPath(conversation, path) }));
+    return changed(
+      conversation.change({ workspace: fromView ? resolve(view.cwd, path) : typedPath(conversation, path) }),
+    );
   },
 };

@@ -12,7 +12,8 @@ export async function greet(conversation: Conversation, view: Connection): Promi
   });
   const asking = { ask: (question: Parameters<Connection["ask"]>[0]) => view.ask(question, settled.signal) };
   try {
-    if (conversation.state.settings.workspaceMissing && !(await offerWorkspace(conversation, view, settled.signal))) return;
+    if (conversation.state.settings.workspaceMissing && !(await offerWorkspace(conversation, view, settled.signal)))
+      return;
     const untrusted = conversation.equipment.layers.project.untrusted.length > 0;
     if (untrusted && (await askTrust(conversation, asking)) === null) return;
     if (conversation.state.settings.model === null) await connectModel(conversation, asking);

@@ -14,7 +14,11 @@ import { secondsToLive } from "./lifetime.ts";
 import type { Listener } from "./listener.ts";
 import { requestHandler } from "./requests.ts";
 
-const SOURCES: Record<HostLaunch["source"], string> = { terminal: "a terminal", server: "the server", script: "a script" };
+const SOURCES: Record<HostLaunch["source"], string> = {
+  terminal: "a terminal",
+  server: "the server",
+  script: "a script",
+};
 
 /** A parked terminal that outlasted the last host finds a new one within this time. */
 const REJOIN_MS = 1500;
@@ -78,7 +82,10 @@ export class Host implements HostControls {
     connection.sendSnapshot();
     if (viewBuild <= build.time || this.#newerView?.attached) return;
     this.#newerView = connection;
-    this.conversation.journal.notice("info", "This conversation's host is an older build. It is replaced once it is idle.");
+    this.conversation.journal.notice(
+      "info",
+      "This conversation's host is an older build. It is replaced once it is idle.",
+    );
     setImmediate(() => this.#upgradeIfIdle());
   }
 

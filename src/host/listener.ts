@@ -53,7 +53,8 @@ export class Listener {
 
   #writeRecord(): string {
     const record = hostRecordFile(this.#places, process.pid);
-    if (!existsSync(record)) writeFileSync(record, JSON.stringify({ pid: process.pid, conversation: this.#conversation }));
+    if (!existsSync(record))
+      writeFileSync(record, JSON.stringify({ pid: process.pid, conversation: this.#conversation }));
     return record;
   }
 }

@@ -29,7 +29,8 @@ export function requestHandler(host: Host): (view: Connection, method: string, p
     // The view sends it again to the next host, once this connection has ended.
     if (host.closing && known !== "host/stop") return new Promise(() => {});
     const parsed = z.safeParse(requestSchemas[known], params);
-    if (!parsed.success) throw new Refusal("invalid", `Wrong parameters for ${method}: ${z.prettifyError(parsed.error)}`);
+    if (!parsed.success)
+      throw new Refusal("invalid", `Wrong parameters for ${method}: ${z.prettifyError(parsed.error)}`);
     return (handlers[known] as (params: unknown, view: Connection) => unknown)(parsed.data, view);
   };
 }
@@ -44,7 +45,10 @@ function handlersOf(host: Host): Handlers {
     "view/attach"({ protocol, build, conversation: id, view: info, cwd }, view) {
       if (id !== journal.state.id) throw new Refusal("invalid", `This host serves ${journal.state.id}, not ${id}.`);
       if (protocol !== PROTOCOL_VERSION) {
-        throw new Refusal("conflict", `Another version of Segue hosts ${id}. End it with "segue stop ${id}", and try again.`);
+        throw new Refusal(
+          "conflict",
+          `Another version of Segue hosts ${id}. End it with "segue stop ${id}", and try again.`,
+        );
       }
       view.info = info;
       view.cwd = cwd ?? view.cwd;
@@ -103,7 +107,9 @@ function handlersOf(host: Host): Handlers {
     "history/page": ({ before }) => pageOf(journal.messages, journal.state.history.revision, before),
     "history/search"({ query }) {
       const sought = query.toLowerCase();
-      return journal.messages.flatMap(({ content, hide }, index) => (!hide && content.toLowerCase().includes(sought) ? [index] : []));
+      return journal.messages.flatMap(({ content, hide }, index) =>
+        !hide && content.toLowerCase().includes(sought) ? [index] : [],
+      );
     },
     "message/append"({ message }) {
       turns.requireIdle("Adding a message");
@@ -140,7 +146,13 @@ function handlersOf(host: Host): Handlers {
 
     "host/status"() {
       const { id, views, settings } = journal.state;
-      return { conversation: id, pid: process.pid, activity: activityOf(journal.state), views, workspace: settings.workspace };
+      return {
+        conversation: id,
+        pid: process.pid,
+        activity: activityOf(journal.state),
+        views,
+        workspace: settings.workspace,
+      };
     },
     "host/stop"({ reason }, view) {
       if (reason === "released") turns.requireIdle("A handover to gptme-server");

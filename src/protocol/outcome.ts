@@ -74,7 +74,10 @@ export function outputText(output: Output): string {
       return tableLines(rows.map(([part, tokens]) => [`${part}`, `~${tokens}`])).join("\n");
     }
     case "messages":
-      return output.messages.filter(({ hide }) => !hide).map(({ role, content }) => `${role}: ${content}`).join("\n\n");
+      return output.messages
+        .filter(({ hide }) => !hide)
+        .map(({ role, content }) => `${role}: ${content}`)
+        .join("\n\n");
   }
 }
 

@@ -47,7 +47,12 @@ export async function compact(scope: TurnScope, model: Model, cause: CompactCaus
   ].join("\n\n");
   const compaction = { kept: journal.messages.length - (kept[0]?.index ?? journal.messages.length) };
   const { model: writer, usage, cost } = written?.metadata ?? {};
-  journal.record({ role: "system", content, hide: true, metadata: { model: writer, usage, cost, segue: { compaction } } });
+  journal.record({
+    role: "system",
+    content,
+    hide: true,
+    metadata: { model: writer, usage, cost, segue: { compaction } },
+  });
   const sizes = `about ${tokensOf(earlier)} tokens to ${tokensIn(content)}`;
   journal.notice("info", `Compacted ${earlier.length} earlier messages, from ${sizes}. The log keeps them all.`);
   return true;
@@ -77,11 +82,21 @@ function keptFrom(entries: Entry[], budget: number, keepLast: boolean): number {
 }
 
 /** `null` when even a short transcript overflows; an extract then stands in for the summary. */
-async function summarise(scope: TurnScope, model: Model, earlier: Entry[], budget: number, focus: string): Promise<Message | null> {
+async function summarise(
+  scope: TurnScope,
+  model: Model,
+  earlier: Entry[],
+  budget: number,
+  focus: string,
+): Promise<Message | null> {
   const instructions = focus ? `${INSTRUCTIONS}\nThe user asks you to attend to: ${focus}` : INSTRUCTIONS;
   for (const tokens of [budget, budget / 4]) {
     try {
-      const request = { instructions, text: transcript(earlier, tokens), stream: scope.equipment.layers.settings.stream };
+      const request = {
+        instructions,
+        text: transcript(earlier, tokens),
+        stream: scope.equipment.layers.settings.stream,
+      };
       return await askAside(model, scope.journal.store.folder, request, scope.signal);
     } catch (error) {
       if (!(error instanceof ModelFailure) || error.kind !== "overflow") throw error;
@@ -96,5 +111,8 @@ function transcript(entries: Entry[], budget: number): string {
   let each = budget;
   while (each > LEAST_TOKENS_PER_MESSAGE && sum(sizes, (size) => Math.min(size, each)) > budget) each *= 0.8;
   const speaker = ({ role }: Message): string => (role === "system" ? "tool" : role);
-  return clip(entries.map(({ message }) => `[${speaker(message)}]\n${clip(message.content, each)}`).join("\n\n"), budget * 1.1);
+  return clip(
+    entries.map(({ message }) => `[${speaker(message)}]\n${clip(message.content, each)}`).join("\n\n"),
+    budget * 1.1,
+  );
 }

@@ -34,7 +34,8 @@ export async function assembleContext(journal: Journal, equipment: Equipment, wi
     return { prompt: [system(built.instructions, toolText, filesSection(built.files))], sections, entries };
   }
 
-  const note = lacking.length === 0 ? "" : `These tools are not available any more; do not call them: ${lacking.join(", ")}.`;
+  const note =
+    lacking.length === 0 ? "" : `These tools are not available any more; do not call them: ${lacking.join(", ")}.`;
   const custom = equipment.layers.chat.systemPrompt ?? "";
   const added = system(opening.some(({ content }) => content.includes(custom)) ? "" : custom, toolText, note);
   const instructions = opening.map(({ content }) => content).join("\n\n");
@@ -45,7 +46,12 @@ export async function assembleContext(journal: Journal, equipment: Equipment, wi
 export async function openingMessage(equipment: Equipment): Promise<Message> {
   const { instructions, files } = await equipment.prompt();
   const toolText = toolInstructions(equipment.tools().tools, equipment.layers.settings.toolFormat);
-  return { ...system(instructions, toolText, filesSection(files)), pinned: true, hide: true, metadata: { segue: { prompt: true } } };
+  return {
+    ...system(instructions, toolText, filesSection(files)),
+    pinned: true,
+    hide: true,
+    metadata: { segue: { prompt: true } },
+  };
 }
 
 /** The length of the run of system messages that a log begins with. */

@@ -20,12 +20,16 @@ export async function contextUse(journal: Journal, equipment: Equipment, model: 
   const window = model?.facts.contextWindow ?? WINDOW_WITH_NO_MODEL;
   const { sections, entries } = await assembleContext(journal, equipment, window);
   const native = equipment.layers.settings.toolFormat === "tool";
-  const schemas = native ? equipment.tools().tools.map(({ name, description, parameters }) => [name, description, parameters]) : "";
+  const schemas = native
+    ? equipment.tools().tools.map(({ name, description, parameters }) => [name, description, parameters])
+    : "";
   const items: Item[] = [
     { part: "prompt", tokens: tokensIn(sections.instructions), label: () => "system prompt" },
     { part: "tools", tokens: tokensIn(sections.tools + JSON.stringify(schemas)), label: () => "tool descriptions" },
     ...sections.files.map(({ path, text }): Item => ({ part: "files", tokens: tokensIn(text), label: () => path })),
-    ...entries.map(({ message }): Item => ({ part: partOf(message), tokens: messageTokens(message), label: () => labelOf(message) })),
+    ...entries.map(
+      ({ message }): Item => ({ part: partOf(message), tokens: messageTokens(message), label: () => labelOf(message) }),
+    ),
   ];
 
   const estimate = sum(items, ({ tokens }) => tokens);
@@ -34,7 +38,10 @@ export async function contextUse(journal: Journal, equipment: Equipment, model: 
   const trusted = counted !== null && counted.total >= estimate / 2;
   const used = trusted ? counted.total : estimate;
   const scaled = (tokens: number): number => Math.round((tokens * used) / estimate);
-  const parts = CONTEXT_PARTS.map((part) => [part, scaled(sum(items, (item) => (item.part === part ? item.tokens : 0)))]);
+  const parts = CONTEXT_PARTS.map((part) => [
+    part,
+    scaled(sum(items, (item) => (item.part === part ? item.tokens : 0))),
+  ]);
   return {
     window,
     windowKnown: model?.facts.known ?? false,
@@ -51,8 +58,14 @@ export async function contextUse(journal: Journal, equipment: Equipment, model: 
 }
 
 /** The provider's count at its last reply, and an estimate for what came after. A later summary voids it. */
-function providerCount(log: readonly Message[], entries: Entry[], model: Model | null): { total: number; exact: boolean } | null {
-  const at = log.findLastIndex(({ metadata }) => metadata?.usage?.input_tokens !== undefined || metadata?.segue?.compaction);
+function providerCount(
+  log: readonly Message[],
+  entries: Entry[],
+  model: Model | null,
+): { total: number; exact: boolean } | null {
+  const at = log.findLastIndex(
+    ({ metadata }) => metadata?.usage?.input_tokens !== undefined || metadata?.segue?.compaction,
+  );
   const { usage, model: origin, segue } = log[at]?.metadata ?? {};
   if (!usage || segue?.compaction || origin !== model?.id) return null;
   const since = sum(entries, ({ index, message }) => (index > at ? messageTokens(message) : 0));
