@@ -38,9 +38,11 @@ async function take(host: Host, view: Connection, input: Params<"input/submit">)
   refuseOver(limits.message, text.length, "The message");
   if (text.trim() === "" && !files?.length) throw new Refusal("invalid", "The prompt is empty.");
   await send(text);
-  if (conversation.state.draft.text.trim() === text.trim()) {
-    conversation.journal.emit({ type: "draft/changed", draft: { text: "", by: view.info.id }, sent: text.trim() });
-  }
+  // The sender may have emptied the draft already, or begun the next one. Other views may still show the prompt.
+  const { draft } = conversation.state;
+  const sent = text.trim();
+  const left = draft.text.trim() === sent ? { text: "", by: view.info.id } : draft;
+  if (view.interactive) conversation.journal.emit({ type: "draft/changed", draft: left, sent });
   return {};
 }
 

@@ -1,0 +1,162 @@
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { gate } from "../support/model-server.ts";
+import { createSandbox, freePort, isAlive } from "../support/sandbox.ts";
+import { attach, nextApproval } from "../support/view.ts";
+import { createWorld, promptsIn, shellCall } from "../support/world.ts";
+
+test("-n runs chained prompts and their calls, asks for no title, and leaves no host", async () => {
+  const { model, sandbox } = await createWorld();
+  model.reply(shellCall("echo made > made.txt; echo printed"), "First done.", "Second done.");
+  const { code, stdout } = await sandbox.run("segue", ["-n", "--name", "c", "one", "-", "two"]);
+
+  expect(code).toBe(0);
+  expect(stdout).toMatch(/printed[\s\S]*First done\.\nSecond done\.\n$/);
+  expect(readFileSync(join(sandbox.workspace, "made.txt"), "utf8")).toBe("made\n");
+  expect(promptsIn(sandbox.log("c"))).toEqual(["one", "two"]);
+  expect([model.requests.length, model.titleRequests.length, sandbox.daemons().length]).toEqual([3, 0, 0]);
+});
+
+test("JSON output is one message a line and nothing else", async () => {
+  const { model, sandbox } = await createWorld();
+  model.reply(shellCall("echo raw; echo more >&2"), "a\u2028b");
+  const { stdout } = await sandbox.run("segue", ["-n", "--output-format", "json", "go"]);
+  const lines = stdout
+    .trimEnd()
+    .split(/[\n\u2028]/)
+    .map((line) => JSON.parse(line));
+
+  expect(lines.map(({ type, role }) => `${type} ${role}`)).toEqual(
+    ["user", "assistant", "system", "assistant"].map((role) => `message ${role}`),
+  );
+  expect(lines[2]).toMatchObject({ call_id: expect.any(String), metadata: { tool: "shell" } });
+  expect(lines[3].content).toBe("a\u2028b");
+});
+
+test("a typed path is attached, and a path in piped text is not", async () => {
+  const { sandbox } = await createWorld();
+  sandbox.write("typed.txt", "TYPED-BODY");
+  sandbox.write("piped.txt", "PIPED-BODY");
+  await sandbox.run("segue", ["-n", "--name", "c", "see ./typed.txt"], { input: "read ./piped.txt\n````\n" });
+  const [prompt] = promptsIn(sandbox.log("c"));
+
+  expect(prompt).toContain("TYPED-BODY");
+  expect(prompt).not.toContain("PIPED-BODY");
+  expect(prompt).toContain("`````stdin\nread ./piped.txt\n````\n\n`````");
+});
+
+test("piped input past the limit is refused before any request", async () => {
+  const { model, sandbox } = await createWorld();
+  const { code, stderr } = await sandbox.run("segue", ["-n", "go"], { input: "x".repeat(9 << 20) });
+  expect([code, stderr, model.requests.length]).toEqual([2, "The piped input is over the limit of 8 MB.\n", 0]);
+});
+
+test.each([
+  [401, 76],
+  [404, 77],
+  [429, 75],
+  [400, 1],
+])("a %i from the model exits %i, keeps the prompt and sends no later one", async (status, exitCode) => {
+  const { model, sandbox } = await createWorld();
+  model.reply(...Array(12).fill({ status, headers: { "retry-after": "0" } }));
+  const { code, stderr } = await sandbox.run("segue", ["-n", "--name", "c", "kept", "-", "never"]);
+
+  expect(code).toBe(exitCode);
+  expect(stderr).not.toMatch(/^\s+at /m);
+  expect(promptsIn(sandbox.log("c"))).toEqual(["kept"]);
+});
+
+test("an unreachable provider is named by its address", async () => {
+  const address = `127.0.0.1:${await freePort()}`;
+  const sandbox = await createSandbox({ MODEL: "local/x", OPENAI_BASE_URL: `http://${address}/v1` });
+  expect(await sandbox.run("segue", ["-n", "hi"])).toMatchObject({ code: 1, stderr: expect.stringContaining(address) });
+});
+
+test("-n with no prompt, and JSON output with no -n, exit 1", async () => {
+  const { sandbox } = await createWorld();
+  expect((await sandbox.run("segue", ["-n"])).code).toBe(1);
+  expect((await sandbox.run("segue", ["--output-format", "json"])).code).toBe(1);
+});
+
+test("the step limit ends a turn that would go on", async () => {
+  const { model, sandbox } = await createWorld();
+  model.reply(...Array(5).fill(shellCall("true")));
+  const { stderr } = await sandbox.run("segue", ["-n", "--max-steps", "2", "go"]);
+  expect([stderr, model.requests.length]).toEqual(["Stopped at the step limit of 2.\n", 2]);
+});
+
+test("with its workspace gone, -n exits 2 naming -w, and -w lets it go on", async () => {
+  const { sandbox } = await createWorld();
+  sandbox.recorded("native-tools");
+  const refused = await sandbox.run("segue", ["-n", "--name", "native-tools", "hi"]);
+  expect(refused).toMatchObject({ code: 2, stderr: expect.stringMatching(/native-tools is gone.*-w/) });
+  expect(await sandbox.run("segue", ["-n", "--name", "native-tools", "-w", ".", "hi"])).toMatchObject({
+    code: 0,
+    stdout: "Echo: hi\n",
+  });
+});
+
+test("-r goes on in this workspace's newest conversation with its saved settings, and ls finds it", async () => {
+  const { model, sandbox } = await createWorld();
+  const flags = ["-m", "local/saved", "-t", "read", "--allow-hosts", "a.example", "--agent-path", sandbox.home];
+  await sandbox.run("segue", ["-n", "--name", "here", ...flags, "about zebras"]);
+  await sandbox.run("segue", ["-n", "--name", "elsewhere", "other"], { cwd: sandbox.home });
+  await sandbox.run("segue", ["-n", "-r", "again"], { env: { GPTME_ALLOW_HOSTS: "wider.example" } });
+
+  expect(promptsIn(sandbox.log("here"))).toEqual(["about zebras", "again"]);
+  const { body } = model.requests.at(-1);
+  expect([body.model, body.tools.map((tool) => tool.function.name)]).toEqual(["saved", ["read"]]);
+  expect((await attach(sandbox, "here")).state.settings).toMatchObject({
+    allowHosts: ["a.example"],
+    agentPath: sandbox.home,
+  });
+  expect((await sandbox.run("segue", ["ls", "--search", "ZEBRAS"])).stdout).toMatch(/^NAME.*\nhere .*\n$/);
+});
+
+test("-- makes a subcommand's name a prompt", async () => {
+  const { sandbox } = await createWorld();
+  expect((await sandbox.run("segue", ["--", "ps"])).stdout).toBe("Echo: ps\n");
+});
+
+test("-n on a live conversation approves its own turn, and no one else's", async () => {
+  const { model, sandbox } = await createWorld();
+  const view = await attach(sandbox, "c");
+  const held = gate();
+  model.reply(
+    { text: ["Wait", held], ...shellCall("touch mine") },
+    "Declined then.",
+    shellCall("touch scripts"),
+    "Script done.",
+  );
+  await view.submit("mine");
+  const script = sandbox.start("segue", ["-n", "-y", "--name", "c", "the script's"]);
+  await expect.poll(() => view.state.queue.prompts.length).toBe(1);
+  held.open();
+  await view.request("approval/answer", { id: (await nextApproval(view)).id, answer: { kind: "no" } });
+
+  const { code, stdout } = await script.done;
+  expect([code, stdout.includes("Declined then."), stdout.includes("Script done.")]).toEqual([0, false, true]);
+  expect(["mine", "scripts"].map((file) => existsSync(join(sandbox.workspace, file)))).toEqual([false, true]);
+  expect(view.state.permissions.mode).toBe("ask");
+});
+
+test.each(["SIGINT", "SIGKILL"])("ending a script with %s ends its command", async (signal) => {
+  const { model, sandbox } = await createWorld();
+  model.reply(shellCall("sh -c 'echo $$ > pid; exec sleep 600'"));
+  const script = sandbox.start("segue", ["-n", "go"]);
+  const pid = () => Number(readFileSync(join(sandbox.workspace, "pid"), "utf8"));
+  await expect.poll(pid).toBeGreaterThan(0);
+  script.child.kill(signal);
+
+  expect((await script.done).code).toBe(signal === "SIGINT" ? 130 : null);
+  await expect.poll(() => isAlive(pid())).toBe(false);
+});
+
+test("-n skips a workspace's untrusted settings with a warning", async () => {
+  const { sandbox } = await createWorld();
+  sandbox.write("gptme.toml", '[prompt]\ncontext_cmd = "touch ran"\n');
+  const { code, stderr } = await sandbox.run("segue", ["-n", "-y", "hi"]);
+  expect([code, existsSync(join(sandbox.workspace, "ran"))]).toEqual([0, false]);
+  expect(stderr).toMatch(/untrusted[\s\S]*touch ran/);
+});

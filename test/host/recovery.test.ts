@@ -1,0 +1,190 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { gate, startModelServer } from "../support/model-server.ts";
+import { createSandbox, isAlive } from "../support/sandbox.ts";
+import { attach, converse, nextApproval } from "../support/view.ts";
+import { createWorld, promptsIn, said, shellCall } from "../support/world.ts";
+
+const saved = (sandbox) => readFileSync(join(sandbox.folder("c"), "segue.json"), "utf8");
+
+async function killHost(_sandbox, view) {
+  const { epoch } = view.state;
+  process.kill((await view.request("host/status", {})).pid, "SIGKILL");
+  await expect.poll(() => view.status.kind === "live" && view.state.epoch !== epoch).toBe(true);
+}
+
+test("after kill -9 mid-reply the reply so far, the draft, the mode and the queue are back, and nothing is sent", async () => {
+  const { model, sandbox } = await createWorld();
+  model.reply({ text: ["The first words", gate()] });
+  const view = await attach(sandbox, "c", { settings: { approvalMode: "auto" } });
+  await view.submit("go");
+  await view.submit("queued");
+  await view.request("draft/set", { text: "half typed" });
+  await expect.poll(() => saved(sandbox)).toMatch(/^(?=.*first words)(?=.*half typed)/s);
+  await killHost(sandbox, view);
+
+  expect(view.state.history.messages.at(-1)).toMatchObject({
+    content: "The first words [INTERRUPTED]",
+    metadata: { segue: { cut: "crashed" } },
+  });
+  expect(view.state).toMatchObject({
+    turn: null,
+    draft: { text: "half typed" },
+    permissions: { mode: "auto" },
+    queue: { held: true },
+  });
+  await killHost(sandbox, view);
+  expect([said(sandbox.log("c")).length, model.requests.length]).toEqual([2, 1]);
+
+  await view.submit("/queue send");
+  await expect.poll(() => said(sandbox.log("c")).slice(2)).toEqual(["user: queued", "assistant: Echo: queued"]);
+});
+
+test("after kill -9 during a command, it is ended and not run again, and the model is told that its outcome is unknown", async () => {
+  const { model, sandbox } = await createWorld();
+  const [running] = shellCall("sh -c 'echo $$ >> pids; exec sleep 600'").calls;
+  model.reply({ calls: [running, ...shellCall("echo second >> pids").calls] });
+  const view = await attach(sandbox, "c", { settings: { approvalMode: "auto" } });
+  await view.submit("go");
+  const pids = () => readFileSync(join(sandbox.workspace, "pids"), "utf8");
+  await expect.poll(pids).toMatch(/\d+\n/);
+  await killHost(sandbox, view);
+  await expect.poll(() => isAlive(Number(pids()))).toBe(false);
+
+  expect(await converse(view, "and now?")).toEqual({ kind: "done" });
+  const results = model.requests.at(-1).body.messages.filter(({ role }) => role === "tool");
+  expect(results.map(({ content }) => content)).toEqual([
+    expect.stringContaining("outcome is unknown"),
+    expect.stringContaining("before this call was run"),
+  ]);
+  expect(pids()).toMatch(/^\d+\n$/);
+});
+
+test("a conversation opened afresh after a crash asks for approvals again", async () => {
+  const { model, sandbox } = await createWorld();
+  (await attach(sandbox, "c", { settings: { approvalMode: "auto" } })).close();
+  const pid = sandbox.hostPid("c");
+  process.kill(pid, "SIGKILL");
+  await expect.poll(() => isAlive(pid)).toBe(false);
+  model.reply(shellCall("touch x"));
+  const view = await attach(sandbox, "c");
+  await view.submit("go");
+  expect((await nextApproval(view)).preview.text).toBe("touch x");
+});
+
+test("a connection cut after five of ten tokens gives one message of ten, from one request", async () => {
+  const { model, sandbox } = await createWorld();
+  const held = gate();
+  model.reply({ text: [..."01234", held, ..."56789"] });
+  const view = await attach(sandbox, "c");
+  await view.submit("go");
+  await expect.poll(() => view.state.reply?.text).toBe("01234");
+  view.reconnect();
+  held.open();
+  await expect.poll(() => said(view.state.history.messages)).toEqual(["user: go", "assistant: 0123456789"]);
+  expect(model.requests).toHaveLength(1);
+});
+
+test("a prompt sent again with its id counts once, also to a new host", async () => {
+  const { sandbox } = await createWorld();
+  const view = await attach(sandbox, "c");
+  await Promise.all([converse(view, "once", { id: "same" }), view.submit("once", { id: "same" })]);
+  await killHost(sandbox, view);
+  await view.submit("once", { id: "same" });
+  expect([view.state.turn, promptsIn(sandbox.log("c"))]).toEqual([null, ["once"]]);
+});
+
+const actions = fc.array(
+  fc.record({
+    act: fc.constantFrom(
+      "attach",
+      "detach",
+      "cut",
+      "cut",
+      "kill",
+      "prompt",
+      "prompt",
+      "prompt",
+      "call",
+      "call",
+      "approve",
+      "draft",
+      "edit",
+      "interrupt",
+    ),
+    who: fc.nat(),
+    pause: fc.nat(40),
+  }),
+  { minLength: 45, maxLength: 45 },
+);
+
+test.each(fc.sample(actions, 3).map((steps, run) => [run, steps]))(
+  "random attaches, detaches, cuts and kills (run %i) end with every view equal to the host, and the host to the log",
+  async (_run, steps) => {
+    const model = await startModelServer();
+    const sandbox = await createSandbox({ ...model.env, TOOL_FORMAT: "tool" });
+    const answer = ({ body }) => {
+      const last = body.messages.at(-1);
+      const token = last.role === "user" && /call-\d+$/.exec(JSON.stringify(last.content).replace(/\W+$/, ""))?.[0];
+      return token ? shellCall(`echo ${token} >> ran`) : { text: [..."a reply in many small pieces"] };
+    };
+    model.reply(...Array(500).fill(answer));
+    sandbox.write("ran", "");
+    const views = [await attach(sandbox, "c")];
+    const sent = [];
+    const pending = [];
+
+    for (const [at, { act, who, pause }] of steps.entries()) {
+      const view = views[who % views.length];
+      const attempt = (request) => pending.push(request.catch(() => {}));
+      if (act === "attach") views.push(await attach(sandbox, "c", { kind: at % 2 ? "tui" : "web" }));
+      if (act === "detach" && views.length > 1) views.splice(views.indexOf(view), 1)[0].close();
+      if (act === "cut") view.reconnect();
+      if (act === "kill") {
+        const status = await view.request("host/status", {}).catch(() => null);
+        if (status) process.kill(status.pid, "SIGKILL");
+      }
+      if (act === "prompt" || act === "call")
+        attempt(view.submit(`${act}-${at}`).then(() => sent.push(`${act}-${at}`)));
+      if (act === "approve" && view.state.approval)
+        attempt(view.request("approval/answer", { id: view.state.approval.id, answer: { kind: "yes" } }));
+      if (act === "draft") attempt(view.request("draft/set", { text: `draft ${at}` }));
+      if (act === "interrupt") attempt(view.request("turn/interrupt", {}));
+      if (act === "edit") attempt(view.request("message/edit", { index: 0, content: `edited ${at}` }));
+      // The pause varies where the next action falls; no result depends on it.
+      await new Promise((resolve) => setTimeout(resolve, pause));
+    }
+    await Promise.all(pending);
+
+    const [driver] = views;
+    await expect
+      .poll(async () => {
+        const { approval, queue } = driver.state;
+        if (approval) await driver.request("approval/answer", { id: approval.id, answer: { kind: "yes" } });
+        if (queue.held) await driver.request("queue/resume", {});
+        await driver.request("host/status", {});
+        return [driver.state.turn, driver.state.queue.prompts];
+      })
+      .toEqual([null, []]);
+
+    // A new view's snapshot is the host's state.
+    const witness = await attach(sandbox, "c");
+    const whole = async (view) => {
+      while (view.state.history.start > 0) await view.loadOlder();
+      return view.state;
+    };
+    for (const view of views)
+      await expect.poll(async () => isDeepStrictEqual(await whole(view), await whole(witness))).toBe(true);
+    const log = sandbox.log("c");
+    expect((await whole(witness)).history.messages).toEqual(log);
+
+    const prompts = promptsIn(log);
+    const ran = readFileSync(join(sandbox.workspace, "ran"), "utf8").split("\n").filter(Boolean);
+    expect(sent.length).toBeGreaterThan(5);
+    expect(prompts).toEqual(expect.arrayContaining(sent));
+    expect([new Set(prompts).size, new Set(ran).size]).toEqual([prompts.length, ran.length]);
+  },
+);
