@@ -1,3 +1,4 @@
+import type { ChatChanges } from "../store/chat-config.ts";
 import { messageOf } from "../protocol/refusal.ts";
 import type { SettingsChange } from "../protocol/requests.ts";
 import type { ContextUse, ConversationState } from "../protocol/state.ts";
@@ -8,7 +9,7 @@ import { contextUse } from "./context/use.ts";
 import { Equipment } from "./equipment.ts";
 import { Journal } from "./journal.ts";
 import { PromptQueue } from "./queue.ts";
-import { type ChatChanges, planChange, readLayers, type Surroundings } from "./settings.ts";
+import { planChange, readLayers, type Surroundings } from "./settings.ts";
 import { giveTitle } from "./title.ts";
 import { Turns } from "./turns.ts";
 

@@ -1,3 +1,4 @@
+import type { ChatChanges } from "../store/chat-config.ts";
 import { mkdirSync } from "node:fs";
 import type { Model } from "../models/model.ts";
 import { resolveModel } from "../models/resolve.ts";
@@ -6,14 +7,12 @@ import { offeredTools } from "../tools/selection.ts";
 import type { Tool } from "../tools/tool.ts";
 import { Toolbox } from "../tools/toolbox.ts";
 import type { Journal } from "./journal.ts";
-import { buildPrompt } from "./prompt/system.ts";
-import { type ChatChanges, type Layers, ownWorkspace, readLayers, type Surroundings, unsaved } from "./settings.ts";
+import { type BuiltPrompt, buildPrompt } from "./prompt/system.ts";
+import { type Layers, ownWorkspace, readLayers, type Surroundings, unsaved } from "./settings.ts";
 
 export const NO_MODEL =
   "No model is set. Type /setup to connect one, or /model tour for a scripted walk-through.\n" +
   "Or set ANTHROPIC_API_KEY or OPENAI_API_KEY, or OPENAI_BASE_URL with -m local/NAME.";
-
-export type BuiltPrompt = Awaited<ReturnType<typeof buildPrompt>>;
 
 /** What the agent works with: its settings, model, tools and system prompt, as the config files make them. */
 export class Equipment {

@@ -23,7 +23,7 @@ export async function openConversation(places: Places, env: Environment, launch:
 
   const notes: string[] = [];
   let notify = (text: string): void => void notes.push(text);
-  const store = ConversationStore.open(places, id, (text) => notify(text));
+  const store = new ConversationStore(places, id, (text) => notify(text));
   try {
     const isNew = store.messages.length === 0;
     if (!isNew && launch.expect === "new") throw new Refusal("conflict", `Conversation already exists: ${id}`);

@@ -1,3 +1,4 @@
+import { fenced } from "../protocol/fence.ts";
 import type { Message } from "../protocol/message.ts";
 import type { QueuedPrompt } from "../protocol/state.ts";
 import type { Equipment } from "./equipment.ts";
@@ -8,11 +9,7 @@ const PIPED_BLOCK = /^`{4,}stdin$/m;
 
 /** Piped text joins the prompt in gptme's form, inside a fence that it cannot close. */
 export function withPiped(text: string, piped: string | undefined): string {
-  if (piped === undefined) return text;
-  let ticks = 4;
-  for (const [run] of piped.matchAll(/`{4,}/g)) ticks = Math.max(ticks, run.length + 1);
-  const fence = "`".repeat(ticks);
-  return `${text}${text ? "\n\n" : ""}${fence}stdin\n${piped}\n${fence}`;
+  return piped === undefined ? text : `${text}${text ? "\n\n" : ""}${fenced("stdin", piped, 4)}`;
 }
 
 /** The command of a `!command` prompt. */

@@ -12,7 +12,7 @@ import { TOOL_FORMATS, type ToolFormat } from "../protocol/message.ts";
 import { isRefusal, Refusal } from "../protocol/refusal.ts";
 import type { SettingsChange } from "../protocol/requests.ts";
 import type { Settings } from "../protocol/state.ts";
-import { type ChatConfig, readChatConfig } from "../store/chat-config.ts";
+import { type ChatChanges, type ChatConfig, readChatConfig } from "../store/chat-config.ts";
 import { DEFAULT_TOOLS, selectTools } from "../tools/selection.ts";
 
 /** Where a host runs. */
@@ -23,8 +23,6 @@ export interface Surroundings {
   folder: string;
   cwd: string;
 }
-
-export type ChatChanges = Partial<Omit<ChatConfig, "env" | "mcp">>;
 
 /** The config files as they are now, and what follows from them. */
 export interface Layers {

@@ -21,7 +21,7 @@ export const deleteCommand: Command = {
       return { ...say(`Deleted ${id}.`), action: { type: "leave" } };
     }
     // Opening takes its lock, so one that is live is refused.
-    const other = ConversationStore.open(conversation.equipment.surroundings.places, id, () => {});
+    const other = new ConversationStore(conversation.equipment.surroundings.places, id, () => {});
     try {
       other.remove();
     } finally {

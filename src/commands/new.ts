@@ -11,7 +11,7 @@ export const newCommand: Command = {
     const { places, folder } = equipment.surroundings;
     const { name: _title, env: _env, mcp: _mcp, workspace = view.cwd, ...settings } = equipment.layers.chat;
     const id = freeName(places, name);
-    const store = ConversationStore.open(places, id, () => {});
+    const store = new ConversationStore(places, id, () => {});
     try {
       const shared = isDirectory(workspace) && workspace !== ownWorkspace(folder);
       store.updateConfig({ ...settings, workspace: shared ? workspace : view.cwd });

@@ -1,8 +1,9 @@
 import { createHash } from "node:crypto";
-import { existsSync, lstatSync, mkdirSync, realpathSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync } from "node:fs";
 import { homedir } from "node:os";
-import { basename, dirname, join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { Refusal } from "../protocol/refusal.ts";
+import { canonical } from "./paths.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -63,11 +64,6 @@ function dataFolder(env: Environment, home: string): string {
   return process.platform === "darwin" && !existsSync(usual)
     ? join(home, "Library", "Application Support", "gptme")
     : usual;
-}
-
-/** Two spellings of one logs folder must share their hosts, also before the folder exists. */
-function canonical(path: string): string {
-  return existsSync(path) ? realpathSync(path) : join(canonical(dirname(path)), basename(path));
 }
 
 function shortHash(text: string): string {

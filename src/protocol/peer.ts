@@ -1,4 +1,5 @@
 import { JSONRPCClient, JSONRPCErrorException, type JSONRPCRequest, type JSONRPCResponse } from "json-rpc-2.0";
+import { tryJson } from "./json.ts";
 import { isRefusal, messageOf, Refusal, type RefusalKind } from "./refusal.ts";
 
 /** Carries whole JSON texts both ways: lines on a socket, frames on a WebSocket. */
@@ -71,8 +72,8 @@ export class Peer {
   }
 
   #receive(text: string): void {
-    const payload = parseObject(text);
-    if (!payload) this.close();
+    const payload = tryJson(text) as JSONRPCRequest | JSONRPCResponse | null;
+    if (typeof payload !== "object" || payload === null) this.close();
     else if (!("method" in payload)) this.#client.receive(payload);
     else if (payload.id === undefined) this.#handlers.notification?.(payload.method, payload.params);
     else void this.#answer(payload);
@@ -85,14 +86,5 @@ export class Peer {
     } catch (error) {
       this.#channel.send(failureText(id, error));
     }
-  }
-}
-
-function parseObject(text: string): JSONRPCRequest | JSONRPCResponse | null {
-  try {
-    const value = JSON.parse(text);
-    return typeof value === "object" ? value : null;
-  } catch {
-    return null;
   }
 }

@@ -113,3 +113,10 @@ function statusFromText(content: string): ResultFacts["status"] {
   if (/^(Declined by user|User chose not to execute)/.test(content)) return "declined";
   return /^Error/.test(content) || /\nReturn code: -?[1-9]\d*\s*$/.test(content.slice(-40)) ? "failed" : "ok";
 }
+
+/** A call's arguments in full. */
+export function callText(call: ToolCall): string {
+  if (call.form === "text") return [call.argument, call.body].filter(Boolean).join("\n");
+  const values = typeof call.input === "object" && call.input !== null ? Object.values(call.input) : [];
+  return values.every((value) => typeof value === "string") ? values.join("\n") : JSON.stringify(call.input, null, 2);
+}

@@ -1,3 +1,4 @@
+import { asciiJson } from "../../protocol/json.ts";
 import type { LinkUpdate } from "../../protocol/link.ts";
 import type { Message } from "../../protocol/message.ts";
 import { type Output, outputText } from "../../protocol/outcome.ts";
@@ -26,12 +27,7 @@ export function jsonPrinter(): Printer {
       call_id,
       metadata: Object.keys(shared).length > 0 ? shared : undefined,
     };
-    // These are valid in JSON, but a terminal obeys some and line readers split at others.
-    const escaped = JSON.stringify(line).replace(
-      /[\u007f-\u009f\u2028\u2029]/g,
-      (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`,
-    );
-    process.stdout.write(`${escaped}\n`);
+    process.stdout.write(`${asciiJson(line)}\n`);
   };
   return {
     update(update) {

@@ -1,0 +1,56 @@
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { expandHome } from "../../config/places.ts";
+import { fenced } from "../../protocol/fence.ts";
+import { limits } from "../../protocol/limits.ts";
+import { imageMediaType } from "../../store/attachments.ts";
+import { readPromptFile } from "./text-file.ts";
+
+const MOST_BYTES = 200_000;
+const MOST_CANDIDATES = 200;
+const MOST_FILES = 20;
+
+/** In quotes or backticks, or else a word, in which a backslash keeps a space. */
+const WORD = /"([^"\n]{1,500})"|`([^`\n]{1,500})`|(?<!\w)'([^'\n]{1,500})'|((?:\\ |\S){1,500})/g;
+
+/** Adds the text files that a prompt names to it, as gptme does, and finds its images. Fenced text names nothing. */
+export async function attachMentioned(text: string, workspace: string, home: string): Promise<{ content: string; images: string[]; warnings: string[] }> {
+  const result = { content: text, images: [] as string[], warnings: [] as string[] };
+  const found = new Map<string, { name: string; size: number }>();
+  for (const name of candidates(text)) {
+    const path = resolve(workspace, expandHome(name, home));
+    const size = sizeOf(path);
+    if (size !== null && found.size < MOST_FILES && !found.has(path)) found.set(path, { name, size });
+  }
+  for (const [path, { name, size }] of found) {
+    if (imageMediaType(path) && size <= limits.attachment) {
+      result.images.push(path);
+      continue;
+    }
+    const read = await readPromptFile(path, MOST_BYTES);
+    if ("text" in read) result.content += `\n\n${fenced(name, read.text, 4)}`;
+    else result.warnings.push(`${name} is not attached: ${read.fault}.`);
+  }
+  return result;
+}
+
+function candidates(text: string): Set<string> {
+  const names = new Set<string>();
+  const prose = text.split(/^`{3,}.*$/m).filter((_, at) => at % 2 === 0);
+  for (const [, double, ticked, single, bare] of prose.join("\n").matchAll(WORD)) {
+    const word = double ?? ticked ?? single ?? (bare ?? "").replaceAll("\\ ", " ").replace(/^[([]+|(:\d+){0,2}[.,;:!?)\]]{0,4}$/g, "");
+    // A plain word such as "test" is not taken for the file of that name.
+    if (/^@.|[./]/.test(word)) names.add(word.replace(/^@/, ""));
+    if (names.size === MOST_CANDIDATES) break;
+  }
+  return names;
+}
+
+function sizeOf(path: string): number | null {
+  try {
+    const stat = statSync(path);
+    return stat.isFile() ? stat.size : null;
+  } catch {
+    return null;
+  }
+}

@@ -1,0 +1,24 @@
+import { domainToASCII } from "node:url";
+import { Refusal } from "../protocol/refusal.ts";
+
+/** A comma-separated list of host names. An empty one allows none. */
+export function parseAllowHosts(text: string): string[] {
+  const entries = text.split(",").map((entry) => entry.trim());
+  return entries.filter((entry) => entry !== "").map(parseHost);
+}
+
+/** `*.x.com` covers the subdomains of x.com, but not x.com. `null` allows every host. */
+export function isHostAllowed(hostname: string, list: string[] | null): boolean {
+  const host = hostname.toLowerCase().replace(/\.$/, "");
+  return list?.some((entry) => (entry.startsWith("*.") ? host.endsWith(entry.slice(1)) : host === entry)) ?? true;
+}
+
+function parseHost(entry: string): string {
+  const wildcard = entry.startsWith("*.") ? "*." : "";
+  const name = entry.slice(wildcard.length).replace(/\.$/, "");
+  const host = /^[\da-f]*:[\da-f]*:[\da-f:]*$/i.test(name) ? `[${name}]` : name;
+  const ascii = /[*/@?#\s]/.test(host) ? "" : domainToASCII(host);
+  if (ascii !== "") return wildcard + ascii;
+  const cure = entry === "*" ? "Leave the list unset to allow all." : "Give names such as example.com or *.example.com.";
+  throw new Refusal("invalid", `"${entry}" in the allowed hosts is not a host name. ${cure}`);
+}

@@ -1,0 +1,73 @@
+import { existsSync } from "node:fs";
+import { dirname, join, resolve } from "node:path";
+import { globSync, isDynamicPattern } from "tinyglobby";
+import * as z from "zod/mini";
+import { activeMcpServers, type McpConfig, type McpServer, mcpTable } from "./mcp.ts";
+import { canonical, isInside } from "./paths.ts";
+import { expandHome, type Places } from "./places.ts";
+import { checked, envTable, overlay, text, texts } from "./schema.ts";
+import { isTable, readToml } from "./toml.ts";
+import { isTrusted } from "./trust.ts";
+
+/** A workspace's `gptme.toml`. What needs the user's trust and lacks it is left out, and described in `untrusted`. */
+export interface ProjectConfig {
+  workspace: string;
+  file: string | null;
+  prompt?: string;
+  basePrompt?: string;
+  /** Absolute paths: AGENTS.md or CLAUDE.md, then the listed files. */
+  files: string[];
+  contextCmd?: string;
+  agentName?: string;
+  env: Record<string, string>;
+  mcp: McpConfig;
+  untrusted: string[];
+}
+
+const promptTable = z.object({ prompt: text, base_prompt: text, system: text, files: texts, exclude: texts, context_cmd: text });
+const schema = z.object({ prompt: promptTable, agent: z.optional(z.object({ name: text })), env: envTable, mcp: mcpTable });
+
+/** `vouched` is for a folder that the user named as the agent's: its settings need no further trust. */
+export function loadProjectConfig(places: Places, workspace: string, vouched = false): ProjectConfig {
+  const file = ["gptme.toml", ".github/gptme.toml"].map((name) => join(workspace, name)).find(existsSync) ?? null;
+  const local = join(file ? dirname(file) : workspace, "gptme.local.toml");
+  const read = (path: string | null): Record<string, unknown> => {
+    const table = (path && readToml(path)) || {};
+    // The older form has the prompt's keys at the top level.
+    return isTable(table.prompt) ? table : { ...table, prompt: table };
+  };
+  const base = read(file);
+  checked(schema, base, `${file}`);
+  const { prompt, agent, env, mcp } = checked(schema, overlay(base, read(local)), local);
+
+  const guide = ["AGENTS.md", "CLAUDE.md"].map((name) => join(workspace, name)).find(existsSync);
+  const listed = findFiles(prompt.files ?? [], prompt.exclude ?? [], workspace, places.home);
+  const files = [...new Set([...(guide ? [guide] : []), ...listed])];
+  const outside = files.filter((path) => !isInside(workspace, path));
+  const risks = [
+    ...(prompt.context_cmd ? [`run: ${prompt.context_cmd}`] : []),
+    ...activeMcpServers(mcp).map(describeServer),
+    ...Object.entries(env).map(([name, value]) => `set ${name} = ${JSON.stringify(value)}`),
+    ...outside.map((path) => `send the model ${canonical(path)}, from outside the workspace`),
+  ];
+  const safe = { workspace, file, prompt: prompt.prompt, basePrompt: prompt.base_prompt ?? prompt.system, agentName: agent?.name };
+  if (risks.length === 0 || vouched || isTrusted(places, workspace, risks)) {
+    return { ...safe, files, contextCmd: prompt.context_cmd, env, mcp, untrusted: [] };
+  }
+  return { ...safe, files: files.filter((path) => !outside.includes(path)), env: {}, mcp: { servers: [] }, untrusted: risks };
+}
+
+/** Paths and globs, in the order given. */
+export function findFiles(patterns: string[], exclude: string[], cwd: string, home: string): string[] {
+  return patterns.flatMap((written) => {
+    const pattern = expandHome(written, home);
+    if (!isDynamicPattern(pattern) || existsSync(resolve(cwd, pattern))) return [resolve(cwd, pattern)];
+    return globSync(pattern, { cwd, absolute: true, ignore: [...exclude, "**/node_modules/**"], expandDirectories: false }).sort();
+  });
+}
+
+function describeServer({ name, command, args, url, env, headers }: McpServer): string {
+  const extras = Object.entries({ ...env, ...headers }).map(([key, value]) => `${key}=${JSON.stringify(value)}`);
+  const target = [command, ...args.map((arg) => JSON.stringify(arg)), url, ...extras].filter(Boolean).join(" ");
+  return `connect the MCP server ${name}: ${target}`;
+}

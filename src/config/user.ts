@@ -1,0 +1,71 @@
+import { join } from "node:path";
+import * as z from "zod/mini";
+import { EFFORTS, type Effort } from "../protocol/state.ts";
+import { type McpConfig, mcpTable } from "./mcp.ts";
+import type { Places } from "./places.ts";
+import { checked, envTable, overlay, text, texts } from "./schema.ts";
+import { readToml, subTable, updateToml } from "./toml.ts";
+
+export interface ProviderEntry {
+  name: string;
+  baseUrl: string;
+  apiKey?: string;
+  apiKeyEnv?: string;
+  defaultModel?: string;
+}
+
+export interface UserConfig {
+  env: Record<string, string>;
+  user: { name?: string; about?: string; responsePreference?: string };
+  prompt: { files: string[]; project: Record<string, string> };
+  models: { default?: string; favorites: string[] };
+  providers: ProviderEntry[];
+  mcp: McpConfig;
+  /** `[plugin.segue]`, with its times in seconds. */
+  segue: { effort?: Effort; shellTimeout?: number; idleSeconds?: number };
+}
+
+const seconds = z.optional(z.number().check(z.positive()));
+const segue = z.object({ effort: z.optional(z.enum(EFFORTS)), shell_timeout: seconds, idle_seconds: seconds });
+const provider = z.object({ name: z.string(), base_url: z.string(), api_key: text, api_key_env: text, default_model: text });
+const schema = z.object({
+  env: envTable,
+  user: z.optional(z.object({ name: text, about: text, response_preference: text })),
+  prompt: z.optional(z.object({ files: texts, project: envTable })),
+  models: z.optional(z.object({ default: text, favorites: texts })),
+  providers: z.optional(z.array(provider)),
+  mcp: mcpTable,
+  plugin: z.optional(z.object({ segue: z.optional(segue) })),
+});
+
+export function loadUserConfig(places: Places): UserConfig {
+  const [shared, local] = [join(places.config, "config.toml"), localFile(places)];
+  const base = readToml(shared) ?? {};
+  checked(schema, base, shared);
+  const { env, user, prompt, models, providers = [], mcp, plugin } = checked(schema, overlay(base, readToml(local) ?? {}), local);
+  return {
+    env,
+    user: { name: user?.name, about: user?.about, responsePreference: user?.response_preference },
+    prompt: { files: prompt?.files ?? [], project: prompt?.project ?? {} },
+    models: { default: models?.default, favorites: models?.favorites ?? [] },
+    providers: providers.map((entry) => ({
+      name: entry.name,
+      baseUrl: entry.base_url,
+      apiKey: entry.api_key,
+      apiKeyEnv: entry.api_key_env,
+      defaultModel: entry.default_model,
+    })),
+    mcp,
+    segue: { effort: plugin?.segue?.effort, shellTimeout: plugin?.segue?.shell_timeout, idleSeconds: plugin?.segue?.idle_seconds },
+  };
+}
+
+/** Saves settings, keys among them, in the file that is not meant to be shared. Returns its path. */
+export function saveUserSettings(places: Places, env: Record<string, string>): string {
+  updateToml(localFile(places), (table) => Object.assign(subTable(table, "env"), env), 0o600);
+  return localFile(places);
+}
+
+function localFile(places: Places): string {
+  return join(places.config, "config.local.toml");
+}

@@ -1,0 +1,147 @@
+import { existsSync, lstatSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
+import { join, resolve } from "node:path";
+import * as z from "zod/mini";
+import { parseAllowHosts } from "../config/allow-hosts.ts";
+import { type McpConfig, mcpTable } from "../config/mcp.ts";
+import { abbreviateHome, expandHome, type Places } from "../config/places.ts";
+import { checked, envTable, flag, number, text, texts } from "../config/schema.ts";
+import { readToml, subTable, type Table, updateToml } from "../config/toml.ts";
+import { TOOL_FORMATS, type ToolFormat } from "../protocol/message.ts";
+import { messageOf, Refusal } from "../protocol/refusal.ts";
+import type { Params } from "../protocol/requests.ts";
+import { EFFORTS, type Effort } from "../protocol/state.ts";
+import { writing } from "./disk.ts";
+
+/** A conversation's `config.toml`, with its paths made absolute. */
+export interface ChatConfig {
+  name?: string;
+  model?: string;
+  tools?: string[];
+  toolFormat?: ToolFormat;
+  stream?: boolean;
+  workspace?: string;
+  agentPath?: string;
+  temperature?: number;
+  topP?: number;
+  maxTokens?: number;
+  systemPrompt?: string;
+  allowHosts?: string[];
+  effort?: Effort;
+  env: Record<string, string>;
+  mcp: McpConfig;
+}
+
+export type ChatChanges = Partial<Omit<ChatConfig, "env" | "mcp">>;
+type Patch = Params<"config/patch">;
+
+/** All of gptme's `[chat]` keys. Any other one there stops gptme from listing any conversation. */
+const chatKeys = {
+  ...{ name: text, model: text, workspace: text, agent: text, system_prompt: text, tools: texts },
+  ...{ stream: flag, interactive: flag, no_confirm: flag, temperature: number, top_p: number, max_tokens: number, gear: number },
+  tool_format: z.optional(z.enum(TOOL_FORMATS)),
+};
+
+const schema = z.object({
+  chat: z.prefault(z.object({ ...chatKeys, allow_hosts: z.optional(z.union([z.string(), z.array(z.string())])) }), {}),
+  env: envTable,
+  mcp: mcpTable,
+});
+const effortSchema = z.object({ env: z.object({ REASONING_EFFORT: z.optional(z.enum(EFFORTS)) }) });
+
+const configFile = (folder: string): string => join(folder, "config.toml");
+
+export function readRawChatConfig(folder: string): Table {
+  return readToml(configFile(folder)) ?? {};
+}
+
+export function readChatConfig(places: Places, folder: string): ChatConfig {
+  return chatConfigOf(readRawChatConfig(folder), places, folder, configFile(folder));
+}
+
+export function updateChatConfig(places: Places, folder: string, changes: ChatChanges): void {
+  const { name, model, tools, stream, temperature, workspace, agentPath, allowHosts, effort } = changes;
+  const short = (path: string | undefined): string | undefined => path && abbreviateHome(path, places.home);
+  const chat = {
+    ...{ name, model, tools, tool_format: changes.toolFormat, stream, workspace: short(workspace), agent: short(agentPath) },
+    ...{ temperature, top_p: changes.topP, max_tokens: changes.maxTokens, system_prompt: changes.systemPrompt },
+  };
+  updateToml(configFile(folder), (table) => {
+    assign(table, "chat", chat);
+    assign(table, "env", { ALLOW_HOSTS: allowHosts?.join(","), REASONING_EFFORT: effort });
+    if (allowHosts && "allow_hosts" in subTable(table, "chat")) assign(table, "chat", { allow_hosts: allowHosts });
+  });
+  if (workspace) linkWorkspace(folder, workspace);
+}
+
+/** Refuses a patch that gptme or Segue could not read back. */
+export function checkChatPatch(places: Places, patch: Patch): void {
+  const unknown = Object.keys(patch.chat ?? {}).find((key) => !Object.hasOwn(chatKeys, key) && key !== "allow_hosts");
+  if (unknown !== undefined) throw new Refusal("invalid", `The config has no key chat.${unknown}.`);
+  const table = {};
+  applyPatch(table, patch);
+  chatConfigOf(table, places, places.logs, "The config");
+}
+
+export function patchChatConfig(places: Places, folder: string, patch: Patch): void {
+  checkChatPatch(places, patch);
+  const saved = readChatConfig(places, folder).allowHosts;
+  // A saved list changes only by flag or command.
+  const env = patch.env && { ...patch.env, ...(saved ? { ALLOW_HOSTS: undefined } : {}) };
+  updateToml(configFile(folder), (table) => applyPatch(table, { ...patch, env }));
+  const { workspace } = readChatConfig(places, folder);
+  if (workspace) linkWorkspace(folder, workspace);
+}
+
+function chatConfigOf(table: Table, places: Places, folder: string, source: string): ChatConfig {
+  const { chat, env, mcp } = checked(schema, table, source);
+  const own = join(folder, "workspace");
+  const absolute = (path: string | undefined): string | undefined =>
+    path === "@log" ? own : path ? resolve(folder, expandHome(path, places.home)) : undefined;
+  const { name, model, tools, stream, temperature } = chat;
+  return {
+    ...{ name: name || undefined, model: model || undefined, tools, stream, temperature, env, mcp },
+    toolFormat: chat.tool_format,
+    workspace: absolute(chat.workspace) ?? linkedWorkspace(own),
+    agentPath: absolute(chat.agent),
+    topP: chat.top_p,
+    maxTokens: chat.max_tokens,
+    systemPrompt: chat.system_prompt,
+    allowHosts: savedHosts(chat.allow_hosts?.toString() ?? env.ALLOW_HOSTS, source),
+    effort: checked(effortSchema, { env }, source).env.REASONING_EFFORT,
+  };
+}
+
+function savedHosts(list: string | undefined, source: string): string[] | undefined {
+  try {
+    return list === undefined ? undefined : parseAllowHosts(list);
+  } catch (error) {
+    throw new Refusal("invalid", `${source}: ${messageOf(error)}`);
+  }
+}
+
+/** TOML has no null, so a null in a patch leaves its key alone. */
+function applyPatch(table: Table, { chat = {}, env = {}, mcp = {} }: Patch): void {
+  const withoutNulls = (values: Table): Table => JSON.parse(JSON.stringify(values), (_key, value) => value ?? undefined);
+  assign(table, "chat", withoutNulls({ ...chat, allow_hosts: undefined }));
+  assign(table, "env", withoutNulls(env));
+  assign(table, "mcp", withoutNulls(mcp));
+}
+
+function assign(table: Table, key: string, values: Table): void {
+  for (const [name, value] of Object.entries(values)) if (value !== undefined) subTable(table, key)[name] = value;
+}
+
+function linkedWorkspace(own: string): string | undefined {
+  if (!existsSync(own)) return undefined;
+  return lstatSync(own).isSymbolicLink() ? resolve(own, "..", readlinkSync(own)) : own;
+}
+
+/** A real folder there holds the user's files, and stays. */
+function linkWorkspace(folder: string, workspace: string): void {
+  const link = join(folder, "workspace");
+  if (workspace === link || lstatSync(link, { throwIfNoEntry: false })?.isSymbolicLink() === false) return;
+  writing(link, () => {
+    rmSync(link, { force: true });
+    symlinkSync(workspace, link);
+  });
+}

@@ -1,0 +1,127 @@
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import type { Places } from "../config/places.ts";
+import type { Message } from "../protocol/message.ts";
+import { Refusal } from "../protocol/refusal.ts";
+import type { Params } from "../protocol/requests.ts";
+import { keepCopy, saveUpload } from "./attachments.ts";
+import { type ChatChanges, patchChatConfig, readChatConfig, updateChatConfig } from "./chat-config.ts";
+import { replaceFile, syncFolder, writing } from "./disk.ts";
+import { folderOf, LOG_FILE } from "./ids.ts";
+import { FolderLock } from "./lock.ts";
+import { LogFile, type OutsideChange } from "./log-file.ts";
+import { SAVED_FILE, type Saved, SavedFile } from "./saved.ts";
+
+/** What a fork from an earlier message takes along, and what no fork does. */
+const PARTIAL_FORK = ["config.toml", "files", "attachments", "workspace"];
+const NEVER_FORKED = [".lock", LOG_FILE, SAVED_FILE];
+
+/** A conversation's folder, held under its lock. There is no other way to write to one. */
+export class ConversationStore {
+  readonly id: string;
+  readonly folder: string;
+  readonly #places: Places;
+  readonly #notify: (text: string) => void;
+  readonly #lock: FolderLock;
+  readonly #log: LogFile;
+  readonly #saved: SavedFile;
+
+  /** Makes the folder if need be. If another program holds the lock, it refuses, having written nothing. */
+  constructor(places: Places, id: string, notify: (text: string) => void) {
+    this.id = id;
+    this.folder = folderOf(places, id);
+    this.#places = places;
+    this.#notify = notify;
+    this.#saved = new SavedFile(this.folder);
+    this.#makeFolder();
+    this.#lock = new FolderLock(this.folder);
+    try {
+      this.#log = new LogFile(this.folder, notify);
+    } catch (error) {
+      this.#lock.release();
+      throw error;
+    }
+  }
+
+  get messages(): readonly Message[] {
+    return this.#log.messages;
+  }
+
+  /** Checks that the lock and the log are still this process's. Call it before `append`, `rewrite` and `fork`. */
+  reconcile(): OutsideChange {
+    this.#holdLock();
+    return this.#log.reconcile();
+  }
+
+  append(message: Message): Message {
+    return this.#log.append(message);
+  }
+
+  rewrite(messages: Message[], reason: "undo" | "edit"): void {
+    this.#log.rewrite(messages, reason);
+  }
+
+  updateConfig(changes: ChatChanges): void {
+    this.#holdLock();
+    updateChatConfig(this.#places, this.folder, changes);
+  }
+
+  patchConfig(patch: Params<"config/patch">): void {
+    this.#holdLock();
+    patchChatConfig(this.#places, this.folder, patch);
+  }
+
+  loadSaved(): Saved {
+    return this.#saved.load(this.messages, this.#notify);
+  }
+
+  save(saved: Saved): void {
+    this.#holdLock();
+    this.#saved.save(saved, this.messages);
+  }
+
+  attach(path: string): string {
+    return keepCopy(this.folder, path);
+  }
+
+  saveUpload(name: string, bytes: Buffer): string {
+    return saveUpload(this.folder, name, bytes);
+  }
+
+  /** The copy appears whole or not at all. `after` is the last message that it gets. */
+  fork(id: string, after?: number): void {
+    const target = folderOf(this.#places, id);
+    if (existsSync(target)) throw new Refusal("conflict", `There is a conversation named ${id} already.`);
+    const names = readdirSync(this.folder).filter((name) => (after === undefined ? !NEVER_FORKED.includes(name) : PARTIAL_FORK.includes(name)));
+    writing(target, () => {
+      // Names that begin with "tmp" are left out of listings.
+      const copy = mkdtempSync(join(this.#places.logs, "tmp-fork-"));
+      try {
+        for (const name of names) cpSync(join(this.folder, name), join(copy, name), { recursive: true, verbatimSymlinks: true });
+        replaceFile(join(copy, LOG_FILE), this.#log.bytesOf(this.messages.slice(0, after === undefined ? undefined : after + 1)));
+        const ownsWorkspace = readChatConfig(this.#places, this.folder).workspace === join(this.folder, "workspace");
+        if (ownsWorkspace) updateChatConfig(this.#places, copy, { workspace: join(target, "workspace") });
+        renameSync(copy, target);
+      } finally {
+        rmSync(copy, { recursive: true, force: true });
+      }
+    });
+  }
+
+  remove(): void {
+    writing(this.folder, () => rmSync(this.folder, { recursive: true, force: true }));
+  }
+
+  close(): void {
+    this.#lock.release();
+  }
+
+  #holdLock(): void {
+    this.#makeFolder();
+    if (this.#lock.renew()) this.#notify("Another program removed or replaced the lock file, so the lock was taken again.");
+  }
+
+  #makeFolder(): void {
+    writing(this.folder, () => mkdirSync(this.folder, { recursive: true, mode: 0o700 }) && syncFolder(this.#places.logs));
+  }
+}

@@ -1,0 +1,51 @@
+import { isTable, type Table } from "../config/toml.ts";
+import { asciiJson, isTooDeep, tryJson } from "../protocol/json.ts";
+import type { Message } from "../protocol/message.ts";
+
+const TOKEN_COUNTS = ["input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens"];
+
+const isText = (value: unknown): boolean => typeof value === "string";
+const isNumber = (value: unknown): boolean => typeof value === "number";
+const isTexts = (value: unknown): boolean => Array.isArray(value) && value.every(isText);
+
+/** An optional field whose value is of another type is read as absent. */
+type Shape = [string, (value: unknown) => boolean][];
+const MESSAGE: Shape = Object.entries({ timestamp: isText, files: isTexts, file_hashes: isTable, ephemeral_ttl: isNumber, call_id: isText, metadata: isTable });
+const METADATA: Shape = Object.entries({ model: isText, usage: isTable, cost: isNumber, tool: isText, segue: isTable });
+const SEGUE: Shape = Object.entries({ calls: isTexts, result: isTable, compaction: isTable });
+const USAGE: Shape = TOKEN_COUNTS.map((name) => [name, isNumber]);
+
+/** One record as gptme can read it: its field order, and nothing but ASCII. */
+export function encodeLine({ role, content, timestamp, ...rest }: Message): string {
+  return `${asciiJson({ role, content, timestamp, ...rest })}\n`;
+}
+
+/** The message in a line, or what is wrong with the line. Fields that Segue does not know stay on it. */
+export function decodeLine(text: string): Message | string {
+  // Python writes NaN and Infinity for floats, and JSON has no words for them.
+  const record = tryJson(text) ?? tryJson(text.replace(/(?<=[^\\]": )(NaN|-?Infinity)(?=[,}])/g, "null"));
+  if (!isTable(record)) return "it is not a whole JSON object";
+  if (!isText(record.role)) return "it has no role";
+  if (!isText(record.content)) return "its content is not text";
+  if (isTooDeep(record)) return "it is nested too deeply";
+  const { metadata } = keep(record, MESSAGE);
+  if (isTable(metadata)) {
+    keep(metadata, METADATA);
+    // Old logs have the token counts directly in the metadata.
+    const old = metadata.usage ? [] : TOKEN_COUNTS.filter((name) => name in metadata);
+    if (old.length > 0) metadata.usage = Object.fromEntries(old.map((name) => [name, metadata[name]]));
+    if (isTable(metadata.usage)) keep(metadata.usage, USAGE);
+    if (isTable(metadata.segue)) keep(metadata.segue, SEGUE);
+  }
+  return record as unknown as Message;
+}
+
+/** gptme's form: local time, with no zone. */
+export function localTimestamp(now: Date = new Date()): string {
+  return `${new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, -1)}000`;
+}
+
+function keep(table: Table, shape: Shape): Table {
+  for (const [name, fits] of shape) if (table[name] !== undefined && !fits(table[name])) delete table[name];
+  return table;
+}

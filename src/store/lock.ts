@@ -1,0 +1,86 @@
+import { spawnSync } from "node:child_process";
+import { closeSync, constants, existsSync, fstatSync, ftruncateSync, openSync, readFileSync, statSync, writeSync } from "node:fs";
+import { basename, join } from "node:path";
+import { Refusal } from "../protocol/refusal.ts";
+import { writing } from "./disk.ts";
+
+/** macOS takes the lock as it opens the file. */
+const O_EXLOCK = 0x20;
+
+/** gptme's lock: `flock(2)` on `.lock`, which also holds the holder's PID. */
+export class FolderLock {
+  readonly #folder: string;
+  #descriptor: number | null;
+
+  constructor(folder: string) {
+    this.#folder = folder;
+    this.#descriptor = take(folder);
+  }
+
+  /** Takes the lock again if its file was removed or replaced. Returns whether it had to. */
+  renew(): boolean {
+    if (this.#descriptor === null) throw new Refusal("storage", "The conversation is closed.");
+    if (statSync(lockFile(this.#folder), { throwIfNoEntry: false })?.ino === fstatSync(this.#descriptor).ino) return false;
+    const fresh = take(this.#folder);
+    this.release();
+    this.#descriptor = fresh;
+    return true;
+  }
+
+  release(): void {
+    if (this.#descriptor !== null) closeSync(this.#descriptor);
+    this.#descriptor = null;
+  }
+}
+
+/** The PID of the holder; 0 if it has not written one; `null` if the lock is free. */
+export function lockHolder(folder: string): number | null {
+  if (!existsSync(lockFile(folder))) return null;
+  const descriptor = tryLock(lockFile(folder), constants.O_RDONLY);
+  if (descriptor === null) return pidIn(folder);
+  closeSync(descriptor);
+  return null;
+}
+
+function lockFile(folder: string): string {
+  return join(folder, ".lock");
+}
+
+function pidIn(folder: string): number {
+  return Number.parseInt(readFileSync(lockFile(folder), "utf8"), 10) || 0;
+}
+
+function take(folder: string): number {
+  const descriptor = writing(folder, () => tryLock(lockFile(folder), constants.O_RDWR | constants.O_CREAT));
+  if (descriptor === null) {
+    const holder = pidIn(folder) ? `another program (PID ${pidIn(folder)})` : "another program";
+    throw new Refusal("locked", `${basename(folder)} is locked by ${holder}. Close it there, and try again.`);
+  }
+  try {
+    // At once, and over the old PID before cutting it: gptme removes a held lock that names a dead process.
+    writing(folder, () => ftruncateSync(descriptor, writeSync(descriptor, `${process.pid}`, 0)));
+    return descriptor;
+  } catch (error) {
+    closeSync(descriptor);
+    throw error;
+  }
+}
+
+/** Node has no flock. The `flock` program locks the descriptor that it inherits, and the lock stays with this process. */
+function tryLock(file: string, flags: number): number | null {
+  if (process.platform === "darwin") {
+    try {
+      return openSync(file, flags | O_EXLOCK | constants.O_NONBLOCK, 0o600);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code === "EAGAIN") return null;
+      throw error;
+    }
+  }
+  const descriptor = openSync(file, flags, 0o600);
+  const env = { PATH: `/usr/bin:/bin:${process.env.PATH}` };
+  const { status, error, stderr } = spawnSync("flock", ["-n", "3"], { env, stdio: ["ignore", "ignore", "pipe", descriptor] });
+  if (status === 0) return descriptor;
+  closeSync(descriptor);
+  if (status === 1 && stderr.length === 0) return null;
+  throw new Refusal("storage", `Could not lock ${file} with flock, from util-linux: ${error?.message ?? stderr}`);
+}

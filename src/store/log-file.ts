@@ -1,0 +1,127 @@
+import { appendFileSync, closeSync, existsSync, fdatasyncSync, fstatSync, ftruncateSync, openSync, readFileSync, readSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type { Message } from "../protocol/message.ts";
+import { freePath, replaceFile, writing } from "./disk.ts";
+import { LOG_FILE } from "./ids.ts";
+import { encodeLine, localTimestamp } from "./line.ts";
+import { type ParsedLog, readLog } from "./read.ts";
+
+export type OutsideChange = "same" | "grew" | "replaced";
+
+const FEED = Buffer.from("\n");
+const MOST_LINES_NAMED = 5;
+
+/** `conversation.jsonl`, for the holder of the lock. */
+export class LogFile {
+  messages: Message[];
+  readonly #folder: string;
+  readonly #path: string;
+  readonly #notify: (text: string) => void;
+  /** The file as this process last left it. */
+  #stamp = "";
+
+  constructor(folder: string, notify: (text: string) => void) {
+    this.#folder = folder;
+    this.#path = join(folder, LOG_FILE);
+    this.#notify = notify;
+    if (!existsSync(this.#path)) replaceFile(this.#path, "");
+    this.messages = this.#load();
+  }
+
+  /** One whole line, synced, or nothing. Its cost does not depend on the log's length. */
+  append(message: Message): Message {
+    const line = encodeLine({ ...message, timestamp: message.timestamp ?? localTimestamp() });
+    writing(this.#path, () => {
+      const descriptor = openSync(this.#path, "a+");
+      const { size } = fstatSync(descriptor);
+      try {
+        const last = Buffer.from(FEED);
+        if (size > 0) readSync(descriptor, last, 0, 1, size - 1);
+        appendFileSync(descriptor, last.equals(FEED) ? line : `\n${line}`);
+        fdatasyncSync(descriptor);
+      } catch (error) {
+        ftruncateSync(descriptor, size);
+        throw error;
+      } finally {
+        closeSync(descriptor);
+        this.#stamp = this.#currentStamp();
+      }
+    });
+    const stored: Message = JSON.parse(line);
+    this.messages.push(stored);
+    return stored;
+  }
+
+  /** Saves gptme's backup branch, then replaces the log at once. */
+  rewrite(messages: Message[], reason: "undo" | "edit"): void {
+    const bytes = this.bytesOf(messages);
+    replaceFile(this.#freeBranch(reason), readFileSync(this.#path));
+    replaceFile(this.#path, bytes);
+    this.#stamp = this.#currentStamp();
+    this.messages = [...messages];
+  }
+
+  /** A log of these messages, in which those that are unchanged keep their very bytes. */
+  bytesOf(messages: readonly Message[]): Buffer {
+    const { lines } = readLog(this.#folder);
+    const kept = new Map(this.messages.map((message, index) => [message, lines[index]]));
+    return joinLines(messages.map((message) => kept.get(message) ?? Buffer.from(encodeLine(message).trimEnd())));
+  }
+
+  /** Notices another program's write. A log that only grew is adopted; otherwise this side is saved as a branch. */
+  reconcile(): OutsideChange {
+    if (this.#currentStamp() === this.#stamp) return "same";
+    const ours = this.messages;
+    const ourText = (): string => ours.map(encodeLine).join("");
+    if (!existsSync(this.#path)) {
+      replaceFile(this.#path, ourText());
+      this.#stamp = this.#currentStamp();
+      this.#notify("Another program removed the log, so it was written again.");
+      return "same";
+    }
+    const stamp = this.#stamp;
+    const theirs = this.#load();
+    if (ours.every(({ role, content }, index) => theirs[index]?.role === role && theirs[index].content === content)) {
+      this.messages = [...ours, ...theirs.slice(ours.length)];
+      return theirs.length > ours.length ? "grew" : "same";
+    }
+    // Until this side is safe, the difference must be noticed again.
+    this.#stamp = stamp;
+    const branch = this.#freeBranch("conflict");
+    replaceFile(branch, ourText());
+    this.#stamp = this.#currentStamp();
+    this.messages = theirs;
+    this.#notify(`Another program rewrote the log. The conversation goes on from its version; the one before is in ${branch}.`);
+    return "replaced";
+  }
+
+  #load(): Message[] {
+    const log = readLog(this.#folder);
+    if (log.damaged.length > 0) this.#setAside(log);
+    this.#stamp = this.#currentStamp();
+    return log.messages;
+  }
+
+  /** gptme cannot open a log with some kinds of damage, so the bytes leave it, for a file of their own. */
+  #setAside({ lines, damaged }: ParsedLog): void {
+    const aside = freePath(this.#folder, (count) => `damaged-${count}.txt`);
+    replaceFile(aside, joinLines(damaged.map(({ bytes }) => bytes)));
+    replaceFile(this.#path, joinLines(lines));
+    const named = damaged.slice(0, MOST_LINES_NAMED).map(({ line, fault }) => `line ${line} (${fault})`);
+    const more = damaged.length > named.length ? ` and ${damaged.length - named.length} more` : "";
+    this.#notify(`The log was damaged at ${named.join(", ")}${more}. Those bytes are set aside in ${aside}.`);
+  }
+
+  #freeBranch(reason: string): string {
+    return freePath(join(this.#folder, "branches"), (count) => `main-${reason}-${count}.jsonl`);
+  }
+
+  #currentStamp(): string {
+    const stat = statSync(this.#path, { throwIfNoEntry: false });
+    return `${stat?.ino} ${stat?.size} ${stat?.mtimeMs}`;
+  }
+}
+
+function joinLines(lines: Buffer[]): Buffer {
+  return Buffer.concat(lines.flatMap((line) => [line, FEED]));
+}

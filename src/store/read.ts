@@ -1,0 +1,63 @@
+import { isUtf8 } from "node:buffer";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Message } from "../protocol/message.ts";
+import { messageOf, Refusal } from "../protocol/refusal.ts";
+import { LOG_FILE } from "./ids.ts";
+import { decodeLine } from "./line.ts";
+
+export interface ParsedLog {
+  messages: Message[];
+  /** The bytes of each message's line, without its line feed. */
+  lines: Buffer[];
+  damaged: { line: number; bytes: Buffer; fault: string }[];
+}
+
+/** Damage costs only the line that it is in. */
+export function parseLog(bytes: Buffer): ParsedLog {
+  const log: ParsedLog = { messages: [], lines: [], damaged: [] };
+  const decoder = new TextDecoder();
+  for (let start = 0, number = 1; start < bytes.length; number++) {
+    const feed = bytes.indexOf(0x0a, start);
+    const line = bytes.subarray(start, feed < 0 ? bytes.length : feed);
+    start += line.length + 1;
+    const text = decoder.decode(line).trim();
+    if (text === "") continue;
+    const message = isUtf8(line) ? decodeLine(text) : "it is not UTF-8 text";
+    if (typeof message === "string") {
+      log.damaged.push({ line: number, bytes: line, fault: message });
+    } else {
+      log.messages.push(message);
+      log.lines.push(line);
+    }
+  }
+  return log;
+}
+
+/** Takes no lock, and writes nothing. */
+export function readLog(folder: string, name: string = LOG_FILE): ParsedLog {
+  const file = join(folder, name);
+  let bytes: Buffer;
+  try {
+    bytes = readFileSync(file);
+  } catch (error) {
+    throw new Refusal("storage", `Could not read ${file}: ${messageOf(error)}`);
+  }
+  const log = parseLog(bytes);
+  // That is no tear: setting every line aside would hide the whole conversation.
+  if (log.messages.length === 0 && log.damaged.length > 1) {
+    const cure = "It must be UTF-8 text, with one JSON message on each line.";
+    throw new Refusal("storage", `No line of ${file} can be read (line ${log.damaged[0]?.line}: ${log.damaged[0]?.fault}). ${cure}`);
+  }
+  return log;
+}
+
+export function branchNames(folder: string): string[] {
+  const names = existsSync(join(folder, "branches")) ? readdirSync(join(folder, "branches")) : [];
+  return names.filter((name) => name.endsWith(".jsonl")).map((name) => name.slice(0, -".jsonl".length));
+}
+
+export function readBranches(folder: string): Record<string, Message[]> {
+  const read = (name: string): Message[] => parseLog(readFileSync(join(folder, "branches", `${name}.jsonl`))).messages;
+  return Object.fromEntries(branchNames(folder).map((name) => [name, read(name)]));
+}

@@ -1,0 +1,81 @@
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync, renameSync } from "node:fs";
+import { join } from "node:path";
+import writeFileAtomic from "write-file-atomic";
+import * as z from "zod/mini";
+import { tryJson } from "../protocol/json.ts";
+import type { Message } from "../protocol/message.ts";
+import type { QueuedPrompt, Reply, RunningTool } from "../protocol/state.ts";
+import { freePath, replaceFile, writing } from "./disk.ts";
+
+/** The live state that the log has no place for. */
+export interface Saved {
+  draft: string;
+  queue: QueuedPrompt[];
+  reply: Reply | null;
+  running: RunningTool | null;
+}
+
+export const SAVED_FILE = "segue.json";
+const FORMAT = 1;
+const NOTHING: Saved = { draft: "", queue: [], reply: null, running: null };
+
+const schema = z.looseObject({
+  format: z.literal(FORMAT),
+  log: z.string(),
+  draft: z.string(),
+  queue: z.array(z.object({ id: z.string(), text: z.string(), files: z.optional(z.array(z.string())) })),
+  reply: z.nullable(z.object({ text: z.string(), reasoning: z.string() })),
+  running: z.nullable(z.looseObject({ call: z.looseObject({ tool: z.string() }), summary: z.string(), output: z.string() })),
+});
+
+/** `segue.json`. */
+export class SavedFile {
+  readonly #folder: string;
+  readonly #path: string;
+  /** Keys that a later version added. */
+  #others: object = {};
+  #newer = false;
+  #syncedQueue = "";
+
+  constructor(folder: string) {
+    this.#folder = folder;
+    this.#path = join(folder, SAVED_FILE);
+  }
+
+  /** A reply or a call in progress comes back only if the log is as it was then. What the user typed always does. */
+  load(log: readonly Message[], notify: (text: string) => void): Saved {
+    if (!existsSync(this.#path)) return NOTHING;
+    const json = tryJson(new TextDecoder().decode(readFileSync(this.#path)));
+    const parsed = z.safeParse(schema, json);
+    if (parsed.success) {
+      const { format: _format, log: mark, draft, queue, reply, running, ...others } = parsed.data;
+      this.#others = others;
+      return mark === markOf(log) ? { draft, queue, reply, running: running as RunningTool | null } : { ...NOTHING, draft, queue };
+    }
+    this.#newer = Number((json as { format?: unknown } | null)?.format) > FORMAT;
+    if (this.#newer) {
+      notify(`${this.#path} is from a newer Segue, and is left alone. The draft and the queue are not saved.`);
+    } else {
+      const aside = freePath(this.#folder, (count) => `damaged-${count}.txt`);
+      writing(aside, () => renameSync(this.#path, aside));
+      notify(`${this.#path} could not be read, and is set aside in ${aside}.`);
+    }
+    return NOTHING;
+  }
+
+  /** Synced when there is a queue or it has changed, since a view shows a queued prompt as sent. */
+  save(saved: Saved, log: readonly Message[]): void {
+    if (this.#newer) return;
+    const text = `${JSON.stringify({ format: FORMAT, log: markOf(log), ...saved, ...this.#others })}\n`;
+    const queue = saved.queue.map(({ id }) => id).join();
+    if (queue !== "" || queue !== this.#syncedQueue) replaceFile(this.#path, text);
+    else writing(this.#path, () => writeFileAtomic.sync(this.#path, text, { fsync: false, mode: 0o600 }));
+    this.#syncedQueue = queue;
+  }
+}
+
+function markOf(log: readonly Message[]): string {
+  const last = log.at(-1);
+  return `${log.length}:${createHash("sha256").update(`${last?.timestamp}${last?.content.slice(-4096)}`).digest("hex").slice(0, 16)}`;
+}
