@@ -4,6 +4,8 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
+    // Slow, and needs the npm registry: `npm run test:install`.
+    exclude: ["test/install/**"],
     setupFiles: ["test/support/setup.ts"],
     testTimeout: 90_000,
     hookTimeout: 60_000,

@@ -1,20 +1,58 @@
-import { writeSync } from "node:fs";
+import { readFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
+import { Script } from "node:vm";
+import { userTemporaryFolder } from "../config/private-folder.ts";
 import { build } from "../protocol/build.ts";
+import { CodeCache } from "./code-cache.ts";
 
-/** Evaluates a bundle that lies beside the programs. */
-export function loadBundle<Exports>(name: string): Exports {
-  return require(join(__dirname, `${name}.cjs`));
+/** By then start-up is over, and V8 has not yet dropped the code that ran only then. */
+const CACHE_AFTER_MS = 2000;
+
+/** Evaluates the bundles that lie beside the programs, from V8's compiled code where an earlier run has left it. */
+export class Bundles {
+  readonly folder: string;
+  readonly #cacheFolder: string;
+  readonly #loaded: { script: Script; cache: CodeCache; uses: string[] }[] = [];
+
+  /** The cache is not in `folder`, which may be read-only. */
+  constructor(folder: string, cacheFolder: string = join(userTemporaryFolder(), "code")) {
+    this.folder = folder;
+    this.#cacheFolder = cacheFolder;
+  }
+
+  load<Exports>(name: string): Exports {
+    const filename = join(this.folder, `${name}.cjs`);
+    const cache = new CodeCache(this.#cacheFolder, filename);
+    const source = `(function (module, exports, require, __filename, __dirname) {${readFileSync(filename, "utf8")}\n})`;
+    const cached = cache.read();
+    const script = new Script(source, { filename, cachedData: cached?.data });
+    this.#loaded.push({ script, cache, uses: cached && !script.cachedDataRejected ? cached.uses : [] });
+    const bundle = { exports: {} };
+    script.runInThisContext()(bundle, bundle.exports, require, filename, this.folder);
+    return bundle.exports as Exports;
+  }
+
+  /** Adds the code that runs for this use to each cache that lacks it: in a while, or on exit if that comes first. */
+  cacheFor(use: string): void {
+    const lacking = this.#loaded.filter(({ uses }) => !uses.includes(use));
+    if (lacking.length === 0) return;
+    for (const { uses } of lacking) uses.push(use);
+    const save = (): void => {
+      for (const { script, cache, uses } of lacking.splice(0)) cache.write({ uses, data: script.createCachedData() });
+    };
+    setTimeout(save, CACHE_AFTER_MS).unref();
+    process.once("exit", save);
+  }
 }
 
 /** Runs a program, and exits once its output is written. A lone `--version` loads nothing. */
-export function runProgram(name: string, main: (argv: string[]) => Promise<number>): void {
+export function runProgram(name: string, main: (argv: string[], bundles: Bundles) => Promise<number>): void {
   const argv = process.argv.slice(2);
   if (argv.length === 1 && argv[0] === "--version") {
     writeSync(1, `${name} ${build.version}\n`);
     return;
   }
-  void main(argv).then((code) => {
+  void main(argv, new Bundles(__dirname)).then((code) => {
     process.stdout.on("error", () => {}).write("", () => process.exit(code));
   });
 }

@@ -1,4 +1,8 @@
 import type * as Host from "./bundles/host.ts";
-import { loadBundle, runProgram } from "./load.ts";
+import { runProgram } from "./load.ts";
 
-runProgram("segue-host", () => loadBundle<typeof Host>("host").main());
+runProgram("segue-host", (_argv, bundles) => {
+  const { main } = bundles.load<typeof Host>("host");
+  bundles.cacheFor("detached");
+  return main();
+});

@@ -1,5 +1,5 @@
 #!/usr/bin/env node
 import type * as Terminal from "./bundles/terminal.ts";
-import { loadBundle, runProgram } from "./load.ts";
+import { runProgram } from "./load.ts";
 
-runProgram("segue", (argv) => loadBundle<typeof Terminal>("terminal").main("cli", argv, __dirname, loadBundle));
+runProgram("segue", (argv, bundles) => bundles.load<typeof Terminal>("terminal").main("cli", argv, bundles));

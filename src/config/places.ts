@@ -1,9 +1,9 @@
 import { createHash } from "node:crypto";
-import { existsSync, lstatSync, mkdirSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join, resolve } from "node:path";
-import { Refusal } from "../protocol/refusal.ts";
+import { join, resolve } from "node:path";
 import { canonical } from "./paths.ts";
+import { openPrivateFolder, userTemporaryFolder } from "./private-folder.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -22,21 +22,13 @@ export function findPlaces(env: Environment): Places {
   const home = env.HOME || homedir();
   const data = dataFolder(env, home);
   const logs = env.GPTME_LOGS_HOME ? resolve(expandHome(env.GPTME_LOGS_HOME, home)) : join(data, "logs");
-  // Not TMPDIR or XDG_RUNTIME_DIR: they differ between a desktop, SSH and cron.
-  const runtime = join("/tmp", `segue-${process.getuid?.()}`, shortHash(canonical(logs)));
+  const runtime = join(userTemporaryFolder(), shortHash(canonical(logs)));
   return { home, data, logs, config: join(home, ".config", "gptme"), runtime };
 }
 
 /** Makes the runtime folder if need be, and checks that no other user can reach into it. */
 export function openRuntime({ runtime }: Places): string {
-  for (const folder of [dirname(runtime), runtime]) {
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
-    const stat = lstatSync(folder);
-    if (!stat.isDirectory() || stat.uid !== process.getuid?.() || (stat.mode & 0o077) !== 0) {
-      throw new Refusal("storage", `${folder} is not a private folder of yours. Remove it, and try again.`);
-    }
-  }
-  return runtime;
+  return openPrivateFolder(runtime);
 }
 
 /** A host's files. The names are short because a socket path past about 100 bytes is silently cut. */

@@ -24,8 +24,20 @@ export interface ProjectConfig {
   untrusted: string[];
 }
 
-const promptTable = z.object({ prompt: text, base_prompt: text, system: text, files: texts, exclude: texts, context_cmd: text });
-const schema = z.object({ prompt: promptTable, agent: z.optional(z.object({ name: text })), env: envTable, mcp: mcpTable });
+const promptTable = z.object({
+  prompt: text,
+  base_prompt: text,
+  system: text,
+  files: texts,
+  exclude: texts,
+  context_cmd: text,
+});
+const schema = z.object({
+  prompt: promptTable,
+  agent: z.optional(z.object({ name: text })),
+  env: envTable,
+  mcp: mcpTable,
+});
 
 /** `vouched` is for a folder that the user named as the agent's: its settings need no further trust. */
 export function loadProjectConfig(places: Places, workspace: string, vouched = false): ProjectConfig {
@@ -50,11 +62,23 @@ export function loadProjectConfig(places: Places, workspace: string, vouched = f
     ...Object.entries(env).map(([name, value]) => `set ${name} = ${JSON.stringify(value)}`),
     ...outside.map((path) => `send the model ${canonical(path)}, from outside the workspace`),
   ];
-  const safe = { workspace, file, prompt: prompt.prompt, basePrompt: prompt.base_prompt ?? prompt.system, agentName: agent?.name };
+  const safe = {
+    workspace,
+    file,
+    prompt: prompt.prompt,
+    basePrompt: prompt.base_prompt ?? prompt.system,
+    agentName: agent?.name,
+  };
   if (risks.length === 0 || vouched || isTrusted(places, workspace, risks)) {
     return { ...safe, files, contextCmd: prompt.context_cmd, env, mcp, untrusted: [] };
   }
-  return { ...safe, files: files.filter((path) => !outside.includes(path)), env: {}, mcp: { servers: [] }, untrusted: risks };
+  return {
+    ...safe,
+    files: files.filter((path) => !outside.includes(path)),
+    env: {},
+    mcp: { servers: [] },
+    untrusted: risks,
+  };
 }
 
 /** Paths and globs, in the order given. */
@@ -62,7 +86,12 @@ export function findFiles(patterns: string[], exclude: string[], cwd: string, ho
   return patterns.flatMap((written) => {
     const pattern = expandHome(written, home);
     if (!isDynamicPattern(pattern) || existsSync(resolve(cwd, pattern))) return [resolve(cwd, pattern)];
-    return globSync(pattern, { cwd, absolute: true, ignore: [...exclude, "**/node_modules/**"], expandDirectories: false }).sort();
+    return globSync(pattern, {
+      cwd,
+      absolute: true,
+      ignore: [...exclude, "**/node_modules/**"],
+      expandDirectories: false,
+    }).sort();
   });
 }
 

@@ -8,31 +8,39 @@ import { type SubcommandContext, subcommandSpecs } from "../../handover/subcomma
 import { tableLines } from "../../protocol/outcome.ts";
 import type { TerminalKind } from "../../protocol/state.ts";
 import { visible } from "../../protocol/visible.ts";
-import type { loadBundle } from "../load.ts";
+import type { Bundles } from "../load.ts";
 import type * as Host from "./host.ts";
 
-export async function main(
-  kind: TerminalKind,
-  argv: string[],
-  programs: string,
-  load: typeof loadBundle,
-): Promise<number> {
+export async function main(kind: TerminalKind, argv: string[], bundles: Bundles): Promise<number> {
   const views: Views = {
     async loadTerminal() {
       const [{ runTerminal }, { screens }] = await Promise.all([
         import("../../views/terminal/session.ts"),
         import("../screens.ts"),
       ]);
-      return (start) => runTerminal(start, screens);
+      return (start) => {
+        const cacheShown = (): void => bundles.cacheFor(start.link.view.kind);
+        cacheShown();
+        start.link.subscribe(({ type }) => type === "views/changed" && cacheShown());
+        return runTerminal(start, screens);
+      };
     },
     async runScript(start) {
       const { runScript } = await import("../../views/script/run.ts");
-      return runScript(start, (hostLaunch) => load<typeof Host>("host").startHost(hostLaunch, start.site.env));
+      const code = await runScript(start, (own) => bundles.load<typeof Host>("host").startHost(own, start.site.env));
+      if (code === 0) bundles.cacheFor("script");
+      return code;
     },
   };
   try {
     const { env } = process;
-    const site: Site = { places: findPlaces(env), env, cwd: process.cwd(), programs, source: "terminal" };
+    const site: Site = {
+      places: findPlaces(env),
+      env,
+      cwd: process.cwd(),
+      programs: bundles.folder,
+      source: "terminal",
+    };
     const context: SubcommandContext = {
       site,
       print: (rows) => console.log(tableLines(rows.map((row) => row.map(visible))).join("\n")),
