@@ -1,0 +1,103 @@
+import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { request as httpRequest, type IncomingMessage } from "node:http";
+import { CHALLENGE_HEADER, isLoopback, proofOf, savedToken } from "../../client/server-record.ts";
+import type { Site } from "../../client/site.ts";
+import { tryJson } from "../../protocol/json.ts";
+import { messageOf, Refusal } from "../../protocol/refusal.ts";
+import { webRoutes } from "../../protocol/web.ts";
+import type { Target } from "./find-server.ts";
+
+const WAIT_MS = 2000;
+const MOST_BYTES_READ = 64 * 1024;
+
+/** A server that is there, has a web UI and sees the conversation. */
+export interface CheckedServer {
+  url: string;
+  isSegue: boolean;
+  token: string | null;
+}
+
+/** With no answer, the status is 0. `outcome` says what happened, for a message. */
+interface Answer {
+  status: number;
+  outcome: string;
+  type: string;
+  json: Record<string, unknown> | null;
+}
+
+/** The three checks, in order, with no other request among them. The token is sent with the last one only. */
+export async function checkServer(site: Site, target: Target, id: string, signal: AbortSignal): Promise<CheckedServer> {
+  const { url, named, key } = target;
+  const challenge = randomBytes(16).toString("hex");
+  const version = await ask("GET", `${url}/api/v2/version`, { [CHALLENGE_HEADER]: challenge }, signal);
+  if (version.status !== 200 || !version.json) {
+    const cure = named ? "Start segue-server there, or unset GPTME_SERVER_URL." : "End that server, and try again.";
+    const outcome = version.status === 200 ? "its reply is not that of gptme's API" : version.outcome;
+    throw new Refusal("unavailable", `No server answers at ${url} (${outcome}). ${cure}`);
+  }
+  const segue = version.json.segue as { proof?: string } | undefined;
+  const provenKey = key !== undefined && segue?.proof === proofOf(key, challenge) ? key : null;
+  if (!named && !provenKey) {
+    throw new Refusal("unavailable", `What answers at ${url} is not your segue-server, so it was sent no token.`);
+  }
+
+  const page = await ask("GET", `${url}/`, {}, signal);
+  if (page.status !== 200 || page.type.includes("json")) {
+    const outcome = page.status === 200 ? "it sent JSON" : page.outcome;
+    throw new Refusal(
+      "unavailable",
+      `The server at ${url} has no web UI (${outcome}). Use one that was built with it.`,
+    );
+  }
+
+  const given = named ? site.env.GPTME_SERVER_TOKEN?.trim() : undefined;
+  const token = given || provenKey || (isLoopback(new URL(url).hostname) ? savedToken(site.places) : null);
+  const seen = await ask("GET", `${url}/api/v2/conversations/${encodeURIComponent(id)}?limit=1`, bearer(token), signal);
+  if (seen.status === 401 || seen.status === 403) {
+    const fault = token ? "refused the token" : "needs a token";
+    throw new Refusal("denied", `The server at ${url} ${fault}. Set GPTME_SERVER_TOKEN to the one that it uses.`);
+  }
+  if (seen.status !== 200) {
+    const cure = `It must keep its logs in ${site.places.logs}.`;
+    throw new Refusal("missing", `The server at ${url} cannot see the conversation ${id} (${seen.outcome}). ${cure}`);
+  }
+  return { url, isSegue: segue !== undefined, token };
+}
+
+/** A code for the link, which other users can read on the browser's command line. */
+export async function mintCode({ url, token }: CheckedServer, signal: AbortSignal): Promise<string> {
+  const { json, outcome } = await ask("POST", url + webRoutes.codes, bearer(token), signal);
+  if (typeof json?.code === "string") return json.code;
+  throw new Refusal(
+    "unavailable",
+    `The server at ${url} gave no sign-in code (${outcome}). Restart it, and try again.`,
+  );
+}
+
+function bearer(token: string | null): Record<string, string> {
+  return token ? { authorization: `Bearer ${token}` } : {};
+}
+
+/** Follows no redirect and uses no proxy, so the token goes where it was meant to. */
+async function ask(method: string, url: string, headers: Record<string, string>, signal: AbortSignal): Promise<Answer> {
+  const request = url.startsWith("https:") ? (await import("node:https")).request : httpRequest;
+  const timeout = AbortSignal.timeout(WAIT_MS);
+  try {
+    const sent = request(url, { method, headers, agent: false, signal: AbortSignal.any([signal, timeout]) });
+    const [response] = (await once(sent.on("error", () => {}).end(), "response")) as [IncomingMessage];
+    let text = "";
+    for await (const chunk of response.setEncoding("utf8")) {
+      text += chunk;
+      if (text.length > MOST_BYTES_READ) break;
+    }
+    const { statusCode: status = 0, headers: got } = response;
+    const value = tryJson(text);
+    const json = typeof value === "object" ? (value as Answer["json"]) : null;
+    return { status, outcome: `HTTP ${status}`, type: got["content-type"] ?? "", json };
+  } catch (error) {
+    signal.throwIfAborted();
+    const cause = (error as NodeJS.ErrnoException).code ?? messageOf(error);
+    return { status: 0, outcome: timeout.aborted ? `no reply in ${WAIT_MS / 1000} s` : cause, type: "", json: null };
+  }
+}

@@ -1,0 +1,77 @@
+import { stopHost } from "../../client/hosts.ts";
+import type { Site } from "../../client/site.ts";
+import type { Link } from "../../protocol/link.ts";
+import { ConnectionCut } from "../../protocol/peer.ts";
+import { isOverSsh, openBrowser, tunnelCommand } from "./browser.ts";
+import { type CheckedServer, checkServer, mintCode } from "./checks.ts";
+import { findServer } from "./find-server.ts";
+
+export interface WebHandover {
+  site: Site;
+  link: Link;
+  /** A link or a command is said as a line of its own. */
+  say(line: string): void;
+  /** Gives up the handover, which then rejects with the signal's reason. */
+  signal: AbortSignal;
+}
+
+/**
+ * `attached`: a browser shows the conversation, and the host goes on. `released`: a gptme-server has it, and the host
+ * has ended. After a refusal nothing has changed, and no browser has opened.
+ */
+export async function handToWeb(handover: WebHandover): Promise<"attached" | "released"> {
+  const { site, link, say, signal } = handover;
+  const server = await checkServer(site, await findServer(site, say, signal), link.state.id, signal);
+  const page = `${server.url}/chat/${encodeURIComponent(link.state.id)}`;
+  return server.isSegue ? share(handover, server, page) : release(handover, server, page);
+}
+
+async function share(handover: WebHandover, server: CheckedServer, page: string): Promise<"attached"> {
+  const { site, link, say, signal } = handover;
+  const address = `${page}#code=${encodeURIComponent(await mintCode(server, signal))}`;
+  // An opener may report success and show nothing, so the link is always said.
+  say("The browser takes over when this link opens. It works once, within ten minutes:");
+  say(address);
+  const opened = await openBrowser(address, site.env);
+  if (!opened || isOverSsh(site.env)) sayTunnel(handover, server);
+  await browserAttached(link, signal);
+  return "attached";
+}
+
+async function release(handover: WebHandover, server: CheckedServer, page: string): Promise<"released"> {
+  const { site, link, say, signal } = handover;
+  const token = server.token ? `&userToken=${encodeURIComponent(server.token)}` : "";
+  const address = `${page}#baseUrl=${encodeURIComponent(server.url)}${token}`;
+  signal.throwIfAborted();
+  await stopHost(site.places, link.state.id, "released");
+  say(`The gptme-server at ${server.url} has the conversation now.`);
+  // This link holds the token, so it is shown only to someone who needs it.
+  if ((await openBrowser(address, site.env)) && !isOverSsh(site.env)) return "released";
+  say("Open this link:");
+  say(address);
+  sayTunnel(handover, server);
+  return "released";
+}
+
+function sayTunnel({ site, say }: WebHandover, { url }: CheckedServer): void {
+  const command = tunnelCommand(url, site.env);
+  if (!command) return;
+  say("For a browser on another machine, first run this there:");
+  say(command);
+}
+
+function browserAttached(link: Link, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const look = (): void => {
+      if (signal.aborted) reject(signal.reason);
+      else if (link.status.kind === "closed") reject(new ConnectionCut());
+      else if (link.state.views.some(({ kind }) => kind === "web")) resolve();
+      else return;
+      stop();
+      signal.removeEventListener("abort", look);
+    };
+    const stop = link.subscribe(look);
+    signal.addEventListener("abort", look);
+    look();
+  });
+}

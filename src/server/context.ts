@@ -1,0 +1,46 @@
+import type { HttpBindings } from "@hono/node-server";
+import type { Context } from "hono";
+import type { Site } from "../client/site.ts";
+import type { SettingsChange } from "../protocol/requests.ts";
+import type { Settings } from "../protocol/state.ts";
+import type { Credentials } from "./credentials.ts";
+
+export interface KnownModel {
+  id: string;
+  provider: string;
+  contextWindow: number;
+  maxOutput: number | null;
+  vision: boolean;
+  reasoning: boolean;
+  /** In US dollars for a million tokens. */
+  price: { input: number; output: number } | null;
+  configured: boolean;
+}
+
+/** What only the agent's code knows. The entry point hands it in, so that the server cannot run a turn itself. */
+export interface AgentFacts {
+  /** With their aliases, and without the slash. */
+  commands: string[];
+  models(): KnownModel[];
+  /** The default model of each provider. */
+  recommendedModels: string[];
+  /** What a host would make of the config files. With no folder, for a new conversation. */
+  settings(folder?: string): Settings;
+  /** Refuses a change that a new conversation would refuse. */
+  check(change: SettingsChange): void;
+}
+
+/** What every route works with. */
+export interface Services {
+  site: Site;
+  agent: AgentFacts;
+  credentials: Credentials;
+}
+
+export interface HttpEnv {
+  Bindings: HttpBindings;
+  /** The page that asks is allowed only by `--cors-origin '*'`. */
+  Variables: { anyOrigin: boolean };
+}
+
+export type Exchange = Context<HttpEnv>;

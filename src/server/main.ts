@@ -1,0 +1,95 @@
+import { renderUnicodeCompact } from "uqr";
+import type { ServerStart } from "../client/server-record.ts";
+import type { Site } from "../client/site.ts";
+import { type Environment, findPlaces } from "../config/places.ts";
+import { messageOf } from "../protocol/refusal.ts";
+import { admissionOf, bindingOf, type Listening, listen, portsToTry } from "./address.ts";
+import { createHttpServer } from "./app.ts";
+import type { AgentFacts } from "./context.ts";
+import { Credentials, serverToken } from "./credentials.ts";
+import { type ServerFlags, serverSpec, type Task } from "./flags.ts";
+import { untilDone } from "./lifetime.ts";
+import { RecordKeeper } from "./record.ts";
+import { openApiDocument } from "./v2/api.ts";
+
+export interface Given {
+  env: Environment;
+  programs: string;
+  agentFacts(site: Site): AgentFacts;
+}
+
+/** Resolves when the server is done. Throws a refusal, or commander's error, if it cannot start. */
+export async function runServer(argv: string[], given: Given): Promise<void> {
+  let task: Task | undefined;
+  const flags = serverSpec((chosen) => {
+    task = chosen;
+  })
+    .parse(argv, { from: "user" })
+    .opts<ServerFlags>();
+  if (task === "token") return console.log(serverToken(findPlaces(given.env), given.env));
+  if (task === "openapi") return console.log(JSON.stringify(openApiDocument(), null, 2));
+  // Whoever reads the output may go away first.
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
+  try {
+    await serve(flags, given);
+  } catch (error) {
+    if (flags.onDemand !== undefined) tellTerminal({ failure: messageOf(error) });
+    throw error;
+  }
+}
+
+async function serve(flags: ServerFlags, { env, programs, agentFacts }: Given): Promise<void> {
+  const onDemand = flags.onDemand !== undefined;
+  const places = findPlaces(env);
+  const binding = bindingOf(flags, env);
+  const admission = admissionOf(flags, env, binding);
+  const site: Site = { places, env: hostEnvironment(env, flags), cwd: process.cwd(), programs, source: "server" };
+  const agent = agentFacts(site);
+  const { model, tools } = flags;
+  if (model || tools) agentFacts({ ...site, env }).check({ model, tools: tools ? [tools] : undefined });
+
+  const keeper = new RecordKeeper(places);
+  if (onDemand && !keeper.claim()) return tellTerminal({});
+  const credentials = new Credentials(serverToken(places, env));
+  const server = createHttpServer({ site, agent, credentials }, admission, flags.verbose ?? false);
+  const listening = await listen(server, binding.host, portsToTry(binding, onDemand));
+  const done = untilDone(server, flags);
+  // One request's stray promise must not end everyone's server.
+  process.on("unhandledRejection", (error) => console.error(error));
+  keeper.keep({ pid: process.pid, url: listening.url, key: credentials.key, onDemand });
+
+  if (env.GPTME_DISABLE_AUTH) console.error("GPTME_DISABLE_AUTH is ignored: this server always needs its token.");
+  if (onDemand) tellTerminal({ warning: listening.publicUrl ? exposureWarning(listening.publicUrl) : undefined });
+  else announce(listening, admission.allowedHosts, credentials);
+  await done;
+  keeper.withdraw();
+}
+
+/** The agent's shell inherits this, and must not be able to approve its own calls. */
+function hostEnvironment({ GPTME_SERVER_TOKEN: _, ...env }: Environment, { model, tools }: ServerFlags): Environment {
+  return { ...env, ...(model ? { GPTME_MODEL: model } : {}), ...(tools ? { GPTME_TOOL_ALLOWLIST: tools } : {}) };
+}
+
+function announce({ url, publicUrl }: Listening, allowedHosts: string[], credentials: Credentials): void {
+  const link = (origin: string): string => `${origin}/#code=${credentials.mintCode()}`;
+  const lines = [`segue-server listens on ${url}. This link signs a browser in, once, within ten minutes:`, link(url)];
+  const [proxy] = allowedHosts;
+  const remote = publicUrl ?? (proxy && `https://${proxy}`);
+  if (publicUrl) console.error(exposureWarning(publicUrl));
+  if (remote) {
+    const forPhone = link(remote);
+    lines.push("", "From another device:", forPhone, renderUnicodeCompact(forPhone, { border: 2 }));
+  }
+  console.log(lines.join("\n"));
+}
+
+function exposureWarning(url: string): string {
+  return (
+    `Warning: other machines can reach this server at ${url}, over plain HTTP. Whoever reads its token on the network ` +
+    "can run commands as you. An SSH tunnel or a TLS reverse proxy is safer."
+  );
+}
+
+function tellTerminal(start: ServerStart): void {
+  console.log(JSON.stringify(start));
+}

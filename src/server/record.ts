@@ -1,0 +1,57 @@
+import { existsSync, rmSync } from "node:fs";
+import { type ServerRecord, serverRecordFile } from "../client/server-record.ts";
+import { openRuntime, type Places } from "../config/places.ts";
+import { isRefusal } from "../protocol/refusal.ts";
+import { replaceFile } from "../store/disk.ts";
+import { FolderLock } from "../store/lock.ts";
+
+const CHECK_EVERY_MS = 3000;
+
+/** Of the servers of one logs folder, terminals use the one that holds the runtime folder's lock. */
+export class RecordKeeper {
+  readonly #places: Places;
+  #lock: FolderLock | null = null;
+  #timer: NodeJS.Timeout | undefined;
+
+  constructor(places: Places) {
+    this.#places = places;
+  }
+
+  /** Returns whether this server is the one. */
+  claim(): boolean {
+    const folder = openRuntime(this.#places);
+    try {
+      if (this.#lock) this.#lock.renew();
+      else this.#lock = new FolderLock(folder);
+    } catch (error) {
+      if (!isRefusal(error, "locked")) throw error;
+      this.#lock = null;
+    }
+    return this.#lock !== null;
+  }
+
+  /** Writes the record now or when the other server ends, and again if a cleaner of temporary files removes it. */
+  keep(record: ServerRecord): void {
+    let written = false;
+    const write = (): void => {
+      const file = serverRecordFile(this.#places);
+      const ours = this.claim();
+      if (ours && !(written && existsSync(file))) replaceFile(file, JSON.stringify(record));
+      written = ours;
+    };
+    write();
+    this.#timer = setInterval(() => {
+      try {
+        write();
+      } catch (error) {
+        console.error(error);
+      }
+    }, CHECK_EVERY_MS);
+  }
+
+  /** The lock goes with the process, so whoever waits for it knows that the port is free too. */
+  withdraw(): void {
+    clearInterval(this.#timer);
+    if (this.#lock) rmSync(serverRecordFile(this.#places), { force: true });
+  }
+}

@@ -1,0 +1,197 @@
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import type { Site } from "../../client/site.ts";
+import { type DialMode, Link, type LinkUpdate } from "../../protocol/link.ts";
+import { type Channel, ConnectionCut } from "../../protocol/peer.ts";
+import { isRefusal, Refusal } from "../../protocol/refusal.ts";
+import type { ConversationState } from "../../protocol/state.ts";
+import { folderOf, LOG_FILE } from "../../store/ids.ts";
+import { readLog } from "../../store/read.ts";
+import { dialPolitely, GRACE_MS } from "../dial.ts";
+import { Audience } from "./audience.ts";
+import { Narrator } from "./narrator.ts";
+import type { Sessions } from "./sessions.ts";
+import { apiConfig } from "./shapes.ts";
+
+const LOOK_EVERY_MS = 200;
+
+/** The API's one view of a conversation. It follows whatever host there is, and starts one only for a change. */
+export class Feed {
+  readonly audience: Audience;
+  readonly narrator: Narrator;
+  closed = false;
+  /** The turn that a client's step began. */
+  ownTurn: string | null = null;
+  readonly #site: Site;
+  readonly #id: string;
+  readonly #folder: string;
+  readonly #sessions: Sessions;
+  #link: Link | null = null;
+  #tail: Promise<unknown> = Promise.resolve();
+  #timer: NodeJS.Timeout | undefined;
+  #logVersion: string;
+  #lostAt = 0;
+  #quiet = false;
+  #title: string | null = null;
+
+  constructor(site: Site, id: string, sessions: Sessions) {
+    this.#site = site;
+    this.#id = id;
+    this.#folder = folderOf(site.places, id);
+    this.#sessions = sessions;
+    this.#logVersion = this.#versionOfLog();
+    this.audience = new Audience();
+    this.narrator = new Narrator(site.places, this.#folder, (event) => this.audience.tell(event));
+    this.#lookLater();
+  }
+
+  /** `null` when there is no host. */
+  get state(): ConversationState | null {
+    return this.#link?.state ?? null;
+  }
+
+  /** `work` starts with a live host joined, if there is one. */
+  inOrder<Value>(work: (feed: Feed) => Promise<Value>): Promise<Value> {
+    const done = this.#tail.then(() => this.#join()).then(() => work(this));
+    this.#tail = done.catch(() => {});
+    return done;
+  }
+
+  /** Starts a host if there is none. Call it from `inOrder`. */
+  async host(): Promise<Link> {
+    return this.#link ?? this.#attach(Date.now() < this.#lostAt + GRACE_MS ? "recover" : "open");
+  }
+
+  requireIdle(what: string): void {
+    if (!this.state?.turn) return;
+    const cure = this.state.approval ? "Answer its pending tool call, or interrupt it." : "Interrupt it, or wait.";
+    throw new Refusal("conflict", `${what} has to wait: a generation is in progress. ${cure}`);
+  }
+
+  /** A title that changes meanwhile is the client's own doing, and is not announced. */
+  quietly<Value>(work: () => Promise<Value>): Promise<Value> {
+    this.#quiet = true;
+    return work().finally(() => {
+      this.#quiet = false;
+    });
+  }
+
+  close(): void {
+    this.closed = true;
+    clearTimeout(this.#timer);
+    this.#link?.close();
+    this.audience.dismiss();
+  }
+
+  async #join(): Promise<void> {
+    if (this.#link || this.closed) return;
+    try {
+      await this.#attach("join");
+    } catch (error) {
+      if (!isRefusal(error, "unavailable")) throw error;
+      this.#readDisk();
+    }
+  }
+
+  /** A short script, or gptme, may come and go between two looks. */
+  #readDisk(): void {
+    const version = this.#versionOfLog();
+    if (version === "") this.#gone();
+    else if (version !== this.#logVersion) {
+      this.narrator.catchUpWithLog({ start: 0, messages: readLog(this.#folder).messages });
+    }
+    this.#logVersion = version;
+  }
+
+  #versionOfLog(): string {
+    const stat = statSync(join(this.#folder, LOG_FILE), { throwIfNoEntry: false });
+    return stat ? `${stat.mtimeMs} ${stat.size}` : "";
+  }
+
+  #lookLater(): void {
+    if (this.closed) return;
+    const again = (): void => this.#lookLater();
+    // What keeps a look from working is told to the next request.
+    this.#timer = setTimeout(() => this.inOrder(async () => {}).then(again, again), LOOK_EVERY_MS);
+  }
+
+  async #attach(mode: DialMode): Promise<Link> {
+    const link = await attachOnce(this.#id, () => dialPolitely(this.#site, this.#id, mode), mode);
+    if (this.closed) link.close();
+    if (link.status.kind !== "live") {
+      link.close();
+      throw new ConnectionCut();
+    }
+    this.#link = link;
+    this.#title = link.state.settings.title;
+    link.subscribe((update) => this.#hear(link, update));
+    this.narrator.catchUp(link.state);
+    return link;
+  }
+
+  #hear(link: Link, update: LinkUpdate): void {
+    switch (update.type) {
+      case "link/status":
+        if (link === this.#link && link.status.kind !== "live") this.#lose(link);
+        break;
+      case "link/snapshot":
+      case "link/paged":
+        this.narrator.catchUp(link.state);
+        if (link.state.turn?.id !== this.ownTurn) this.audience.turnOver();
+        break;
+      case "settings/changed":
+        if (update.settings.title !== this.#title && !this.#quiet) {
+          this.audience.tell({ type: "config_changed", config: apiConfig(this.#folder), changed_fields: ["name"] });
+        }
+        this.#title = update.settings.title;
+        break;
+      case "turn/ended":
+        this.narrator.tell(update);
+        if (update.ending.kind === "failed") void this.#failed(link, update.id, update.ending.message);
+        else if (update.id === this.ownTurn) this.audience.turnOver();
+        break;
+      default:
+        this.narrator.tell(update);
+    }
+  }
+
+  /** As in gptme, a step that fails leaves a line in the log. */
+  async #failed(link: Link, turn: string, error: string): Promise<void> {
+    const own = turn === this.ownTurn;
+    const message = { role: "system", content: `Error: ${error}` } as const;
+    if (own) await link.request("message/append", { message }).catch(() => {});
+    this.#tellError(error);
+    if (own) this.audience.turnOver();
+  }
+
+  #tellError(error: string): void {
+    for (const session of this.#sessions.of(this.#id)) session.lastError = error;
+    this.audience.tell({ type: "error", error });
+  }
+
+  #lose(link: Link): void {
+    const { turn, closed } = link.state;
+    this.#link = null;
+    link.close();
+    if (this.closed) return;
+    if (!closed || closed.reason === "restart" || closed.reason === "upgrade") this.#lostAt = Date.now();
+    this.narrator.endTurn();
+    if (turn) this.#tellError("The conversation's host ended during the turn. No tool call is run again.");
+    this.audience.turnOver();
+    if (closed?.reason === "deleted") this.#gone();
+  }
+
+  #gone(): void {
+    this.#sessions.forget(this.#id);
+    this.close();
+  }
+}
+
+/** A link that does not reconnect by itself, since that could start a host for a client that only listens. */
+async function attachOnce(id: string, dial: () => Promise<Channel>, mode: DialMode): Promise<Link> {
+  let attached = false;
+  const once = (): Promise<Channel> => (attached ? Promise.reject(new ConnectionCut()) : dial());
+  const link = await Link.open({ conversation: id, kind: "api", dial: once }, mode);
+  attached = true;
+  return link;
+}

@@ -1,0 +1,208 @@
+import type { Places } from "../../config/places.ts";
+import type { ConversationEvent } from "../../protocol/events.ts";
+import type { Message } from "../../protocol/message.ts";
+import { type ConversationState, type History, messageCount, type Reply } from "../../protocol/state.ts";
+import { readLog } from "../../store/read.ts";
+import { apiMessage, type PendingTool, pendingTool, type WholeLog, wholeLog } from "./shapes.ts";
+
+export type ApiEvent =
+  | {
+      type: "connected";
+      session_id: string;
+      generating: boolean;
+      last_error: string | null;
+      pending_tools: PendingTool[];
+    }
+  | { type: "ping" | "generation_started" | "interrupted" }
+  | { type: "generation_progress"; token: string }
+  | { type: "message_added" | "generation_complete"; message: Message }
+  | ({ type: "tool_pending" } & PendingTool)
+  | { type: "tool_executing"; tool_id: string }
+  | { type: "tool_output"; tool_id: string; output: string }
+  | { type: "tool_complete"; tool_id: string; duration_ms: number; success: boolean }
+  | { type: "config_changed"; config: object; changed_fields: string[] }
+  | ({ type: "conversation_edited"; index: number; truncated: boolean } & WholeLog)
+  | { type: "error"; error: string };
+
+const CUT_MARK = " [INTERRUPTED]";
+
+/** Tells a conversation as gptme's events. It knows how much it has told, so it can go on after a gap. */
+export class Narrator {
+  readonly #places: Places;
+  readonly #folder: string;
+  readonly #emit: (event: ApiEvent) => void;
+  #count = 0;
+  #last: Message | undefined;
+  /** The tokens of the reply that is under way. */
+  #streamed: string | null = null;
+  #thinking = false;
+  #pending: string | null = null;
+  #executing: string | null = null;
+  #toldInterrupt = false;
+
+  constructor(places: Places, folder: string, emit: (event: ApiEvent) => void) {
+    this.#places = places;
+    this.#folder = folder;
+    this.#emit = emit;
+    this.#reach({ start: 0, messages: readLog(folder).messages });
+  }
+
+  /** What a listener that comes in the middle of a reply has missed of it. */
+  replySoFar(): ApiEvent[] {
+    if (this.#streamed === null) return [];
+    const token = this.#streamed;
+    return [{ type: "generation_started" }, ...(token ? [{ type: "generation_progress", token } as const] : [])];
+  }
+
+  tell(event: ConversationEvent): void {
+    switch (event.type) {
+      case "history/appended":
+        this.#added(event.message);
+        break;
+      case "history/replaced":
+        this.#edited(event.history, event.edit);
+        break;
+      case "reply/started":
+        // A try that was dropped before its first token leaves nothing to take back.
+        if (this.#streamed !== "") this.#begin();
+        break;
+      case "reply/grew":
+        this.#grow(event.part, event.text);
+        break;
+      case "approval/changed":
+        if (event.approval) this.#propose(pendingTool(event.approval));
+        break;
+      case "tool/started":
+        this.#execute(pendingTool(event.running));
+        break;
+      case "tool/ended":
+        this.#complete(event.ok, event.ms);
+        break;
+      case "turn/ended":
+        if (event.ending.kind === "interrupted") this.#interrupted();
+        this.endTurn();
+    }
+  }
+
+  endTurn(): void {
+    this.#streamed = null;
+    this.#executing = null;
+    this.#toldInterrupt = false;
+  }
+
+  /** Tells what happened unseen: before a host was joined, or while its events were not read. */
+  catchUp({ history, reply, approval, running }: ConversationState): void {
+    this.catchUpWithLog(history);
+    if (reply) {
+      const told = this.#streamed;
+      const whole = inline(reply);
+      if (told === null || !whole.startsWith(told)) this.#begin();
+      this.#thinking = reply.reasoning !== "" && reply.text === "";
+      this.#token(whole.slice(this.#streamed?.length));
+    }
+    if (approval) this.#propose(pendingTool(approval));
+    if (running && running.id !== this.#executing) this.#execute(pendingTool(running));
+  }
+
+  catchUpWithLog(history: Omit<History, "revision">): void {
+    const { start, messages } = history.start < this.#count ? history : { start: 0, messages: this.#whole(history) };
+    const known = messages[this.#count - 1 - start];
+    if (known?.content !== this.#last?.content || known?.role !== this.#last?.role) {
+      this.#edited(history);
+      return;
+    }
+    for (const message of messages.slice(this.#count - start)) {
+      const ended = this.#executing && message.metadata?.segue?.result;
+      if (message.role === "assistant" && this.#streamed === null) this.#begin();
+      this.#added(message);
+      if (ended) this.#complete(ended.status === "ok", ended.ms ?? 0);
+    }
+  }
+
+  #added(stored: Message): void {
+    this.#count++;
+    this.#last = stored;
+    const message = apiMessage(stored);
+    const told = stored.role === "assistant" ? this.#streamed : null;
+    if (this.#executing && stored.metadata?.segue?.result) {
+      this.#emit({ type: "tool_output", tool_id: this.#executing, output: stored.content });
+    }
+    if (told !== null) {
+      // gptme's web UI shows a reply twice unless the tokens add up to it. After an interrupt it adds the mark itself.
+      const rest = stored.content.startsWith(told) ? stored.content.slice(told.length) : "";
+      if (stored.metadata?.segue?.cut === "interrupted") {
+        this.#interrupted();
+        this.#emit({ type: "generation_progress", token: rest.replace(CUT_MARK, "") });
+      } else this.#token(rest);
+      this.#streamed = null;
+    }
+    this.#emit({ type: "message_added", message });
+    if (told !== null && stored.metadata?.segue?.cut !== "failed") this.#emit({ type: "generation_complete", message });
+  }
+
+  #edited(history: Omit<History, "revision">, edit?: { index: number; truncated: boolean }): void {
+    const messages = this.#whole(history);
+    const { index = messages.length - 1, truncated = messages.length < this.#count } = edit ?? {};
+    this.#reach(history);
+    this.#emit({ type: "conversation_edited", index, truncated, ...wholeLog(this.#places, this.#folder, messages) });
+  }
+
+  #begin(): void {
+    this.#streamed = "";
+    this.#thinking = false;
+    this.#emit({ type: "generation_started" });
+  }
+
+  #grow(part: keyof Reply, text: string): void {
+    const thinking = part === "reasoning";
+    const tag = thinking === this.#thinking ? "" : thinking ? THINK : END_THINK;
+    this.#thinking = thinking;
+    this.#token(tag + text);
+  }
+
+  #token(token: string): void {
+    if (token === "") return;
+    this.#streamed = (this.#streamed ?? "") + token;
+    this.#emit({ type: "generation_progress", token });
+  }
+
+  #propose(tool: PendingTool): void {
+    if (this.#pending !== tool.tool_id) this.#emit({ type: "tool_pending", ...tool });
+    this.#pending = tool.tool_id;
+  }
+
+  /** A call that needed no approval is still announced as pending first. */
+  #execute(tool: PendingTool): void {
+    this.#propose(tool);
+    this.#executing = tool.tool_id;
+    this.#emit({ type: "tool_executing", tool_id: tool.tool_id });
+  }
+
+  #complete(success: boolean, ms: number): void {
+    if (this.#executing) this.#emit({ type: "tool_complete", tool_id: this.#executing, duration_ms: ms, success });
+    this.#executing = null;
+  }
+
+  #interrupted(): void {
+    if (!this.#toldInterrupt) this.#emit({ type: "interrupted" });
+    this.#toldInterrupt = true;
+  }
+
+  #reach(history: Omit<History, "revision">): void {
+    this.#count = messageCount({ ...history, revision: "" });
+    this.#last = history.messages.at(-1);
+  }
+
+  /** The log up to the end of a page. The disk may be further already. */
+  #whole({ start, messages }: Omit<History, "revision">): Message[] {
+    return start === 0 ? messages : [...readLog(this.#folder).messages.slice(0, start), ...messages];
+  }
+}
+
+const THINK = "<think>\n";
+const END_THINK = "\n</think>\n\n";
+
+/** A reply as the log will have it, with the reasoning in front. */
+function inline({ reasoning, text }: Reply): string {
+  return reasoning ? THINK + reasoning + (text && END_THINK + text) : text;
+}

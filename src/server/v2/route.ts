@@ -1,0 +1,33 @@
+import type * as z from "zod/mini";
+import type { Exchange, Services } from "../context.ts";
+import type { Feeds } from "./feeds.ts";
+import type { Sessions } from "./sessions.ts";
+
+export const CONVERSATION = "/api/v2/conversations/:id";
+
+export interface Api extends Services {
+  sessions: Sessions;
+  feeds: Feeds;
+}
+
+/** All that there is to know about a route. Its schemas check requests, and make the OpenAPI document. */
+export interface Route<Query = unknown, Body = unknown> {
+  method: "GET" | "PUT" | "POST" | "PATCH" | "DELETE";
+  path: string;
+  summary: string;
+  /** It needs no token. */
+  open?: boolean;
+  /** Its reply has an ETag, and may be a 304. */
+  tagged?: boolean;
+  /** The media type of its reply, if that is not JSON. */
+  produces?: string;
+  query?: z.ZodMiniType<Query>;
+  body?: z.ZodMiniType<Body>;
+  /** What it returns is sent as JSON, unless it is a `Response`. */
+  handle(api: Api, request: { c: Exchange; query: Query; body: Body }): unknown;
+}
+
+/** Ties a handler's types to its schemas. */
+export function route<Query, Body>(spec: Route<Query, Body>): Route {
+  return spec;
+}

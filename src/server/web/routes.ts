@@ -1,0 +1,102 @@
+import { readFile } from "node:fs/promises";
+import { resolve } from "node:path";
+import { upgradeWebSocket } from "@hono/node-server";
+import type { Hono } from "hono";
+import type { WebSocket } from "ws";
+import * as z from "zod/mini";
+import { liveHosts } from "../../client/hosts.ts";
+import { openLink } from "../../client/open.ts";
+import { isInside } from "../../config/paths.ts";
+import { expandHome } from "../../config/places.ts";
+import { Refusal } from "../../protocol/refusal.ts";
+import { pageOf, restingState } from "../../protocol/state.ts";
+import { type WebDefaults, type WebListing, webRoutes } from "../../protocol/web.ts";
+import { attachmentPath, imageMediaType } from "../../store/attachments.ts";
+import { generateId } from "../../store/ids.ts";
+import { listConversations } from "../../store/list.ts";
+import { readLog } from "../../store/read.ts";
+import type { HttpEnv, Services } from "../context.ts";
+import { dialPolitely } from "../dial.ts";
+import { fromSubprotocol, requireToken } from "../guards.ts";
+import { checked, existingConversation, readBody, wholeNumber } from "../input.ts";
+import { bridge } from "./bridge.ts";
+
+const text = z.optional(z.string());
+const sessionBody = z.object({ code: z.string() });
+const newBody = z.object({ workspace: text, model: z.nullish(z.string()) });
+const listQuery = z.object({ q: text, limit: z.optional(wholeNumber(1)) });
+const pageQuery = z.object({ before: z.optional(wholeNumber(0)) });
+const filePath = z.object({ message: wholeNumber(0), file: wholeNumber(0) });
+const socketQuery = z.object({ mode: z.enum(["open", "recover", "join"]) });
+
+/** Anyone may post a code, so little of it is read. */
+const LARGEST_SESSION_BODY = 1024 * 1024;
+
+/** The routes of `protocol/web.ts`. They take no cookie, since a cookie reaches every port of a host. */
+export function addWebRoutes(app: Hono<HttpEnv>, { site, agent, credentials }: Services): void {
+  const { places } = site;
+  const signedIn = requireToken(credentials, fromSubprotocol);
+  const conversation = `${webRoutes.conversations}/:id`;
+
+  app.post(webRoutes.session, async (c) => {
+    const { code } = await readBody(c, sessionBody, LARGEST_SESSION_BODY);
+    return c.json({ token: credentials.redeem(code) });
+  });
+
+  app.post(webRoutes.codes, signedIn, (c) => c.json({ code: credentials.mintCode() }));
+
+  app.get(webRoutes.defaults, signedIn, (c) => {
+    const { workspace, model } = agent.settings();
+    const usable = agent.models().flatMap(({ id, configured }) => (configured ? [id] : []));
+    return c.json<WebDefaults>({ workspace, model, models: [...new Set([...(model ? [model] : []), ...usable])] });
+  });
+
+  app.get(webRoutes.conversations, signedIn, async (c) => {
+    const { q, limit = 50 } = checked(listQuery, c.req.query());
+    const hosts = await liveHosts(places);
+    const live = new Map(hosts.map(({ conversation: id, activity, views }) => [id, { activity, views }]));
+    const found = listConversations(places, { query: q, searchContent: true, limit: limit + 1 });
+    const conversations = found.slice(0, limit).map((summary) => ({ ...summary, live: live.get(summary.id) }));
+    return c.json<WebListing>({ conversations, more: found.length > limit });
+  });
+
+  app.post(webRoutes.conversations, signedIn, async (c) => {
+    const { workspace, model } = await readBody(c, newBody);
+    const settings = {
+      workspace: workspace === "@log" ? workspace : resolve(site.cwd, expandHome(workspace?.trim() ?? "", places.home)),
+      model: model?.trim() || undefined,
+    };
+    const id = generateId(places);
+    (await openLink(site, { conversation: id, expect: "new", settings }, "api")).close();
+    return c.json({ id });
+  });
+
+  app.get(conversation, signedIn, (c) => {
+    const { id, folder } = existingConversation(c, places);
+    const { before } = checked(pageQuery, c.req.query());
+    return c.json(restingState(id, "", pageOf(readLog(folder).messages, "", before), agent.settings(folder)));
+  });
+
+  app.get(`${conversation}/files/:message/:file`, signedIn, async (c) => {
+    const { folder } = existingConversation(c, places);
+    const at = checked(filePath, c.req.param());
+    const message = readLog(folder).messages[at.message];
+    const file = message?.files?.[at.file];
+    const path = message && file && attachmentPath(folder, message, file);
+    // A log can name any path.
+    if (!path || !(isInside(folder, path) || isInside(agent.settings(folder).workspace, path))) {
+      throw new Refusal("missing", "That attachment is not in the conversation's folder or its workspace.");
+    }
+    return c.body(await readFile(path), 200, { "Content-Type": imageMediaType(path) ?? "application/octet-stream" });
+  });
+
+  app.get(
+    `${conversation}/socket`,
+    signedIn,
+    upgradeWebSocket((c) => {
+      const { mode } = checked(socketQuery, c.req.query());
+      const id = c.req.param("id") ?? "";
+      return { onOpen: (_, { raw }) => bridge(raw as WebSocket, (signal) => dialPolitely(site, id, mode, signal)) };
+    }),
+  );
+}
