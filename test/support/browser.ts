@@ -1,0 +1,43 @@
+import { chmodSync, existsSync, readFileSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { chromium } from "playwright-core";
+import { afterAll, test } from "vitest";
+
+const NAMES = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"];
+const MISSING = "No Chrome or Chromium was found on PATH or in CHROME_PATH.";
+
+const onPath = (process.env.PATH ?? "").split(delimiter).flatMap((folder) => NAMES.map((name) => join(folder, name)));
+const executablePath = process.env.CHROME_PATH || onPath.find((file) => existsSync(file));
+if (!executablePath && !process.env.CI) console.warn(`${MISSING} This file's browser tests are skipped.`);
+
+// The tests of one file share a browser, and each has a context of its own.
+let launched;
+afterAll(async () => (await launched)?.close());
+
+/** A test with a page in a real browser. `options` are Playwright's for a context, such as `viewport`. */
+export function browserTest(name, run, options = {}) {
+  test(name, async ({ skip }) => {
+    if (!executablePath) {
+      if (process.env.CI) throw new Error(MISSING);
+      skip(MISSING);
+    }
+    launched ??= chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
+    const context = await (await launched).newContext(options);
+    context.setDefaultTimeout(30_000);
+    try {
+      await run({ page: await context.newPage(), context });
+    } finally {
+      // Before the sandbox is cleared, or an open page could start a host again.
+      await context.close();
+    }
+  });
+}
+
+/** Makes `$BROWSER` a script that only notes the addresses that it is given. */
+export function recordingBrowser(sandbox) {
+  const record = join(sandbox.root, "opened.txt");
+  const script = sandbox.write(join(sandbox.root, "browser.sh"), `#!/bin/sh\nprintf '%s\\n' "$1" >> '${record}'\n`);
+  chmodSync(script, 0o755);
+  sandbox.env.BROWSER = script;
+  return { opened: () => (existsSync(record) ? readFileSync(record, "utf8").split("\n").filter(Boolean) : []) };
+}
