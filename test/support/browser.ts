@@ -11,7 +11,7 @@ const executablePath = process.env.CHROME_PATH || onPath.find((file) => existsSy
 if (!executablePath && !process.env.CI) console.warn(`${MISSING} This file's browser tests are skipped.`);
 
 // The tests of one file share a browser, and each has a context of its own.
-let launched;
+let launched = null;
 afterAll(async () => (await launched)?.close());
 
 /** A test with a page in a real browser. `options` are Playwright's for a context, such as `viewport`. */

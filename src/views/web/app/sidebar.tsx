@@ -1,0 +1,97 @@
+import { type ReactNode, useState } from "react";
+import type { ListedConversation } from "../../../protocol/listing.ts";
+import { Icon, IconButton } from "../parts/icon.tsx";
+import { useWatched } from "../parts/observable.ts";
+import { baseName } from "../parts/words.ts";
+import type { Page } from "./app.tsx";
+import { useListing } from "./use-listing.ts";
+
+const PAGE_SIZE = 50;
+const STATES = { working: "Working", approval: "Needs approval", finished: "Finished", idle: "Idle" };
+
+export function Sidebar(page: Page): ReactNode {
+  const { router, attention } = page;
+  const [query, setQuery] = useState("");
+  const [limit, setLimit] = useState(PAGE_SIZE);
+  const { listing, problem } = useListing(page, query.trim(), limit);
+  const notifying = useWatched(attention, (source) => source.notifying);
+  return (
+    <nav className="sidebar" aria-label="Conversations">
+      <div className="sidebar-head">
+        <span className="logo">
+          <Icon name="logo" />
+        </span>
+        <strong>Segue</strong>
+        {attention.canNotify && (
+          <IconButton
+            icon="bell"
+            label="Notify me when a conversation waits"
+            aria-pressed={notifying}
+            onClick={() => attention.setNotifying(!notifying)}
+          />
+        )}
+        <a className="icon-button wide-only" title="New conversation" {...router.linkTo(null)}>
+          <Icon name="plus" />
+          <span className="unseen">New conversation</span>
+        </a>
+      </div>
+      <label className="search">
+        <Icon name="search" />
+        <input
+          type="search"
+          aria-label="Search conversations"
+          placeholder="Search"
+          value={query}
+          onChange={({ target }) => setQuery(target.value)}
+        />
+      </label>
+      <div className="sidebar-list">
+        <ul>
+          {listing?.conversations.map((conversation) => (
+            <Entry key={conversation.id} conversation={conversation} page={page} />
+          ))}
+        </ul>
+        {listing?.conversations.length === 0 && (
+          <p className="sidebar-note">{query ? "Nothing matches." : "No conversations yet."}</p>
+        )}
+        {listing?.more && (
+          <button type="button" className="text-button sidebar-note" onClick={() => setLimit(limit + PAGE_SIZE)}>
+            Show more
+          </button>
+        )}
+      </div>
+      {problem && <p className="sidebar-note problem">{problem}</p>}
+    </nav>
+  );
+}
+
+function Entry({ conversation, page }: { conversation: ListedConversation; page: Page }): ReactNode {
+  const { id, title, preview, workspace, modified, live } = conversation;
+  const current = useWatched(page.router, (router) => router.conversation === id);
+  const state = useWatched(page.attention, ({ wanting, shown }) => {
+    const activity = shown?.id === id && (live || shown.activity !== "idle") ? shown.activity : live?.activity;
+    return wanting.get(id) ?? activity;
+  });
+  return (
+    <li>
+      <a className="entry" aria-current={current ? "page" : undefined} title={id} {...page.router.linkTo(id)}>
+        <span className="entry-title">{title ?? id}</span>
+        <time dateTime={new Date(modified).toISOString()}>{age(modified)}</time>
+        <span className="entry-about">
+          {state && <span className={`state state-${state}`}>{STATES[state]}</span>}
+          {(title === null && preview) || (workspace && baseName(workspace))}
+        </span>
+      </a>
+    </li>
+  );
+}
+
+function age(time: number): string {
+  const minutes = Math.floor((Date.now() - time) / 60_000);
+  if (minutes < 1) return "now";
+  if (minutes < 60) return `${minutes}m`;
+  if (minutes < 24 * 60) return `${Math.floor(minutes / 60)}h`;
+  if (minutes < 7 * 24 * 60) return `${Math.floor(minutes / (24 * 60))}d`;
+  const year = minutes > 300 * 24 * 60 ? "numeric" : undefined;
+  return new Date(time).toLocaleDateString(undefined, { day: "numeric", month: "short", year });
+}

@@ -1,0 +1,63 @@
+import { type ReactNode, useEffect, useState } from "react";
+import { activityOf } from "../../../protocol/state.ts";
+import type { Page } from "../app/app.tsx";
+import type { Attention } from "../app/attention.ts";
+import { Connection } from "../connection/connection.ts";
+import { Dock } from "../dock/dock.tsx";
+import { Panel, type PanelName } from "../panels/panel.tsx";
+import { Transcript } from "../transcript/transcript.tsx";
+import { DialogueContext } from "./context.ts";
+import { Dialogue } from "./dialogue.ts";
+import { Header } from "./header.tsx";
+
+interface Props {
+  id: string;
+  page: Page;
+  takeFirstPrompt(): string;
+}
+
+export function Chat({ id, page, takeFirstPrompt }: Props): ReactNode {
+  const [dialogue] = useState(() => new Dialogue(new Connection(page.server, id), page.router));
+  const [firstPrompt] = useState(takeFirstPrompt);
+  const [panel, setPanel] = useState<PanelName | null>(null);
+  const toggle = (name: PanelName): void => setPanel(panel === name ? null : name);
+
+  useEffect(() => {
+    const { connection } = dialogue;
+    const stopReporting = reportActivity(connection, page.attention);
+    void connection.open().then((link) => {
+      if (!link) return;
+      link.handlers.ask = (question, signal) => dialogue.ask(question, signal);
+      link.request("view/greet", {}).catch(() => {});
+    });
+    return () => {
+      stopReporting();
+      connection.close();
+      page.attention.show(null);
+    };
+  }, [dialogue, page.attention]);
+
+  return (
+    <DialogueContext value={dialogue}>
+      <main className={panel ? "chat with-panel" : "chat"}>
+        <Header page={page} panel={panel} onToggle={toggle} />
+        <div className="chat-body">
+          <Transcript />
+          <Dock firstPrompt={firstPrompt} onShowContext={() => toggle("context")} />
+        </div>
+        {panel && <Panel key={panel} name={panel} onClose={() => setPanel(null)} />}
+      </main>
+    </DialogueContext>
+  );
+}
+
+/** Outside React, which may fold a short turn's start and end into one render. */
+function reportActivity(connection: Connection, attention: Attention): () => void {
+  return connection.subscribe(() => {
+    const { id, state } = connection;
+    if (!state) return;
+    const [title, activity] = [state.settings.title ?? id, activityOf(state)];
+    const { shown } = attention;
+    if (shown?.title !== title || shown.activity !== activity) attention.show({ id, title, activity });
+  });
+}

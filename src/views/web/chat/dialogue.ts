@@ -1,0 +1,155 @@
+import { newId } from "../../../protocol/id.ts";
+import type { Link } from "../../../protocol/link.ts";
+import type { Outcome, Output, Question, ViewAction } from "../../../protocol/outcome.ts";
+import { messageOf } from "../../../protocol/refusal.ts";
+import type { Method, Params } from "../../../protocol/requests.ts";
+import { type ConversationState, messageCount } from "../../../protocol/state.ts";
+import type { Router } from "../app/router.ts";
+import type { Connection } from "../connection/connection.ts";
+import { download } from "../parts/download.ts";
+import { Observable } from "../parts/observable.ts";
+
+/** What a command printed. It shows in this view only, after that many messages and those notices. */
+export interface Printed {
+  id: string;
+  command: string;
+  output: Output[];
+  after: number;
+  notices: Set<string>;
+}
+
+export interface OpenQuestion {
+  id: string;
+  question: Question;
+  answer(value: string | null): void;
+}
+
+/** What passes between the user and the host and is no part of the conversation: outputs, questions and failures. */
+export class Dialogue extends Observable {
+  readonly connection: Connection;
+  printed: Printed[] = [];
+  /** The last one shows. */
+  questions: OpenQuestion[] = [];
+  problem: string | null = null;
+  /** What `/clear` took off the screen. */
+  cleared: Pick<Printed, "after" | "notices"> | null = null;
+  /** How many inputs have been sent from this view. */
+  submitted = 0;
+  readonly #router: Router;
+
+  constructor(connection: Connection, router: Router) {
+    super();
+    this.connection = connection;
+    this.#router = router;
+  }
+
+  /** Sends a prompt or a command, and shows what comes of it. `false` means that it was not taken. */
+  submit(text: string, files: string[] = []): Promise<boolean> {
+    this.submitted++;
+    return this.attempt(async (link) => {
+      this.#show(text, await link.submit(text, files.length > 0 ? { files } : {}));
+    });
+  }
+
+  request<M extends Method>(method: M, params: Params<M>): Promise<boolean> {
+    return this.attempt((link) => link.request(method, params));
+  }
+
+  /** Runs something that the user asked for, and shows why if it fails. */
+  async attempt(work: (link: Link) => Promise<unknown>): Promise<boolean> {
+    this.report(null);
+    try {
+      await work(await this.connection.linked());
+      return true;
+    } catch (error) {
+      this.report(messageOf(error));
+      return false;
+    }
+  }
+
+  report(problem: string | null): void {
+    this.problem = problem;
+    this.changed();
+  }
+
+  ask(question: Question, signal?: AbortSignal): Promise<string | null> {
+    return new Promise((resolve) => {
+      const id = newId();
+      const answer = (value: string | null): void => {
+        this.questions = this.questions.filter((open) => open.id !== id);
+        this.changed();
+        resolve(value);
+      };
+      signal?.addEventListener("abort", () => answer(null));
+      this.questions = [...this.questions, { id, question, answer }];
+      this.changed();
+    });
+  }
+
+  /** Offers the completions of a command, and runs it with the one that is chosen. */
+  pick(command: string, text: string): Promise<boolean> {
+    return this.attempt(async (link) => {
+      const { items } = await link.request("input/complete", { text: `${command} ` });
+      const choices = items.map(({ value, summary }) => ({ value, label: summary ? `${value}\t${summary}` : value }));
+      const chosen = await this.ask({ kind: "choice", text, choices });
+      if (chosen !== null) await this.submit(`${command} ${chosen}`);
+    });
+  }
+
+  open(conversation: string): void {
+    this.#router.go(conversation);
+  }
+
+  unclear(): void {
+    this.cleared = null;
+    this.changed();
+  }
+
+  #show(command: string, { output = [], action }: Outcome): void {
+    const { state } = this.connection;
+    if (state && output.length > 0 && action?.type !== "pick") {
+      this.printed = [...this.printed, { id: newId(), command: command.trim(), output, ...placeIn(state) }];
+    }
+    // A command that ends after the user has moved on must not move the page.
+    if (state && action && this.connection.standing.kind !== "closed") this.#act(action, state);
+    this.changed();
+  }
+
+  #act(action: ViewAction, state: ConversationState): void {
+    switch (action.type) {
+      case "open":
+        this.open(action.conversation);
+        break;
+      case "leave":
+        this.#router.go(null);
+        break;
+      case "clear":
+        this.cleared = placeIn(state);
+        this.printed = [];
+        break;
+      case "pick":
+        void this.pick(action.command, `Choose for ${action.command}`);
+        break;
+      case "download":
+        download(action.name, new Blob([action.text], { type: action.mediaType }));
+        break;
+      case "restart":
+        void this.attempt((link) => this.#restart(link));
+        break;
+      case "switch":
+        // Only a terminal is told to switch. For a browser, the host wakes the terminal itself.
+        break;
+    }
+  }
+
+  /** The link starts the next host first: only it knows to ask for one that takes over from the last. */
+  async #restart(link: Link): Promise<void> {
+    await this.connection.until(() => link.status.kind !== "live" || link.state.closed === null);
+    await link.request("host/status", {});
+    location.reload();
+  }
+}
+
+function placeIn({ history, notices }: ConversationState): Pick<Printed, "after" | "notices"> {
+  return { after: messageCount(history), notices: new Set(notices.map(({ id }) => id)) };
+}

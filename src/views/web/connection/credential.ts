@@ -1,0 +1,83 @@
+import { webRoutes } from "../../../protocol/web.ts";
+import { Observable } from "../parts/observable.ts";
+import { pause } from "../parts/pause.ts";
+
+const KEY = "segue.token";
+const RETRY_MS = 1000;
+
+/** The server's token. It is kept in localStorage, which belongs to one origin; a cookie would reach every port. */
+export class Credential extends Observable {
+  token: string | null = localStorage.getItem(KEY);
+  /** A link's code or token is being tried. */
+  checking = false;
+  /** Why the last one was refused. */
+  problem: string | null = null;
+
+  constructor() {
+    super();
+    this.#takeFromAddress();
+    addEventListener("hashchange", () => this.#takeFromAddress());
+    addEventListener("storage", () => this.#adopt(localStorage.getItem(KEY)));
+  }
+
+  /** Keeps a token if the server accepts it, so that a bad link cannot sign a browser out. */
+  offer(token: string): Promise<void> {
+    return this.#check("The server did not accept that token.", async () => {
+      // No header could carry it.
+      if (/[^\x20-\xff]/.test(token)) return null;
+      const response = await patiently(webRoutes.defaults, { headers: { Authorization: `Bearer ${token}` } });
+      return response.status === 401 ? null : token;
+    });
+  }
+
+  /** The server answered 401 to this token. */
+  refused(token: string | null): void {
+    if (token === null || token !== this.token) return;
+    this.problem = "The server no longer accepts the token that this browser had.";
+    localStorage.removeItem(KEY);
+    this.#adopt(null);
+  }
+
+  #takeFromAddress(): void {
+    // A token may hold a plus sign, and holds no space.
+    const fragment = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B"));
+    const [code, token] = [fragment.get("code"), fragment.get("userToken")];
+    if (code === null && token === null && !fragment.has("baseUrl")) return;
+    history.replaceState(null, "", location.pathname + location.search);
+    if (code) void this.#check("That link has been used, or is over ten minutes old.", () => exchange(code));
+    else if (token && token !== this.token) void this.offer(token);
+  }
+
+  async #check(refusal: string, obtain: () => Promise<string | null>): Promise<void> {
+    this.checking = true;
+    this.changed();
+    const token = await obtain();
+    this.checking = false;
+    this.problem = token === null ? refusal : null;
+    if (token !== null) localStorage.setItem(KEY, token);
+    this.#adopt(token ?? this.token);
+  }
+
+  #adopt(token: string | null): void {
+    this.token = token;
+    this.changed();
+  }
+}
+
+async function exchange(code: string): Promise<string | null> {
+  const response = await patiently(webRoutes.session, {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify({ code }),
+  });
+  return response.ok ? (await response.json()).token : null;
+}
+
+/** Asks until the server itself answers, and not a proxy in its place. */
+async function patiently(path: string, init: RequestInit): Promise<Response> {
+  for (;;) {
+    const response = await fetch(path, init).catch(() => null);
+    if (response && response.status <= 500) return response;
+    await pause(RETRY_MS);
+  }
+}

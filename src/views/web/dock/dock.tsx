@@ -1,0 +1,48 @@
+import { type ReactNode, useCallback, useEffect, useRef, useState } from "react";
+import { useConversation, useDialogue, useStanding } from "../chat/context.ts";
+import { IconButton } from "../parts/icon.tsx";
+import { focusUnlessTouch } from "../parts/keys.ts";
+import { useWatched } from "../parts/observable.ts";
+import { ApprovalCard } from "./approval-card.tsx";
+import { Composer } from "./composer.tsx";
+import { QuestionCard } from "./question-card.tsx";
+import { Queue } from "./queue.tsx";
+import { StatusLine } from "./status-line.tsx";
+import { Writing } from "./writing.ts";
+
+/** The foot of a chat: all that waits for the user, and beneath it the composer. */
+export function Dock({ firstPrompt, onShowContext }: { firstPrompt: string; onShowContext(): void }): ReactNode {
+  const dialogue = useDialogue();
+  const [writing] = useState(() => new Writing(dialogue));
+  useEffect(() => writing.begin(firstPrompt), [writing, firstPrompt]);
+  const { kind } = useStanding();
+  const approval = useConversation((state) => state.approval);
+  const question = useWatched(dialogue, ({ questions }) => questions.at(-1));
+  const problem = useWatched(dialogue, (source) => source.problem);
+  const hasText = useWatched(writing, ({ text }) => text !== "");
+
+  const cards = useRef<HTMLDivElement>(null);
+  const field = useRef<HTMLTextAreaElement>(null);
+  const toComposer = useCallback(() => focusUnlessTouch(field.current), []);
+  const toCard = (): void => cards.current?.querySelector<HTMLElement>(".card:last-of-type")?.focus();
+
+  return (
+    <div className="dock column">
+      <StatusLine />
+      <Queue writing={writing} />
+      <div className="cards" ref={cards}>
+        {approval && <ApprovalCard key={approval.id} approval={approval} onLeave={toComposer} />}
+        {question && <QuestionCard key={question.id} open={question} onLeave={toComposer} />}
+      </div>
+      {problem && (
+        <div className="failure" role="alert">
+          <p>{problem}</p>
+          <IconButton icon="close" label="Hide this error" onClick={() => dialogue.report(null)} />
+        </div>
+      )}
+      {(hasText || (kind !== "readOnly" && kind !== "missing")) && (
+        <Composer writing={writing} field={field} onLeaveUp={toCard} onShowContext={onShowContext} />
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,52 @@
+import type { ReactNode } from "react";
+import { useConversation, useDialogue } from "../chat/context.ts";
+import { percentUsed } from "../panels/context-picture.tsx";
+import { counted } from "../parts/words.ts";
+
+const MODES = [
+  { value: "ask", label: "Ask first\tunless it only reads the workspace, or is granted" },
+  { value: "auto", label: "Run without asking\tevery call, in this live conversation" },
+];
+
+/** The model, the approval mode and the context meter. Each opens what changes or explains it. */
+export function SettingsBar({ onShowContext }: { onShowContext(): void }): ReactNode {
+  const dialogue = useDialogue();
+  const model = useConversation(({ settings }) => settings.model);
+  const mode = useConversation(({ permissions }) => permissions.mode);
+  const jobs = useConversation((state) => state.jobs);
+  const context = useConversation((state) => state.context);
+  const chooseMode = async (): Promise<void> => {
+    const chosen = await dialogue.ask({ kind: "choice", text: "When the agent calls a tool", choices: MODES });
+    if (chosen !== null) await dialogue.submit(`/approvals ${chosen}`);
+  };
+  if (model === undefined) return <div className="settings" />;
+
+  return (
+    <div className="settings">
+      <button
+        type="button"
+        className="chip model"
+        title={model ? `Model: ${model}` : undefined}
+        onClick={() => (model ? dialogue.pick("/model", "Choose a model") : dialogue.submit("/setup"))}
+      >
+        {model ?? "Connect a model"}
+      </button>
+      <button type="button" className={`chip mode-${mode}`} title="Approval mode" onClick={chooseMode}>
+        <span className="wide-only">Approvals: </span>
+        {mode}
+      </button>
+      {!!jobs && <span className="chip">{counted(jobs, "job")}</span>}
+      {context && (
+        <button type="button" className="chip meter" title="Context window" onClick={onShowContext}>
+          <span className="unseen">Context window: </span>
+          <svg viewBox="0 0 16 16" aria-hidden="true">
+            <circle cx="8" cy="8" r="6" />
+            <circle cx="8" cy="8" r="6" pathLength={100} strokeDasharray={`${percentUsed(context)} 100`} />
+          </svg>
+          {context.measured ? "" : "~"}
+          {percentUsed(context)}%
+        </button>
+      )}
+    </div>
+  );
+}

@@ -1,0 +1,39 @@
+import { memo, type ReactNode, useMemo, useState } from "react";
+import { type DiffLine, diffLines } from "../../../protocol/diff-lines.ts";
+import { visible } from "../../../protocol/visible.ts";
+import { counted } from "../parts/words.ts";
+
+const LINES_AT_ONCE = 500;
+const SIGNS = { added: "+", removed: "-", context: " " };
+
+export const Diff = memo(function Diff({ diff }: { diff: string }): ReactNode {
+  const lines = useMemo(() => diffLines(diff), [diff]);
+  const [shown, setShown] = useState(LINES_AT_ONCE);
+  return (
+    <div className="diff">
+      {lines.slice(0, shown).map(drawLine)}
+      {lines.length > shown && (
+        <button type="button" className="text-button" onClick={() => setShown(shown * 4)}>
+          Show more ({counted(lines.length - shown, "line")} left)
+        </button>
+      )}
+    </div>
+  );
+});
+
+function drawLine(line: DiffLine, at: number): ReactNode {
+  if (line.kind === "gap" || line.kind === "note") {
+    return (
+      <div key={at} className="diff-note">
+        {line.kind === "gap" ? "⋯" : visible(line.text)}
+      </div>
+    );
+  }
+  return (
+    <div key={at} className={`diff-line diff-${line.kind}`}>
+      <span className="diff-number">{line.number}</span>
+      <span className="diff-sign">{SIGNS[line.kind]}</span>
+      <span>{visible(line.text)}</span>
+    </div>
+  );
+}

@@ -1,0 +1,61 @@
+import type { ReactNode } from "react";
+import type { Row } from "../../../protocol/transcript.ts";
+import { useDialogue, useIdle } from "../chat/context.ts";
+import { editPrompt, forkAfter, retryReply } from "../chat/message-actions.ts";
+import { CopyButton } from "../parts/copy-button.tsx";
+import { IconButton } from "../parts/icon.tsx";
+import { LongText } from "../text/long-text.tsx";
+import { Markdown } from "../text/markdown.tsx";
+import { Attachments } from "./attachments.tsx";
+
+const CUTS = {
+  interrupted: "Interrupted here.",
+  failed: "The reply broke off here.",
+  crashed: "The host was lost here.",
+};
+
+export function Prompt({ row }: { row: Extract<Row, { kind: "user" }> }): ReactNode {
+  const dialogue = useDialogue();
+  const idle = useIdle();
+  return (
+    <>
+      <div className="prompt">
+        <span className="unseen">You: </span>
+        <LongText text={row.text} lines={14} />
+        <Attachments message={row.index} files={row.files} />
+      </div>
+      <div className="actions">
+        <CopyButton text={row.text} label="Copy prompt" />
+        {idle && (
+          <>
+            <IconButton icon="edit" label="Edit prompt" onClick={() => editPrompt(dialogue, row.index, row.message)} />
+            <IconButton icon="fork" label="Fork from here" onClick={() => forkAfter(dialogue, row.index)} />
+          </>
+        )}
+      </div>
+    </>
+  );
+}
+
+export function Reply({ row, closing }: { row: Extract<Row, { kind: "assistant" }>; closing: boolean }): ReactNode {
+  const dialogue = useDialogue();
+  const idle = useIdle();
+  const cut = row.message?.metadata?.segue?.cut;
+  return (
+    <>
+      <Markdown text={row.text} growing={row.message === null} />
+      {closing && (
+        <div className="actions">
+          {cut && <span className="cut">{CUTS[cut]}</span>}
+          <CopyButton text={row.text} label="Copy reply" />
+          {idle && (
+            <>
+              <IconButton icon="retry" label="Retry" onClick={() => retryReply(dialogue, row.index)} />
+              <IconButton icon="fork" label="Fork from here" onClick={() => forkAfter(dialogue, row.index)} />
+            </>
+          )}
+        </div>
+      )}
+    </>
+  );
+}

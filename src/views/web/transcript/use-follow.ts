@@ -1,0 +1,56 @@
+import { type RefObject, useCallback, useLayoutEffect, useRef, useState } from "react";
+
+const NEAR_END = 24;
+
+export interface Follow {
+  following: boolean;
+  follow(): void;
+  /** Stops following until the reader is at the end again. */
+  hold(): void;
+}
+
+/** Keeps the end in sight as the content grows, unless the reader has scrolled up. */
+export function useFollow(scroller: RefObject<HTMLElement | null>): Follow {
+  const [following, setFollowing] = useState(true);
+  const last = useRef({ following: true, top: 0, end: 0 });
+
+  const settle = useCallback(
+    (wanted: boolean, move: boolean): void => {
+      const element = scroller.current;
+      if (!element) return;
+      if (move) element.scrollTop = element.scrollHeight;
+      last.current = { following: wanted, top: element.scrollTop, end: element.scrollHeight - element.clientHeight };
+      setFollowing(wanted);
+    },
+    [scroller],
+  );
+
+  useLayoutEffect(() => {
+    const element = scroller.current;
+    if (!element) return;
+    const shouldFollow = (): boolean => {
+      const end = element.scrollHeight - element.clientHeight;
+      const rise = last.current.top - element.scrollTop;
+      // Content that shrinks moves the position up too, but by no more than it shrank.
+      if (rise > Math.max(0, last.current.end - end) + 1 && element.scrollTop < end - 1) return false;
+      return last.current.following || (rise <= 0 && element.scrollTop > end - NEAR_END);
+    };
+    const scrolled = (): void => settle(shouldFollow(), false);
+    const sizes = new ResizeObserver(() => {
+      const wanted = shouldFollow();
+      settle(wanted, wanted);
+    });
+    for (const box of [element, ...element.children]) sizes.observe(box);
+    element.addEventListener("scroll", scrolled);
+    return () => {
+      sizes.disconnect();
+      element.removeEventListener("scroll", scrolled);
+    };
+  }, [scroller, settle]);
+
+  return {
+    following,
+    follow: useCallback(() => settle(true, true), [settle]),
+    hold: useCallback(() => settle(false, false), [settle]),
+  };
+}

@@ -1,0 +1,46 @@
+import { useMemo } from "react";
+import { messageCount } from "../../../protocol/state.ts";
+import { historyRows, replyRows, withNotices } from "../../../protocol/transcript.ts";
+import { useConversation, useDialogue } from "../chat/context.ts";
+import { useWatched } from "../parts/observable.ts";
+import { closingKeys, type Item, openCallKey, withPrinted } from "./items.ts";
+
+export interface Items {
+  items: Item[];
+  /** The row that is being written or run, or that waits for approval. */
+  activeKey: string | null;
+  closing: Set<string>;
+}
+
+/** The transcript's rows. Those of the history keep their identity while a reply streams, so none is drawn again. */
+export function useItems(): Items {
+  const dialogue = useDialogue();
+  const history = useConversation((state) => state.history);
+  const settings = useConversation((state) => state.settings);
+  const notices = useConversation((state) => state.notices);
+  const reply = useConversation((state) => state.reply);
+  const call = useConversation(({ running, approval }) => (running ?? approval)?.call);
+  const summary = useConversation(({ running, approval }) => (running ?? approval)?.summary) ?? "";
+  const printed = useWatched(dialogue, (source) => source.printed);
+  const cleared = useWatched(dialogue, (source) => source.cleared);
+
+  const rows = useMemo(() => (history && settings ? historyRows(history, settings) : []), [history, settings]);
+  const closing = useMemo(() => closingKeys(rows), [rows]);
+  const settled = useMemo(
+    () => withPrinted(history && notices ? withNotices(rows, { history, notices }) : rows, printed, cleared),
+    [rows, history, notices, printed, cleared],
+  );
+
+  return useMemo(() => {
+    const index = history ? messageCount(history) : 0;
+    if (reply && settings) {
+      const growing = replyRows(reply, index, settings);
+      return { items: [...settled, ...growing], activeKey: growing.at(-1)?.key ?? null, closing };
+    }
+    const activeKey = call ? openCallKey(rows) : null;
+    if (!call || activeKey) return { items: settled, activeKey, closing };
+    // The user's own command, which no reply holds.
+    const own: Item = { kind: "tool", key: `${index}`, index, tool: call.tool, summary, call, result: null };
+    return { items: [...settled, own], activeKey: own.key, closing };
+  }, [history, settings, reply, call, summary, rows, settled, closing]);
+}
