@@ -33,7 +33,7 @@ export function installIfMissing() {
   }
   console.error("Installing the build tools…");
   // An outer npm hands its own settings down, such as the --global of an install from git.
-  const own = ["--global=false", "--location=project", "--prefix=.", "--dry-run=false", "--include=dev"];
+  const own = ["--global=false", "--location=project", "--dry-run=false", "--include=dev"];
   run("npm", ["ci", ...own, "--ignore-scripts", "--loglevel=error"]);
 }
 
