@@ -1,0 +1,12 @@
+import type { PreparedCall } from "./tool.ts";
+
+type Grantable = Pick<PreparedCall, "grant" | "isCoveredBy">;
+
+export const ALWAYS_ASKS: Grantable = { grant: null, isCoveredBy: () => false };
+
+export function grantedByTool(name: string): Grantable {
+  return {
+    grant: { tool: name },
+    isCoveredBy: (grants) => grants.some(({ tool, prefix }) => tool === name && prefix === undefined),
+  };
+}

@@ -1,0 +1,59 @@
+import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process";
+
+/**
+ * Waits for its input to close, as it does however the host ends. Then it ends the session that $1 leads,
+ * and all that descends from it: TERM at once, and KILL for what is left after about a second.
+ * Without /proc it knows the process group, not the session.
+ */
+const WATCHDOG = `
+read -r _
+list() {
+  if [ ! -r /proc/self/stat ]; then ps -A -o pid= -o state= -o ppid= -o pgid=; return; fi
+  for file in /proc/[0-9]*/stat; do
+    read -r line < "$file" || continue
+    set -- \${line##*) }
+    echo "\${line%% *} $1 $2 $4"
+  done
+}
+known=" "
+for ((round = 0; round < 30; round++)); do
+  table=$(list) alive= before=
+  until [ "$known" = "$before" ]; do
+    before=$known alive=
+    while read -r pid state parent session; do
+      [[ $state != Z* && ($session == "$1" || $known == *" $pid "* || $known == *" $parent "*) ]] || continue
+      alive="$alive $pid"
+      [[ $known == *" $pid "* ]] || known="$known$pid "
+    done < <(echo "$table")
+  done
+  [ -n "$alive" ] || break
+  if ((round == 0)); then kill -TERM -- "-$1" $alive; elif ((SECONDS > 1 || round > 15)); then kill -KILL -- "-$1" $alive; fi
+  ((round == 0)) || sleep 0.05
+done
+`;
+
+export interface Guarded {
+  child: ChildProcess;
+  /** Ends the process and all that it started. It happens by itself when the process or the host ends. */
+  end(): Promise<void>;
+}
+
+/** Starts a program in a session of its own, so with no controlling terminal, and ties its life to the host's. */
+export function spawnGuarded(command: string, args: string[], options: SpawnOptions): Guarded {
+  const child = spawn(command, args, { ...options, detached: true });
+  if (child.pid === undefined) return { child, end: async () => {} };
+  const watchdog = spawn("bash", ["--norc", "-c", WATCHDOG, "segue-watchdog", `${child.pid}`], {
+    cwd: "/",
+    env: { PATH: `/usr/bin:/bin:${options.env?.PATH ?? ""}` },
+    stdio: ["pipe", "ignore", "ignore"],
+    detached: true,
+  });
+  const swept = new Promise<void>((resolve) => watchdog.on("exit", () => resolve()).on("error", () => resolve()));
+  const end = async (): Promise<void> => {
+    watchdog.stdin.destroy();
+    await swept;
+    child.kill("SIGKILL");
+  };
+  child.on("exit", end);
+  return { child, end };
+}

@@ -1,0 +1,97 @@
+import { Refusal } from "../protocol/refusal.ts";
+import type { Tool } from "./tool.ts";
+import type { Toolbox } from "./toolbox.ts";
+
+const BUILTIN = ["shell", "save", "append", "patch", "read", "browser"];
+
+/** Stands for every configured MCP server. gptme has a tool of this name, so it loads a saved list that holds it. */
+const ALL_SERVERS = "mcp";
+
+export const DEFAULT_TOOLS: string[] = [...BUILTIN, ALL_SERVERS];
+
+const PRESETS = new Map([
+  ["none", []],
+  ["read-only", ["read"]],
+]);
+
+/** gptme adds it to a run without interaction. Segue ends such a run at the first reply with no call. */
+const NEEDLESS = "complete";
+
+const GPTME_ONLY = (
+  "autocommit autocompact chats choice computer elicit form gh ipython lessons morph patch_many precommit rag " +
+  "restart screenshot subagent tmux todo vent vision"
+).split(" ");
+
+/** Applies the values of `-t`: `a,b` replaces the current list, `+a,b` adds to it and `-a,b` takes from it. */
+export function selectTools(values: string[], current: string[], mcpServers: string[]): string[] {
+  const items = values.flatMap(signedItems);
+  if (items.length === 0) throw new Refusal("invalid", 'No tool is named. For no tools, write "none".');
+  if (items.length > 1 && items.some(({ name }) => name === "none")) {
+    throw new Refusal("invalid", '"none" cannot be combined with other tools.');
+  }
+  const selected = new Set(items.some(({ sign }) => sign === "") ? [] : current);
+  const named = (name: string): string[] => (current.includes(name) ? [name] : entriesFor(name, mcpServers));
+  for (const { sign, name } of items) {
+    if (sign !== "-") for (const entry of named(name)) selected.add(entry);
+    else if (!GPTME_ONLY.includes(name)) for (const entry of named(name)) remove(selected, entry, mcpServers);
+    else selected.delete(name);
+  }
+  return [...selected];
+}
+
+export function offeredTools(
+  selected: string[],
+  toolbox: Pick<Toolbox, "builtin" | "mcp">,
+): { tools: Tool[]; lacking: string[] } {
+  const entries = new Set(selected.flatMap((name) => PRESETS.get(name) ?? name));
+  const served = toolbox.mcp.filter(({ server, remoteName }) =>
+    [ALL_SERVERS, `${server}.*`, `${server}.${remoteName}`].some((entry) => entries.has(entry)),
+  );
+  // A server that is down has its own warning.
+  const isKnown = (name: string): boolean =>
+    DEFAULT_TOOLS.includes(name) || name === NEEDLESS || (name.includes(".") && !name.endsWith(".py"));
+  return {
+    tools: [...toolbox.builtin.filter(({ name }) => entries.has(name)), ...served],
+    lacking: [...entries].filter((name) => !isKnown(name)),
+  };
+}
+
+/** A sign holds for the rest of its value, or until the next sign. */
+function signedItems(value: string): { sign: string; name: string }[] {
+  let sign = "";
+  return value
+    .split(",")
+    .map((item) => item.trim())
+    .filter((item) => item !== "")
+    .map((item) => {
+      sign = item.match(/^[+-]/)?.[0] ?? sign;
+      return { sign, name: item.replace(/^[+-]\s*/, "") };
+    });
+}
+
+function entriesFor(name: string, servers: string[]): string[] {
+  const preset = PRESETS.get(name);
+  if (preset) return preset;
+  if (name === NEEDLESS) return [];
+  if (DEFAULT_TOOLS.includes(name) || servers.some((server) => name.startsWith(`${server}.`))) return [name];
+  if (servers.includes(name)) return [`${name}.*`];
+  const cause = GPTME_ONLY.includes(name) ? `${name} is a gptme tool that Segue lacks` : `There is no tool "${name}"`;
+  const choices = [...DEFAULT_TOOLS, ...servers, ...PRESETS.keys()];
+  throw new Refusal("invalid", `${cause}. Choose from: ${choices.join(", ")}.`);
+}
+
+function remove(selected: Set<string>, entry: string, servers: string[]): void {
+  const server = servers.find((name) => entry.startsWith(`${name}.`));
+  if (server !== undefined && selected.delete(ALL_SERVERS)) for (const name of servers) selected.add(`${name}.*`);
+  const whole = `${server}.*`;
+  if (entry !== whole && selected.has(whole)) {
+    throw new Refusal(
+      "invalid",
+      `Take out all of ${server} with -${server}, then add the tools to keep: +${server}.NAME.`,
+    );
+  }
+  const prefixes = (entry === ALL_SERVERS ? servers : entry === whole ? [server] : []).map((name) => `${name}.`);
+  for (const name of selected) {
+    if (name === entry || prefixes.some((prefix) => name.startsWith(prefix))) selected.delete(name);
+  }
+}

@@ -1,0 +1,186 @@
+import { randomUUID } from "node:crypto";
+import { constants } from "node:os";
+import type { Duplex } from "node:stream";
+import { setTimeout as delay } from "node:timers/promises";
+import type { Environment } from "../../config/places.ts";
+import { Refusal } from "../../protocol/refusal.ts";
+import { type Guarded, spawnGuarded } from "../guard.ts";
+import { DRIVER, LAUNCHER, quoted } from "./driver.ts";
+import { splitAtMark } from "./marked.ts";
+import { isRunning, type Process, roots, signal, startedBy, withDescendants } from "./processes.ts";
+
+/** What a new shell takes over from an old one. */
+export interface ShellState {
+  cwd: string;
+  /** The exported variables, as `export -p` prints them. */
+  exports: string;
+}
+
+export interface Completion {
+  code: number;
+  /** What the command wrote to the channel. */
+  answer: string;
+}
+
+/** With no terminal these would wait, or fail in a way that is hard to read. */
+const UNATTENDED = {
+  TERM: "dumb",
+  PAGER: "cat",
+  GIT_PAGER: "cat",
+  EDITOR: "false",
+  VISUAL: "false",
+  GIT_EDITOR: "false",
+  GIT_TERMINAL_PROMPT: "0",
+  SSH_ASKPASS_REQUIRE: "never",
+  PYTHONUNBUFFERED: "1",
+};
+
+const KILL_AFTER_MS = 1000;
+const GIVE_UP_AFTER_MS = 3000;
+
+/** One bash process, which runs one command at a time. */
+export class Bash {
+  /** As of the end of the last command. */
+  state: ShellState;
+  alive = true;
+  onOutput: (bytes: Buffer) => void = () => {};
+  readonly #guarded: Guarded;
+  readonly #channel: Duplex;
+  readonly #exited: Promise<Completion>;
+  /** The `cat` that carries the output. */
+  #relay: number[] = [];
+  #fields: string[] = [""];
+  #marks = 0;
+  #complete: ((completion: Completion) => void) | null = null;
+
+  static async start(cwd: string, env: Environment, exports?: string): Promise<Bash> {
+    const bash = new Bash(cwd, { ...env, ...UNATTENDED, PWD: cwd });
+    await bash.#completion();
+    if (!bash.alive) throw new Refusal("unavailable", `bash does not start in ${cwd}. Check that it is on PATH.`);
+    bash.#relay = bash.#processes().map(({ pid }) => pid);
+    if (exports) {
+      const names = Object.keys(env).filter((name) => /^[a-z_]\w*$/i.test(name));
+      await bash.run(`unset -v ${names.join(" ")}\n${exports}\nPWD=${quoted(cwd)}`);
+    }
+    return bash;
+  }
+
+  private constructor(cwd: string, env: Environment) {
+    const mark = randomUUID();
+    this.state = { cwd, exports: "" };
+    this.#guarded = spawnGuarded("bash", ["--norc", "-c", LAUNCHER, "bash", DRIVER, mark], {
+      cwd,
+      env,
+      stdio: ["ignore", "pipe", "ignore", "pipe"],
+    });
+    const { child } = this.#guarded;
+    const onMark = (): void => {
+      this.#marks++;
+      this.#takeReport();
+    };
+    child.stdout?.on(
+      "data",
+      splitAtMark(Buffer.from(`\x1e${mark}`), (bytes) => this.onOutput(bytes), onMark),
+    );
+    this.#channel = child.stdio[3] as Duplex;
+    this.#channel.setEncoding("utf8").on("error", () => {});
+    this.#channel.on("data", (text: string) => {
+      this.#fields.push(...`${this.#fields.pop()}${text}`.split("\0"));
+      this.#takeReport();
+    });
+    this.#exited = this.#exit();
+    this.#exited.then((completion) => this.#complete?.(completion));
+  }
+
+  /** An abort ends the command and what it started. The shell and what earlier commands started stay. */
+  async run(command: string, abort?: AbortSignal): Promise<Completion> {
+    const earlier = abort ? new Set(this.#processes().map(({ pid }) => pid)) : new Set<number>();
+    const completion = this.#completion();
+    let stopping: Promise<void> | undefined;
+    const stop = (): void => {
+      stopping = this.#interrupt(earlier);
+    };
+    abort?.addEventListener("abort", stop);
+    this.#channel.write(`${command}\0`);
+    const result = await completion;
+    abort?.removeEventListener("abort", stop);
+    await stopping;
+    return result;
+  }
+
+  /** The processes that commands have left running, without their children. */
+  strays(): number[] {
+    const pids = roots(this.#processes()).map(({ pid }) => pid);
+    return pids.filter((pid) => !this.#relay.includes(pid));
+  }
+
+  async end(): Promise<void> {
+    await this.#guarded.end();
+    await this.#exited;
+  }
+
+  #processes(): Process[] {
+    const { pid } = this.#guarded.child;
+    return this.alive && pid !== undefined ? startedBy(pid) : [];
+  }
+
+  #completion(): Promise<Completion> {
+    if (!this.alive) return this.#exited;
+    return new Promise((resolve) => {
+      this.#complete = (completion) => {
+        this.#complete = null;
+        resolve(completion);
+      };
+    });
+  }
+
+  /** A command is over when its report has come, and its output up to the mark. */
+  #takeReport(): void {
+    while (this.#marks > 0 && this.#fields.length > 4) {
+      this.#marks--;
+      const [answer = "", status = "", cwd = "", exports = ""] = this.#fields.splice(0, 4);
+      this.state = { cwd: cwd.slice(0, -1) || this.state.cwd, exports };
+      if (!status.startsWith("exit")) this.#complete?.({ code: Number(status), answer });
+    }
+  }
+
+  async #exit(): Promise<Completion> {
+    const { child, end } = this.#guarded;
+    const closed = new Promise((resolve) => child.on("close", resolve));
+    const code = await new Promise<number>((resolve) => {
+      child.on("error", () => resolve(127));
+      child.on("exit", (status, name) => resolve(status ?? 128 + (name ? constants.signals[name] : 0)));
+    });
+    this.alive = false;
+    await end();
+    // The last output may still be on its way. A daemon that left the session can hold the pipes open for ever.
+    await Promise.race([closed, delay(200)]);
+    for (const stream of child.stdio) stream?.destroy();
+    return { code, answer: "" };
+  }
+
+  async #interrupt(earlier: Set<number>): Promise<void> {
+    const began = Date.now();
+    const doomed = new Set<number>();
+    while (this.alive && Date.now() - began < GIVE_UP_AFTER_MS) {
+      const running = this.#complete !== null;
+      // First, so that bash runs nothing more once its child has ended.
+      if (running) this.#guarded.child.kill("SIGUSR1");
+      const all = this.#processes();
+      const spared = new Set(
+        withDescendants(
+          all.filter(({ pid }) => earlier.has(pid)),
+          all,
+        ),
+      );
+      for (const each of all) {
+        if (!spared.has(each) && !doomed.has(each.pid) && signal(each.pid, "SIGTERM")) doomed.add(each.pid);
+      }
+      const left = [...doomed].filter(isRunning);
+      if (!running && left.length === 0) return;
+      if (Date.now() - began > KILL_AFTER_MS) for (const pid of left) signal(pid, "SIGKILL");
+      await delay(20);
+    }
+    if (this.#complete) await this.end();
+  }
+}

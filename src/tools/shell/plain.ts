@@ -1,0 +1,67 @@
+import type { AndOr, Command, CommandArgument, PipelineNode, parse, Redirection, WordPart } from "unbash";
+
+export interface PlainCommand {
+  words: string[];
+  /** False if the shell will expand a glob or a `~` in the words. */
+  exact: boolean;
+  /** It reads the output of the command before it. */
+  piped: boolean;
+}
+
+/** A script that does nothing but run the commands that it shows, with the words that it shows. */
+export interface PlainScript {
+  /** Set if the whole script is `cd DIRECTORY && … && …`. That `cd` is not among the commands. */
+  directory?: string;
+  commands: PlainCommand[];
+}
+
+const LONGEST = 10_000;
+
+/** `null` for a script with any substitution, variable, assignment, control flow, `&` or redirection to a file. */
+export function plainScript(source: string, parser: typeof parse): PlainScript | null {
+  // Parsers differ most easily over control characters and continued lines.
+  if (source.length > LONGEST || /[\x00-\x08\x0b-\x1f\x7f]|\S\\\n/.test(source)) return null;
+  const script = parser(source);
+  if (script.errors?.length || script.commands.some(({ background }) => background)) return null;
+  const commands = script.commands.flatMap(({ command }) => commandsIn(command));
+  if (commands.length === 0 || !commands.every((command) => command !== null)) return null;
+
+  const [first, second] = commands;
+  const top = script.commands.length === 1 ? script.commands[0]?.command : undefined;
+  const isChain = top?.type === "AndOr" && top.operators.every((operator) => operator === "&&");
+  if (isChain && first?.exact && first.words[0] === "cd" && first.words.length === 2 && !second?.piped) {
+    return { directory: first.words[1], commands: commands.slice(1) };
+  }
+  return { commands };
+}
+
+function commandsIn(node: PipelineNode | AndOr, piped = false): (PlainCommand | null)[] {
+  if (node.type === "AndOr") return node.commands.flatMap((each) => commandsIn(each));
+  if (node.type === "Pipeline" && node.prefixes.length === 0) {
+    return node.commands.flatMap((each, at) => commandsIn(each, at > 0));
+  }
+  return [node.type === "Command" ? plainCommand(node, piped) : null];
+}
+
+function plainCommand({ name, prefix, args, redirects }: Command, piped: boolean): PlainCommand | null {
+  if (!name || prefix.length > 0 || !redirects.every(writesNoFile)) return null;
+  const all: CommandArgument[] = [name, ...args];
+  if (!all.every((word) => word.type === "Word")) return null;
+  const parts = all.flatMap(({ parts = [] }) => parts);
+  if (!parts.every((part) => isText(part) || (part.type === "Glob" && (part.parts ?? []).every(isText)))) return null;
+  const expands = parts.some(({ type }) => type === "Glob") || all.some(({ text }) => /(^|[=:])~/.test(text));
+  return { words: all.map(({ value }) => value), exact: !expands, piped };
+}
+
+function isText(part: WordPart): boolean {
+  if (part.type === "DoubleQuoted") return part.parts.every(isText);
+  return part.type === "Literal" || part.type === "SingleQuoted";
+}
+
+/** `2>&1`, `>/dev/null` and `2>/dev/null`. */
+function writesNoFile(redirect: Redirection): boolean {
+  if (redirect.type !== "Redirect") return false;
+  const { operator, descriptor, target } = redirect;
+  if (descriptor && !(descriptor.type === "FileDescriptor" && [1, 2].includes(descriptor.value))) return false;
+  return (operator === ">&" && target?.text === "1") || (operator === ">" && target?.text === "/dev/null");
+}

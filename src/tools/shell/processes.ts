@@ -1,0 +1,69 @@
+import { execFileSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+
+export interface Process {
+  pid: number;
+  parent: number;
+  /** Without /proc, the process group. */
+  session: number;
+}
+
+/** The live processes that `leader` started, also those whose parent has gone. Parents come before their children. */
+export function startedBy(leader: number): Process[] {
+  const all = processTable().filter(({ pid }) => pid !== leader);
+  const members = all.filter(({ parent, session }) => session === leader || parent === leader);
+  return withDescendants(roots(members), all);
+}
+
+/** Those whose parent is not among them. */
+export function roots(processes: Process[]): Process[] {
+  const pids = new Set(processes.map(({ pid }) => pid));
+  return processes.filter(({ parent }) => !pids.has(parent));
+}
+
+export function withDescendants(ancestors: Process[], all: Process[]): Process[] {
+  const children = new Map<number, Process[]>(all.map(({ parent }) => [parent, []]));
+  for (const each of all) children.get(each.parent)?.push(each);
+  const found = new Set(ancestors);
+  for (const { pid } of found) for (const child of children.get(pid) ?? []) found.add(child);
+  return [...found];
+}
+
+export function isRunning(pid: number): boolean {
+  return existsSync("/proc/self/stat") ? fromProc(`${pid}`).length > 0 : signal(pid, 0);
+}
+
+/** False if the process is gone, or is not ours to signal. */
+export function signal(pid: number, name: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(pid, name);
+  } catch {
+    return false;
+  }
+}
+
+function processTable(): Process[] {
+  if (existsSync("/proc/self/stat")) {
+    return readdirSync("/proc").flatMap((name) => (/^\d/.test(name) ? fromProc(name) : []));
+  }
+  return execFileSync("/bin/ps", ["-A", "-o", "pid=", "-o", "state=", "-o", "ppid=", "-o", "pgid="], {
+    encoding: "utf8",
+  })
+    .split("\n")
+    .flatMap((line) => ifAlive(line.trim().split(/\s+/)));
+}
+
+function fromProc(pid: string): Process[] {
+  try {
+    const stat = readFileSync(`/proc/${pid}/stat`, "utf8");
+    const [state, parent, , session] = stat.slice(stat.lastIndexOf(")") + 2).split(" ", 4);
+    return ifAlive([pid, state, parent, session]);
+  } catch {
+    return [];
+  }
+}
+
+function ifAlive([pid, state, parent, session]: (string | undefined)[]): Process[] {
+  if (!state || state.startsWith("Z")) return [];
+  return [{ pid: Number(pid), parent: Number(parent), session: Number(session) }];
+}
