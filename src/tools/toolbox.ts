@@ -4,7 +4,6 @@ import type { Environment } from "../config/places.ts";
 import type { FileChange } from "../protocol/message.ts";
 import { appendTool } from "./append.ts";
 import { browserTool } from "./browser.ts";
-import { toolEnvironment } from "./environment.ts";
 import { Originals } from "./files/originals.ts";
 import { McpServers, type McpStatus } from "./mcp/servers.ts";
 import type { McpTool } from "./mcp/tool.ts";
@@ -12,6 +11,7 @@ import { patchTool } from "./patch.ts";
 import { readTool } from "./read.ts";
 import { saveTool } from "./save.ts";
 import type { ShellState } from "./shell/bash.ts";
+import { shellEnvironment } from "./shell/environment.ts";
 import { ShellSession } from "./shell/session.ts";
 import { shellTool } from "./shell.ts";
 import type { Tool } from "./tool.ts";
@@ -40,7 +40,7 @@ export class Toolbox {
   readonly #originals: Originals;
 
   constructor({ workspace, folder, home, allowHosts, shellTimeout, onJobs, warn, ...options }: ToolboxOptions) {
-    const env = toolEnvironment(options.env);
+    const env = shellEnvironment(options.env);
     const outputs = join(folder, "tool-outputs");
     this.#workspace = workspace;
     this.#shell = new ShellSession({ workspace, env, outputs, onJobs });
