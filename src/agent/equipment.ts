@@ -84,7 +84,6 @@ export class Equipment {
 
   save(changes: ChatChanges): void {
     if (Object.keys(changes).length === 0) return;
-    if (changes.workspace === ownWorkspace(this.surroundings.folder)) mkdirSync(changes.workspace, { recursive: true });
     this.#journal.store.updateConfig(changes);
     this.reload();
   }

@@ -17,8 +17,10 @@ function parseHost(entry: string): string {
   const wildcard = entry.startsWith("*.") ? "*." : "";
   const name = entry.slice(wildcard.length).replace(/\.$/, "");
   const host = /^[\da-f]*:[\da-f]*:[\da-f:]*$/i.test(name) ? `[${name}]` : name;
-  const ascii = /[*/@?#\s]/.test(host) ? "" : domainToASCII(host);
-  if (ascii !== "") return wildcard + ascii;
-  const cure = entry === "*" ? "Leave the list unset to allow all." : "Give names such as example.com or *.example.com.";
+  // domainToASCII cuts a name at these, or decodes them, where it should refuse.
+  const ascii = /[/\\@?#%\s]/.test(host) ? "" : domainToASCII(host);
+  if (ascii.split(".").every((label) => /^([\w-]+|\[[\da-f:]+\])$/.test(label))) return wildcard + ascii;
+  const cure =
+    entry === "*" ? "Leave the list unset to allow all." : "Give names such as example.com or *.example.com.";
   throw new Refusal("invalid", `"${entry}" in the allowed hosts is not a host name. ${cure}`);
 }

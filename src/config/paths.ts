@@ -1,13 +1,37 @@
-import { existsSync, realpathSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { readlinkSync, realpathSync } from "node:fs";
+import { basename, dirname, isAbsolute, join } from "node:path";
 
-/** An absolute path with its links followed, as far as it exists. */
+/** As many as Linux follows. */
+const MOST_LINKS = 40;
+const LONGEST_PATH = 4096;
+
+/** An absolute path with its links followed, as far as it exists. A link to nothing leads where a write would go. */
 export function canonical(path: string): string {
-  return existsSync(path) ? realpathSync.native(path) : join(canonical(dirname(path)), basename(path));
+  let links = 0;
+  const follow = (next: string): string => {
+    const real = next.length > LONGEST_PATH || dirname(next) === next ? next : attempt(realpathSync.native, next);
+    if (real !== null) return real;
+    const folder = follow(dirname(next));
+    const whole = join(folder, basename(next));
+    const target = links < MOST_LINKS ? attempt(readlinkSync, whole) : null;
+    if (target === null) return whole;
+    links++;
+    // Not resolve(): it would cancel a ".." against a link before it.
+    return follow(isAbsolute(target) ? target : `${folder}/${target}`);
+  };
+  return follow(path);
 }
 
 /** Whether an absolute path really lies in a folder, links considered. */
 export function isInside(folder: string, path: string): boolean {
   const [outer, inner] = [canonical(folder), canonical(path)];
   return inner === outer || inner.startsWith(outer === "/" ? outer : `${outer}/`);
+}
+
+function attempt(read: (path: string, encoding: "utf8") => string, path: string): string | null {
+  try {
+    return read(path, "utf8");
+  } catch {
+    return null;
+  }
 }

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import picomatch from "picomatch";
 import { globSync, isDynamicPattern } from "tinyglobby";
 import * as z from "zod/mini";
 import { activeMcpServers, type McpConfig, type McpServer, mcpTable } from "./mcp.ts";
@@ -46,21 +47,30 @@ export function loadProjectConfig(places: Places, workspace: string, vouched = f
   const read = (path: string | null): Record<string, unknown> => {
     const table = (path && readToml(path)) || {};
     // The older form has the prompt's keys at the top level.
-    return isTable(table.prompt) ? table : { ...table, prompt: table };
+    return isTable(table.prompt) ? table : { ...table, prompt: checked(promptTable, table, `${path}`) };
   };
   const base = read(file);
   checked(schema, base, `${file}`);
   const { prompt, agent, env, mcp } = checked(schema, overlay(base, read(local)), local);
 
   const guide = ["AGENTS.md", "CLAUDE.md"].map((name) => join(workspace, name)).find(existsSync);
-  const listed = findFiles(prompt.files ?? [], prompt.exclude ?? [], workspace, places.home);
-  const files = [...new Set([...(guide ? [guide] : []), ...listed])];
-  const outside = files.filter((path) => !isInside(workspace, path));
+  const filesOf = (patterns: string[]): string[] => [
+    ...new Set([...(guide ? [guide] : []), ...findFiles(patterns, prompt.exclude ?? [], workspace, places.home)]),
+  ];
+  // A glob that begins outside is not even searched before it is trusted: it may walk the whole disk.
+  const patterns = (prompt.files ?? []).map((pattern) => expandHome(pattern, places.home));
+  const leaves = (pattern: string): boolean =>
+    isDynamicPattern(pattern) && !isInside(workspace, resolve(workspace, picomatch.scan(pattern).base));
+  const leaving = patterns.filter(leaves);
+  const near = filesOf(patterns.filter((pattern) => !leaves(pattern)));
+  const outside = new Set(near.filter((path) => !isInside(workspace, path)));
   const risks = [
     ...(prompt.context_cmd ? [`run: ${prompt.context_cmd}`] : []),
     ...activeMcpServers(mcp).map(describeServer),
     ...Object.entries(env).map(([name, value]) => `set ${name} = ${JSON.stringify(value)}`),
-    ...outside.map((path) => `send the model ${canonical(path)}, from outside the workspace`),
+    ...[...outside, ...leaving].map(
+      (path) => `send the model ${canonical(resolve(workspace, path))}, from outside the workspace`,
+    ),
   ];
   const safe = {
     workspace,
@@ -70,15 +80,10 @@ export function loadProjectConfig(places: Places, workspace: string, vouched = f
     agentName: agent?.name,
   };
   if (risks.length === 0 || vouched || isTrusted(places, workspace, risks)) {
+    const files = leaving.length > 0 ? filesOf(patterns) : near;
     return { ...safe, files, contextCmd: prompt.context_cmd, env, mcp, untrusted: [] };
   }
-  return {
-    ...safe,
-    files: files.filter((path) => !outside.includes(path)),
-    env: {},
-    mcp: { servers: [] },
-    untrusted: risks,
-  };
+  return { ...safe, files: near.filter((path) => !outside.has(path)), env: {}, mcp: { servers: [] }, untrusted: risks };
 }
 
 /** Paths and globs, in the order given. */
@@ -86,12 +91,10 @@ export function findFiles(patterns: string[], exclude: string[], cwd: string, ho
   return patterns.flatMap((written) => {
     const pattern = expandHome(written, home);
     if (!isDynamicPattern(pattern) || existsSync(resolve(cwd, pattern))) return [resolve(cwd, pattern)];
-    return globSync(pattern, {
-      cwd,
-      absolute: true,
-      ignore: [...exclude, "**/node_modules/**"],
-      expandDirectories: false,
-    }).sort();
+    const ignore = [...exclude, "**/node_modules/**"];
+    // A search through folders follows no links: one may lead to the whole disk.
+    const followSymbolicLinks = !/\/|\*\*/.test(picomatch.scan(pattern).glob);
+    return globSync(pattern, { cwd, absolute: true, ignore, expandDirectories: false, followSymbolicLinks }).sort();
   });
 }
 

@@ -1,13 +1,13 @@
-import { mkdirSync, readFileSync, statSync } from "node:fs";
-import { dirname } from "node:path";
+import { readFileSync, statSync } from "node:fs";
 import { patch } from "@decimalturn/toml-patch";
 import { parse, stringify } from "smol-toml";
-import writeFileAtomic from "write-file-atomic";
 import { messageOf, Refusal } from "../protocol/refusal.ts";
+import { replaceFile } from "./write.ts";
 
 export type Table = Record<string, unknown>;
 
 const LARGEST_CONFIG = 1024 * 1024;
+const STRING_OR_COMMENT = /"""(?:\\.|[^\\])*?"{3,5}|'{3}.*?'{3,5}|"(?:\\.|[^"\\])*"|'[^']*'|#[^\r\n]*/gs;
 
 /** `null` when there is no such file. One that cannot be read is named, and never stands for defaults. */
 export function readToml(file: string): Table | null {
@@ -15,20 +15,16 @@ export function readToml(file: string): Table | null {
   return text === null ? null : parseToml(text, file);
 }
 
-/** Changes a file in place, keeping its comments, unknown keys and mode. */
+/** Changes a file, keeping its comments, its unknown keys and, unless another is given, its mode. */
 export function updateToml(file: string, change: (table: Table) => void, mode?: number): void {
   const text = readText(file);
   const table = parseToml(text ?? "", file);
   change(table);
-  const updated = text?.trim() ? patch(text, table, { inlineTableStart: 3 }) : `${stringify(table).trimEnd()}\n`;
-  if (updated === text) return;
-  parseToml(updated, file);
-  try {
-    mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-    writeFileAtomic.sync(file, updated, { mode: mode ?? (text === null ? 0o600 : undefined) });
-  } catch (error) {
-    throw new Refusal("storage", `Could not save ${file}: ${messageOf(error)}`);
-  }
+  if (hasHalfCharacter(table)) throw new Refusal("invalid", `Could not save ${file}: a value holds a lone surrogate.`);
+  const updated = patched(text?.trim() ? text : "\n", table, file);
+  if (updated === text && mode === undefined) return;
+  if (Buffer.byteLength(updated) > LARGEST_CONFIG) throw new Refusal("tooLarge", `${file} would be over 1 MB.`);
+  replaceFile(file, updated, { mode });
 }
 
 export function isTable(value: unknown): value is Table {
@@ -41,6 +37,34 @@ export function subTable(table: Table, key: string): Table {
   const sub = isTable(found) ? found : {};
   table[key] = sub;
   return sub;
+}
+
+/**
+ * The patcher refuses some lists of tables, and drops values from others, so its work is read back before it is
+ * believed. Failing that the file is laid out afresh, with its comments on top.
+ */
+function patched(text: string, table: Table, file: string): string {
+  try {
+    const result = patch(text, table, { inlineTableStart: 3 }).trimStart();
+    if (valuesOf(parseToml(result, file)) === valuesOf(table)) return result;
+  } catch {}
+  const comments = [...text.matchAll(STRING_OR_COMMENT)].flatMap(([found]) => (found.startsWith("#") ? [found] : []));
+  return [...comments, stringify(table)].join("\n");
+}
+
+/** TOML has no way to write one. */
+function hasHalfCharacter(value: unknown): boolean {
+  if (typeof value === "string") return /\p{Cs}/u.test(value);
+  return typeof value === "object" && value !== null && Object.entries(value).flat().some(hasHalfCharacter);
+}
+
+/** Alike for two tables that differ only in the order of their keys, or in line ends. */
+function valuesOf(table: Table): string {
+  return JSON.stringify(table, (_key, value) => {
+    if (isTable(value)) return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+    if (typeof value === "bigint") return `${value}`;
+    return typeof value === "string" ? value.replaceAll("\r\n", "\n") : value;
+  });
 }
 
 function readText(file: string): string | null {
@@ -58,7 +82,8 @@ function readText(file: string): string | null {
 
 function parseToml(text: string, file: string): Table {
   try {
-    return parse(text, { integersAsBigInt: "asNeeded" });
+    // The parser would keep a CR in each line of a multi-line string.
+    return parse(text.replaceAll("\r\n", "\n"), { integersAsBigInt: "asNeeded" });
   } catch (error) {
     // The library's message goes on to quote the file, which may hold a key.
     const { line } = error as { line?: number };

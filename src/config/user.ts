@@ -25,9 +25,16 @@ export interface UserConfig {
   segue: { effort?: Effort; shellTimeout?: number; idleSeconds?: number };
 }
 
-const seconds = z.optional(z.number().check(z.positive()));
+/** A timer set much further off than this fires at once. */
+const seconds = z.optional(z.number().check(z.positive(), z.maximum(2_000_000)));
 const segue = z.object({ effort: z.optional(z.enum(EFFORTS)), shell_timeout: seconds, idle_seconds: seconds });
-const provider = z.object({ name: z.string(), base_url: z.string(), api_key: text, api_key_env: text, default_model: text });
+const provider = z.object({
+  name: z.string(),
+  base_url: z.string(),
+  api_key: text,
+  api_key_env: text,
+  default_model: text,
+});
 const schema = z.object({
   env: envTable,
   user: z.optional(z.object({ name: text, about: text, response_preference: text })),
@@ -42,7 +49,15 @@ export function loadUserConfig(places: Places): UserConfig {
   const [shared, local] = [join(places.config, "config.toml"), localFile(places)];
   const base = readToml(shared) ?? {};
   checked(schema, base, shared);
-  const { env, user, prompt, models, providers = [], mcp, plugin } = checked(schema, overlay(base, readToml(local) ?? {}), local);
+  const {
+    env,
+    user,
+    prompt,
+    models,
+    providers = [],
+    mcp,
+    plugin,
+  } = checked(schema, overlay(base, readToml(local) ?? {}), local);
   return {
     env,
     user: { name: user?.name, about: user?.about, responsePreference: user?.response_preference },
@@ -56,7 +71,11 @@ export function loadUserConfig(places: Places): UserConfig {
       defaultModel: entry.default_model,
     })),
     mcp,
-    segue: { effort: plugin?.segue?.effort, shellTimeout: plugin?.segue?.shell_timeout, idleSeconds: plugin?.segue?.idle_seconds },
+    segue: {
+      effort: plugin?.segue?.effort,
+      shellTimeout: plugin?.segue?.shell_timeout,
+      idleSeconds: plugin?.segue?.idle_seconds,
+    },
   };
 }
 

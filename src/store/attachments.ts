@@ -1,10 +1,11 @@
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { basename, extname, join, resolve } from "node:path";
+import { replaceFile } from "../config/write.ts";
 import { limits, refuseOver } from "../protocol/limits.ts";
 import type { Message } from "../protocol/message.ts";
 import { Refusal } from "../protocol/refusal.ts";
-import { freePath, replaceFile } from "./disk.ts";
+import { freePath, readBytes } from "./disk.ts";
 
 const IMAGE_TYPES: Record<string, string> = {
   ".png": "image/png",
@@ -24,7 +25,8 @@ export function attachmentPath(folder: string, { file_hashes: hashes = {} }: Mes
   // gptme may key the hash by a relative path.
   const hash = hashes[file] ?? Object.entries(hashes).find(([key]) => file.endsWith(`/${key}`))?.[1];
   const copy = /^[\da-f]+$/.test(`${hash}`) ? [copyPath(folder, `${hash}`, file)] : [];
-  const fits = (path: string): boolean => existsSync(path) && statSync(path).isFile() && statSync(path).size <= limits.attachment;
+  const fits = (path: string): boolean =>
+    existsSync(path) && statSync(path).isFile() && statSync(path).size <= limits.attachment;
   return [...copy, resolve(folder, file)].find(fits) ?? null;
 }
 
@@ -33,14 +35,20 @@ export function keepCopy(folder: string, path: string): string {
   const stat = statSync(path, { throwIfNoEntry: false });
   if (!stat?.isFile()) throw new Refusal("missing", `The attachment ${path} is not a file.`);
   refuseOver(limits.attachment, stat.size, path);
-  const bytes = readFileSync(path);
+  const bytes = readBytes(path);
   const hash = createHash("sha256").update(bytes).digest("hex").slice(0, 16);
   if (!existsSync(copyPath(folder, hash, path))) replaceFile(copyPath(folder, hash, path), bytes);
   return hash;
 }
 
 export function saveUpload(folder: string, name: string, bytes: Buffer): string {
-  const plain = basename(name).replace(/[^\p{L}\p{N}._ -]|^\./gu, "_").slice(-60) || "file";
+  refuseOver(limits.attachment, bytes.length, name);
+  // Sixty characters of any script, and a count, fit in a file's name.
+  const plain =
+    [...basename(name)]
+      .slice(-60)
+      .join("")
+      .replace(/[^\p{L}\p{M}\p{N}._ -]|^\./gu, "_") || "file";
   const path = freePath(join(folder, "attachments"), (count) => (count === 0 ? plain : `${count}-${plain}`));
   replaceFile(path, bytes);
   return path;

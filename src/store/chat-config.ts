@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, readlinkSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, lstatSync, readlinkSync, symlinkSync, unlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
 import * as z from "zod/mini";
 import { parseAllowHosts } from "../config/allow-hosts.ts";
@@ -6,11 +6,11 @@ import { type McpConfig, mcpTable } from "../config/mcp.ts";
 import { abbreviateHome, expandHome, type Places } from "../config/places.ts";
 import { checked, envTable, flag, number, text, texts } from "../config/schema.ts";
 import { readToml, subTable, type Table, updateToml } from "../config/toml.ts";
+import { makeFolder, writing } from "../config/write.ts";
 import { TOOL_FORMATS, type ToolFormat } from "../protocol/message.ts";
 import { messageOf, Refusal } from "../protocol/refusal.ts";
 import type { Params } from "../protocol/requests.ts";
 import { EFFORTS, type Effort } from "../protocol/state.ts";
-import { writing } from "./disk.ts";
 
 /** A conversation's `config.toml`, with its paths made absolute. */
 export interface ChatConfig {
@@ -37,7 +37,15 @@ type Patch = Params<"config/patch">;
 /** All of gptme's `[chat]` keys. Any other one there stops gptme from listing any conversation. */
 const chatKeys = {
   ...{ name: text, model: text, workspace: text, agent: text, system_prompt: text, tools: texts },
-  ...{ stream: flag, interactive: flag, no_confirm: flag, temperature: number, top_p: number, max_tokens: number, gear: number },
+  ...{
+    stream: flag,
+    interactive: flag,
+    no_confirm: flag,
+    temperature: number,
+    top_p: number,
+    max_tokens: number,
+    gear: number,
+  },
   tool_format: z.optional(z.enum(TOOL_FORMATS)),
 };
 
@@ -59,10 +67,30 @@ export function readChatConfig(places: Places, folder: string): ChatConfig {
 }
 
 export function updateChatConfig(places: Places, folder: string, changes: ChatChanges): void {
+  const { workspace } = changes;
+  const own = join(folder, "workspace");
+  saveChatKeys(places, folder, changes);
+  if (workspace === own) {
+    // The link to the last workspace is in the way.
+    if (lstatSync(own, { throwIfNoEntry: false })?.isSymbolicLink()) writing(own, () => unlinkSync(own));
+    makeFolder(own);
+  } else if (workspace) linkWorkspace(folder, workspace);
+}
+
+/** Changes `config.toml` alone, and not the `workspace` link. */
+export function saveChatKeys(places: Places, folder: string, changes: ChatChanges): void {
   const { name, model, tools, stream, temperature, workspace, agentPath, allowHosts, effort } = changes;
   const short = (path: string | undefined): string | undefined => path && abbreviateHome(path, places.home);
   const chat = {
-    ...{ name, model, tools, tool_format: changes.toolFormat, stream, workspace: short(workspace), agent: short(agentPath) },
+    ...{
+      name,
+      model,
+      tools,
+      tool_format: changes.toolFormat,
+      stream,
+      workspace: short(workspace),
+      agent: short(agentPath),
+    },
     ...{ temperature, top_p: changes.topP, max_tokens: changes.maxTokens, system_prompt: changes.systemPrompt },
   };
   updateToml(configFile(folder), (table) => {
@@ -70,7 +98,6 @@ export function updateChatConfig(places: Places, folder: string, changes: ChatCh
     assign(table, "env", { ALLOW_HOSTS: allowHosts?.join(","), REASONING_EFFORT: effort });
     if (allowHosts && "allow_hosts" in subTable(table, "chat")) assign(table, "chat", { allow_hosts: allowHosts });
   });
-  if (workspace) linkWorkspace(folder, workspace);
 }
 
 /** Refuses a patch that gptme or Segue could not read back. */
@@ -78,7 +105,7 @@ export function checkChatPatch(places: Places, patch: Patch): void {
   const unknown = Object.keys(patch.chat ?? {}).find((key) => !Object.hasOwn(chatKeys, key) && key !== "allow_hosts");
   if (unknown !== undefined) throw new Refusal("invalid", `The config has no key chat.${unknown}.`);
   const table = {};
-  applyPatch(table, patch);
+  applyPatch(table, patch, false);
   chatConfigOf(table, places, places.logs, "The config");
 }
 
@@ -86,8 +113,9 @@ export function patchChatConfig(places: Places, folder: string, patch: Patch): v
   checkChatPatch(places, patch);
   const saved = readChatConfig(places, folder).allowHosts;
   // A saved list changes only by flag or command.
-  const env = patch.env && { ...patch.env, ...(saved ? { ALLOW_HOSTS: undefined } : {}) };
-  updateToml(configFile(folder), (table) => applyPatch(table, { ...patch, env }));
+  const change = (table: Table): void => applyPatch(table, patch, saved !== undefined);
+  const maybeSecret = Object.keys({ ...patch.env, ...patch.mcp }).length > 0;
+  updateToml(configFile(folder), change, maybeSecret ? 0o600 : undefined);
   const { workspace } = readChatConfig(places, folder);
   if (workspace) linkWorkspace(folder, workspace);
 }
@@ -120,10 +148,12 @@ function savedHosts(list: string | undefined, source: string): string[] | undefi
 }
 
 /** TOML has no null, so a null in a patch leaves its key alone. */
-function applyPatch(table: Table, { chat = {}, env = {}, mcp = {} }: Patch): void {
-  const withoutNulls = (values: Table): Table => JSON.parse(JSON.stringify(values), (_key, value) => value ?? undefined);
+function applyPatch(table: Table, { chat = {}, env = {}, mcp = {} }: Patch, keepHosts: boolean): void {
+  const withoutNulls = (values: Table): Table =>
+    JSON.parse(JSON.stringify(values), (_key, value) => value ?? undefined);
   assign(table, "chat", withoutNulls({ ...chat, allow_hosts: undefined }));
-  assign(table, "env", withoutNulls(env));
+  const hosts = keepHosts ? undefined : (chat.allow_hosts ?? env.ALLOW_HOSTS)?.toString();
+  assign(table, "env", withoutNulls({ ...env, ALLOW_HOSTS: hosts }));
   assign(table, "mcp", withoutNulls(mcp));
 }
 
@@ -141,7 +171,7 @@ function linkWorkspace(folder: string, workspace: string): void {
   const link = join(folder, "workspace");
   if (workspace === link || lstatSync(link, { throwIfNoEntry: false })?.isSymbolicLink() === false) return;
   writing(link, () => {
-    rmSync(link, { force: true });
+    if (lstatSync(link, { throwIfNoEntry: false })) unlinkSync(link);
     symlinkSync(workspace, link);
   });
 }

@@ -1,12 +1,12 @@
-import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Places } from "../config/places.ts";
+import { makeFolder, removeUnfinished, replaceFile, syncFolder, writing } from "../config/write.ts";
 import type { Message } from "../protocol/message.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import type { Params } from "../protocol/requests.ts";
 import { keepCopy, saveUpload } from "./attachments.ts";
-import { type ChatChanges, patchChatConfig, readChatConfig, updateChatConfig } from "./chat-config.ts";
-import { replaceFile, syncFolder, writing } from "./disk.ts";
+import { type ChatChanges, patchChatConfig, readChatConfig, saveChatKeys, updateChatConfig } from "./chat-config.ts";
 import { folderOf, LOG_FILE } from "./ids.ts";
 import { FolderLock } from "./lock.ts";
 import { LogFile, type OutsideChange } from "./log-file.ts";
@@ -15,6 +15,7 @@ import { SAVED_FILE, type Saved, SavedFile } from "./saved.ts";
 /** What a fork from an earlier message takes along, and what no fork does. */
 const PARTIAL_FORK = ["config.toml", "files", "attachments", "workspace"];
 const NEVER_FORKED = [".lock", LOG_FILE, SAVED_FILE];
+const WRITTEN_FOLDERS = [".", "branches", "files", "attachments"];
 
 /** A conversation's folder, held under its lock. There is no other way to write to one. */
 export class ConversationStore {
@@ -33,9 +34,10 @@ export class ConversationStore {
     this.#places = places;
     this.#notify = notify;
     this.#saved = new SavedFile(this.folder);
-    this.#makeFolder();
+    makeFolder(this.folder);
     this.#lock = new FolderLock(this.folder);
     try {
+      for (const part of WRITTEN_FOLDERS) removeUnfinished(join(this.folder, part));
       this.#log = new LogFile(this.folder, notify);
     } catch (error) {
       this.#lock.release();
@@ -47,18 +49,23 @@ export class ConversationStore {
     return this.#log.messages;
   }
 
-  /** Checks that the lock and the log are still this process's. Call it before `append`, `rewrite` and `fork`. */
+  /** Checks that the lock and the log are still this process's. If not, `messages` is brought up to date. */
   reconcile(): OutsideChange {
     this.#holdLock();
     return this.#log.reconcile();
   }
 
   append(message: Message): Message {
-    return this.#log.append(message);
+    this.#holdLock();
+    const stored = this.#log.append(message);
+    this.#saved.settle(this.messages);
+    return stored;
   }
 
   rewrite(messages: Message[], reason: "undo" | "edit"): void {
+    this.#holdLock();
     this.#log.rewrite(messages, reason);
+    this.#saved.settle(this.messages);
   }
 
   updateConfig(changes: ChatChanges): void {
@@ -81,10 +88,12 @@ export class ConversationStore {
   }
 
   attach(path: string): string {
+    this.#holdLock();
     return keepCopy(this.folder, path);
   }
 
   saveUpload(name: string, bytes: Buffer): string {
+    this.#holdLock();
     return saveUpload(this.folder, name, bytes);
   }
 
@@ -92,16 +101,23 @@ export class ConversationStore {
   fork(id: string, after?: number): void {
     const target = folderOf(this.#places, id);
     if (existsSync(target)) throw new Refusal("conflict", `There is a conversation named ${id} already.`);
-    const names = readdirSync(this.folder).filter((name) => (after === undefined ? !NEVER_FORKED.includes(name) : PARTIAL_FORK.includes(name)));
+    const names = readdirSync(this.folder).filter((name) =>
+      after === undefined ? !NEVER_FORKED.includes(name) : PARTIAL_FORK.includes(name),
+    );
     writing(target, () => {
       // Names that begin with "tmp" are left out of listings.
       const copy = mkdtempSync(join(this.#places.logs, "tmp-fork-"));
       try {
-        for (const name of names) cpSync(join(this.folder, name), join(copy, name), { recursive: true, verbatimSymlinks: true });
-        replaceFile(join(copy, LOG_FILE), this.#log.bytesOf(this.messages.slice(0, after === undefined ? undefined : after + 1)));
+        for (const name of names)
+          cpSync(join(this.folder, name), join(copy, name), { recursive: true, verbatimSymlinks: true });
+        replaceFile(
+          join(copy, LOG_FILE),
+          this.#log.bytesOf(this.messages.slice(0, after === undefined ? undefined : after + 1)),
+        );
         const ownsWorkspace = readChatConfig(this.#places, this.folder).workspace === join(this.folder, "workspace");
-        if (ownsWorkspace) updateChatConfig(this.#places, copy, { workspace: join(target, "workspace") });
+        if (ownsWorkspace) saveChatKeys(this.#places, copy, { workspace: join(target, "workspace") });
         renameSync(copy, target);
+        syncFolder(this.#places.logs);
       } finally {
         rmSync(copy, { recursive: true, force: true });
       }
@@ -109,6 +125,7 @@ export class ConversationStore {
   }
 
   remove(): void {
+    this.#holdLock();
     writing(this.folder, () => rmSync(this.folder, { recursive: true, force: true }));
   }
 
@@ -117,11 +134,8 @@ export class ConversationStore {
   }
 
   #holdLock(): void {
-    this.#makeFolder();
-    if (this.#lock.renew()) this.#notify("Another program removed or replaced the lock file, so the lock was taken again.");
-  }
-
-  #makeFolder(): void {
-    writing(this.folder, () => mkdirSync(this.folder, { recursive: true, mode: 0o700 }) && syncFolder(this.#places.logs));
+    makeFolder(this.folder);
+    if (this.#lock.renew())
+      this.#notify("Another program removed or replaced the lock file, so the lock was taken again.");
   }
 }

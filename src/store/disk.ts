@@ -1,43 +1,16 @@
-import { closeSync, existsSync, fsyncSync, mkdirSync, openSync } from "node:fs";
-import { dirname, join } from "node:path";
-import writeFileAtomic from "write-file-atomic";
-import { isRefusal, messageOf, Refusal } from "../protocol/refusal.ts";
+import { existsSync, readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf, Refusal } from "../protocol/refusal.ts";
 
-const CURES: Record<string, string> = {
-  ENOSPC: "the disk is full. Free some space",
-  EDQUOT: "your disk quota is used up. Free some space",
-  EFBIG: "the file has reached its size limit. Raise the limit",
-  EROFS: "the file system is read-only. Make it writable",
-  EACCES: "permission was denied. Make it writable",
-  EPERM: "permission was denied. Make it writable",
-};
+export { replaceFile, writing } from "../config/write.ts";
 
-/** Runs a write, and turns the system's refusal into one that names the cause and the cure. */
-export function writing<Value>(path: string, write: () => Value): Value {
+/** A pipe or a device is refused, since reading one may never end. */
+export function readBytes(file: string): Buffer {
   try {
-    return write();
+    if (!statSync(file).isFile()) throw new Error("it is not a file");
+    return readFileSync(file);
   } catch (error) {
-    if (isRefusal(error)) throw error;
-    const cure = CURES[(error as NodeJS.ErrnoException).code ?? ""];
-    throw new Refusal("storage", `Could not write ${path}: ${cure ? `${cure}, and try again` : messageOf(error)}.`);
-  }
-}
-
-/** Replaces a file whole or not at all, in a way that outlasts a loss of power. A new file is private. */
-export function replaceFile(path: string, data: Buffer | string): void {
-  writing(path, () => {
-    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-    writeFileAtomic.sync(path, data, existsSync(path) ? {} : { mode: 0o600 });
-    syncFolder(dirname(path));
-  });
-}
-
-export function syncFolder(folder: string): void {
-  const descriptor = openSync(folder, "r");
-  try {
-    fsyncSync(descriptor);
-  } finally {
-    closeSync(descriptor);
+    throw new Refusal("storage", `Could not read ${file}: ${messageOf(error)}.`);
   }
 }
 

@@ -1,7 +1,11 @@
+import * as z from "zod/mini";
 import { isTable, type Table } from "../config/toml.ts";
 import { asciiJson, isTooDeep, tryJson } from "../protocol/json.ts";
+import { limits } from "../protocol/limits.ts";
 import type { Message } from "../protocol/message.ts";
+import { Refusal } from "../protocol/refusal.ts";
 
+const TIMESTAMP = z.iso.datetime({ local: true, offset: true });
 const TOKEN_COUNTS = ["input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens"];
 
 const isText = (value: unknown): boolean => typeof value === "string";
@@ -10,7 +14,14 @@ const isTexts = (value: unknown): boolean => Array.isArray(value) && value.every
 
 /** An optional field whose value is of another type is read as absent. */
 type Shape = [string, (value: unknown) => boolean][];
-const MESSAGE: Shape = Object.entries({ timestamp: isText, files: isTexts, file_hashes: isTable, ephemeral_ttl: isNumber, call_id: isText, metadata: isTable });
+const MESSAGE: Shape = Object.entries({
+  timestamp: isText,
+  files: isTexts,
+  file_hashes: isTable,
+  ephemeral_ttl: isNumber,
+  call_id: isText,
+  metadata: isTable,
+});
 const METADATA: Shape = Object.entries({ model: isText, usage: isTable, cost: isNumber, tool: isText, segue: isTable });
 const SEGUE: Shape = Object.entries({ calls: isTexts, result: isTable, compaction: isTable });
 const USAGE: Shape = TOKEN_COUNTS.map((name) => [name, isNumber]);
@@ -18,6 +29,18 @@ const USAGE: Shape = TOKEN_COUNTS.map((name) => [name, isNumber]);
 /** One record as gptme can read it: its field order, and nothing but ASCII. */
 export function encodeLine({ role, content, timestamp, ...rest }: Message): string {
   return `${asciiJson({ role, content, timestamp, ...rest })}\n`;
+}
+
+/** Refuses a message that gptme, or Segue itself, could not read back. */
+export function checkMessage(message: Message): void {
+  if (isTooDeep(message)) throw new Refusal("tooLarge", `The message is nested over ${limits.nesting} levels deep.`);
+  const { timestamp } = message;
+  if (timestamp !== undefined && !z.safeParse(TIMESTAMP, timestamp).success) {
+    throw new Refusal(
+      "invalid",
+      `The timestamp must have the form 2026-01-31T12:00:00, not "${timestamp.slice(0, 40)}".`,
+    );
+  }
 }
 
 /** The message in a line, or what is wrong with the line. Fields that Segue does not know stay on it. */

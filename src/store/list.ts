@@ -5,7 +5,7 @@ import type { Places } from "../config/places.ts";
 import type { ConversationSummary } from "../protocol/listing.ts";
 import type { Message } from "../protocol/message.ts";
 import { type ChatConfig, readChatConfig } from "./chat-config.ts";
-import { LOG_FILE } from "./ids.ts";
+import { faultOfId, LOG_FILE } from "./ids.ts";
 import { parseLog, readLog } from "./read.ts";
 
 export interface ListOptions {
@@ -14,13 +14,18 @@ export interface ListOptions {
   searchContent?: boolean;
   workspace?: string;
   limit?: number;
+  /** Only those whose config can be read, so that they open. */
+  sound?: boolean;
 }
 
 const UNLISTED = /^(tmp|test-)|gptme-evals-/;
 const PREVIEW_LENGTH = 100;
 
 /** Newest first. Only as many are read as it takes to fill the limit, and a broken one never breaks the list. */
-export function listConversations(places: Places, { query, searchContent, workspace, limit = Number.POSITIVE_INFINITY }: ListOptions): ConversationSummary[] {
+export function listConversations(
+  places: Places,
+  { query, searchContent, workspace, sound, limit = Number.POSITIVE_INFINITY }: ListOptions,
+): ConversationSummary[] {
   const sought = query?.toLowerCase() ?? "";
   const holds = (text: string | null): boolean => text?.toLowerCase().includes(sought) ?? false;
   const here = workspace && canonical(workspace);
@@ -29,10 +34,19 @@ export function listConversations(places: Places, { query, searchContent, worksp
     if (found.length >= limit) break;
     const folder = join(places.logs, id);
     const config = orElse<Partial<ChatConfig>>({}, () => readChatConfig(places, folder));
+    if (sound && !config.env) continue;
     if (here && (!config.workspace || canonical(config.workspace) !== here)) continue;
     const last = orElse(undefined, () => lastSaid(folder));
-    const summary = { id, modified, title: config.name ?? null, workspace: config.workspace ?? null, model: config.model ?? null, preview: last ? previewOf(last) : null };
-    const inContent = (): boolean => orElse(false, () => readLog(folder).messages.some(({ content, hide }) => !hide && holds(content)));
+    const summary = {
+      id,
+      modified,
+      title: config.name ?? null,
+      workspace: config.workspace ?? null,
+      model: config.model ?? null,
+      preview: last ? previewOf(last) : null,
+    };
+    const inContent = (): boolean =>
+      orElse(false, () => readLog(folder).messages.some(({ content, hide }) => !hide && holds(content)));
     if ([id, summary.title, summary.preview].some(holds) || (searchContent && inContent())) found.push(summary);
   }
   return found;
@@ -40,8 +54,11 @@ export function listConversations(places: Places, { query, searchContent, worksp
 
 export function listIds({ logs }: Places): { id: string; modified: number }[] {
   return (existsSync(logs) ? readdirSync(logs) : [])
-    .filter((id) => !UNLISTED.test(id))
-    .flatMap((id) => orElse([], () => [{ id, modified: statSync(join(logs, id, LOG_FILE)).mtimeMs }]))
+    .filter((id) => !UNLISTED.test(id) && !faultOfId(id))
+    .flatMap((id) => {
+      const stat = orElse(null, () => statSync(join(logs, id, LOG_FILE)));
+      return stat?.isFile() ? [{ id, modified: stat.mtimeMs }] : [];
+    })
     .sort((a, b) => b.modified - a.modified || (a.id < b.id ? 1 : -1));
 }
 
@@ -50,8 +67,17 @@ export function isSaid({ role, hide }: Message): boolean {
 }
 
 export function previewOf({ content }: Message): string {
-  const answer = content.startsWith("<think>") ? content.slice(content.indexOf("</think>") + "</think>".length) : content;
-  return [...answer.slice(0, 4 * PREVIEW_LENGTH).trim().replace(/\s+/g, " ")].slice(0, PREVIEW_LENGTH).join("");
+  const answer = content.startsWith("<think>")
+    ? content.slice(content.indexOf("</think>") + "</think>".length)
+    : content;
+  return [
+    ...answer
+      .slice(0, 4 * PREVIEW_LENGTH)
+      .trim()
+      .replace(/\s+/g, " "),
+  ]
+    .slice(0, PREVIEW_LENGTH)
+    .join("");
 }
 
 export function orElse<Value>(fallback: Value, read: () => Value): Value {

@@ -1,11 +1,21 @@
 import { spawnSync } from "node:child_process";
-import { closeSync, constants, existsSync, fstatSync, ftruncateSync, openSync, readFileSync, statSync, writeSync } from "node:fs";
+import {
+  closeSync,
+  constants,
+  existsSync,
+  fstatSync,
+  ftruncateSync,
+  openSync,
+  readFileSync,
+  statSync,
+  writeSync,
+} from "node:fs";
 import { basename, join } from "node:path";
+import { writing } from "../config/write.ts";
 import { Refusal } from "../protocol/refusal.ts";
-import { writing } from "./disk.ts";
 
-/** macOS takes the lock as it opens the file. */
-const O_EXLOCK = 0x20;
+/** macOS takes the lock as it opens the file, given `O_SHLOCK` or `O_EXLOCK`. */
+const OPEN_FLAGS = { shared: 0x10, exclusive: 0x20 };
 
 /** gptme's lock: `flock(2)` on `.lock`, which also holds the holder's PID. */
 export class FolderLock {
@@ -20,7 +30,8 @@ export class FolderLock {
   /** Takes the lock again if its file was removed or replaced. Returns whether it had to. */
   renew(): boolean {
     if (this.#descriptor === null) throw new Refusal("storage", "The conversation is closed.");
-    if (statSync(lockFile(this.#folder), { throwIfNoEntry: false })?.ino === fstatSync(this.#descriptor).ino) return false;
+    if (statSync(lockFile(this.#folder), { throwIfNoEntry: false })?.ino === fstatSync(this.#descriptor).ino)
+      return false;
     const fresh = take(this.#folder);
     this.release();
     this.#descriptor = fresh;
@@ -36,7 +47,8 @@ export class FolderLock {
 /** The PID of the holder; 0 if it has not written one; `null` if the lock is free. */
 export function lockHolder(folder: string): number | null {
   if (!existsSync(lockFile(folder))) return null;
-  const descriptor = tryLock(lockFile(folder), constants.O_RDONLY);
+  // Shared, or two that ask at once would take each other for the holder.
+  const descriptor = tryLock(lockFile(folder), constants.O_RDONLY, "shared");
   if (descriptor === null) return pidIn(folder);
   closeSync(descriptor);
   return null;
@@ -51,7 +63,9 @@ function pidIn(folder: string): number {
 }
 
 function take(folder: string): number {
-  const descriptor = writing(folder, () => tryLock(lockFile(folder), constants.O_RDWR | constants.O_CREAT));
+  const descriptor = writing(folder, () =>
+    tryLock(lockFile(folder), constants.O_RDWR | constants.O_CREAT, "exclusive"),
+  );
   if (descriptor === null) {
     const holder = pidIn(folder) ? `another program (PID ${pidIn(folder)})` : "another program";
     throw new Refusal("locked", `${basename(folder)} is locked by ${holder}. Close it there, and try again.`);
@@ -67,10 +81,10 @@ function take(folder: string): number {
 }
 
 /** Node has no flock. The `flock` program locks the descriptor that it inherits, and the lock stays with this process. */
-function tryLock(file: string, flags: number): number | null {
+function tryLock(file: string, flags: number, kind: keyof typeof OPEN_FLAGS): number | null {
   if (process.platform === "darwin") {
     try {
-      return openSync(file, flags | O_EXLOCK | constants.O_NONBLOCK, 0o600);
+      return openSync(file, flags | OPEN_FLAGS[kind] | constants.O_NONBLOCK, 0o600);
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code === "EAGAIN") return null;
       throw error;
@@ -78,7 +92,10 @@ function tryLock(file: string, flags: number): number | null {
   }
   const descriptor = openSync(file, flags, 0o600);
   const env = { PATH: `/usr/bin:/bin:${process.env.PATH}` };
-  const { status, error, stderr } = spawnSync("flock", ["-n", "3"], { env, stdio: ["ignore", "ignore", "pipe", descriptor] });
+  const { status, error, stderr } = spawnSync("flock", ["-n", kind === "shared" ? "-s" : "-x", "3"], {
+    env,
+    stdio: ["ignore", "ignore", "pipe", descriptor],
+  });
   if (status === 0) return descriptor;
   closeSync(descriptor);
   if (status === 1 && stderr.length === 0) return null;

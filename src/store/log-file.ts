@@ -1,9 +1,21 @@
-import { appendFileSync, closeSync, existsSync, fdatasyncSync, fstatSync, ftruncateSync, openSync, readFileSync, readSync, statSync } from "node:fs";
+import {
+  appendFileSync,
+  closeSync,
+  existsSync,
+  fdatasyncSync,
+  fstatSync,
+  ftruncateSync,
+  openSync,
+  readSync,
+  statSync,
+} from "node:fs";
 import { join } from "node:path";
+import { replaceFile, writing } from "../config/write.ts";
 import type { Message } from "../protocol/message.ts";
-import { freePath, replaceFile, writing } from "./disk.ts";
+import { Refusal } from "../protocol/refusal.ts";
+import { freePath, readBytes } from "./disk.ts";
 import { LOG_FILE } from "./ids.ts";
-import { encodeLine, localTimestamp } from "./line.ts";
+import { checkMessage, encodeLine, localTimestamp } from "./line.ts";
 import { type ParsedLog, readLog } from "./read.ts";
 
 export type OutsideChange = "same" | "grew" | "replaced";
@@ -30,9 +42,11 @@ export class LogFile {
 
   /** One whole line, synced, or nothing. Its cost does not depend on the log's length. */
   append(message: Message): Message {
+    checkMessage(message);
     const line = encodeLine({ ...message, timestamp: message.timestamp ?? localTimestamp() });
     writing(this.#path, () => {
-      const descriptor = openSync(this.#path, "a+");
+      const known = this.#isAsLeft();
+      const descriptor = openSync(this.#path, "a+", 0o600);
       const { size } = fstatSync(descriptor);
       try {
         const last = Buffer.from(FEED);
@@ -44,7 +58,8 @@ export class LogFile {
         throw error;
       } finally {
         closeSync(descriptor);
-        this.#stamp = this.#currentStamp();
+        // Another program's write must still be there to notice.
+        if (known) this.#stamp = this.#currentStamp();
       }
     });
     const stored: Message = JSON.parse(line);
@@ -55,7 +70,7 @@ export class LogFile {
   /** Saves gptme's backup branch, then replaces the log at once. */
   rewrite(messages: Message[], reason: "undo" | "edit"): void {
     const bytes = this.bytesOf(messages);
-    replaceFile(this.#freeBranch(reason), readFileSync(this.#path));
+    replaceFile(this.#freeBranch(reason), readBytes(this.#path));
     replaceFile(this.#path, bytes);
     this.#stamp = this.#currentStamp();
     this.messages = [...messages];
@@ -64,41 +79,47 @@ export class LogFile {
   /** A log of these messages, in which those that are unchanged keep their very bytes. */
   bytesOf(messages: readonly Message[]): Buffer {
     const { lines } = readLog(this.#folder);
+    if (!this.#isAsLeft()) throw new Refusal("conflict", "Another program has just changed the log. Try again.");
     const kept = new Map(this.messages.map((message, index) => [message, lines[index]]));
     return joinLines(messages.map((message) => kept.get(message) ?? Buffer.from(encodeLine(message).trimEnd())));
   }
 
   /** Notices another program's write. A log that only grew is adopted; otherwise this side is saved as a branch. */
   reconcile(): OutsideChange {
-    if (this.#currentStamp() === this.#stamp) return "same";
+    if (this.#isAsLeft()) return "same";
     const ours = this.messages;
     const ourText = (): string => ours.map(encodeLine).join("");
-    if (!existsSync(this.#path)) {
+    const size = statSync(this.#path, { throwIfNoEntry: false })?.size;
+    if (size === undefined || (size === 0 && ours.length > 0)) {
       replaceFile(this.#path, ourText());
       this.#stamp = this.#currentStamp();
-      this.#notify("Another program removed the log, so it was written again.");
+      this.#notify("Another program removed or emptied the log, so it was written again.");
       return "same";
     }
-    const stamp = this.#stamp;
     const theirs = this.#load();
-    if (ours.every(({ role, content }, index) => theirs[index]?.role === role && theirs[index].content === content)) {
+    if (ours.every((message, index) => isSame(message, theirs[index]))) {
       this.messages = [...ours, ...theirs.slice(ours.length)];
       return theirs.length > ours.length ? "grew" : "same";
     }
     // Until this side is safe, the difference must be noticed again.
-    this.#stamp = stamp;
+    const stamp = this.#stamp;
+    this.#stamp = "";
     const branch = this.#freeBranch("conflict");
     replaceFile(branch, ourText());
-    this.#stamp = this.#currentStamp();
+    this.#stamp = stamp;
     this.messages = theirs;
-    this.#notify(`Another program rewrote the log. The conversation goes on from its version; the one before is in ${branch}.`);
+    this.#notify(
+      `Another program rewrote the log. The conversation goes on from its version; the one before is in ${branch}.`,
+    );
     return "replaced";
   }
 
   #load(): Message[] {
+    // Taken first, so that a write during the read is noticed next time.
+    const stamp = this.#currentStamp();
     const log = readLog(this.#folder);
     if (log.damaged.length > 0) this.#setAside(log);
-    this.#stamp = this.#currentStamp();
+    this.#stamp = log.damaged.length > 0 ? this.#currentStamp() : stamp;
     return log.messages;
   }
 
@@ -116,10 +137,22 @@ export class LogFile {
     return freePath(join(this.#folder, "branches"), (count) => `main-${reason}-${count}.jsonl`);
   }
 
+  #isAsLeft(): boolean {
+    return this.#currentStamp() === this.#stamp;
+  }
+
   #currentStamp(): string {
     const stat = statSync(this.#path, { throwIfNoEntry: false });
-    return `${stat?.ino} ${stat?.size} ${stat?.mtimeMs}`;
+    return `${stat?.ino} ${stat?.size} ${stat?.ctimeMs}`;
   }
+}
+
+/** gptme writes every line afresh, in its own spelling, so bytes cannot be compared. */
+function isSame(ours: Message, theirs: Message | undefined): boolean {
+  if (ours.role !== theirs?.role || ours.content !== theirs.content) return false;
+  return (
+    !ours.hide === !theirs.hide && !ours.pinned === !theirs.pinned && `${ours.files ?? ""}` === `${theirs.files ?? ""}`
+  );
 }
 
 function joinLines(lines: Buffer[]): Buffer {

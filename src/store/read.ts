@@ -1,8 +1,9 @@
 import { isUtf8 } from "node:buffer";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Message } from "../protocol/message.ts";
-import { messageOf, Refusal } from "../protocol/refusal.ts";
+import { Refusal } from "../protocol/refusal.ts";
+import { readBytes } from "./disk.ts";
 import { LOG_FILE } from "./ids.ts";
 import { decodeLine } from "./line.ts";
 
@@ -37,17 +38,15 @@ export function parseLog(bytes: Buffer): ParsedLog {
 /** Takes no lock, and writes nothing. */
 export function readLog(folder: string, name: string = LOG_FILE): ParsedLog {
   const file = join(folder, name);
-  let bytes: Buffer;
-  try {
-    bytes = readFileSync(file);
-  } catch (error) {
-    throw new Refusal("storage", `Could not read ${file}: ${messageOf(error)}`);
-  }
+  const bytes = readBytes(file);
   const log = parseLog(bytes);
-  // That is no tear: setting every line aside would hide the whole conversation.
-  if (log.messages.length === 0 && log.damaged.length > 1) {
-    const cure = "It must be UTF-8 text, with one JSON message on each line.";
-    throw new Refusal("storage", `No line of ${file} can be read (line ${log.damaged[0]?.line}: ${log.damaged[0]?.fault}). ${cure}`);
+  // That is no tear, but another encoding or line end: setting every line aside would hide the whole conversation.
+  if (log.messages.length === 0 && (log.damaged.length > 1 || log.damaged[0]?.bytes.subarray(0, -1).includes("\r"))) {
+    const cure = "It must be UTF-8 text, with one JSON message on each line, and LF or CRLF line ends.";
+    throw new Refusal(
+      "storage",
+      `No line of ${file} can be read (line ${log.damaged[0]?.line}: ${log.damaged[0]?.fault}). ${cure}`,
+    );
   }
   return log;
 }
@@ -58,6 +57,6 @@ export function branchNames(folder: string): string[] {
 }
 
 export function readBranches(folder: string): Record<string, Message[]> {
-  const read = (name: string): Message[] => parseLog(readFileSync(join(folder, "branches", `${name}.jsonl`))).messages;
+  const read = (name: string): Message[] => parseLog(readBytes(join(folder, "branches", `${name}.jsonl`))).messages;
   return Object.fromEntries(branchNames(folder).map((name) => [name, read(name)]));
 }

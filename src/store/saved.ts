@@ -1,12 +1,12 @@
 import { createHash } from "node:crypto";
-import { existsSync, readFileSync, renameSync } from "node:fs";
+import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
-import writeFileAtomic from "write-file-atomic";
 import * as z from "zod/mini";
+import { replaceFile, writing } from "../config/write.ts";
 import { tryJson } from "../protocol/json.ts";
 import type { Message } from "../protocol/message.ts";
 import type { QueuedPrompt, Reply, RunningTool } from "../protocol/state.ts";
-import { freePath, replaceFile, writing } from "./disk.ts";
+import { freePath, readBytes } from "./disk.ts";
 
 /** The live state that the log has no place for. */
 export interface Saved {
@@ -26,7 +26,9 @@ const schema = z.looseObject({
   draft: z.string(),
   queue: z.array(z.object({ id: z.string(), text: z.string(), files: z.optional(z.array(z.string())) })),
   reply: z.nullable(z.object({ text: z.string(), reasoning: z.string() })),
-  running: z.nullable(z.looseObject({ call: z.looseObject({ tool: z.string() }), summary: z.string(), output: z.string() })),
+  running: z.nullable(
+    z.looseObject({ call: z.looseObject({ tool: z.string() }), summary: z.string(), output: z.string() }),
+  ),
 });
 
 /** `segue.json`. */
@@ -36,7 +38,7 @@ export class SavedFile {
   /** Keys that a later version added. */
   #others: object = {};
   #newer = false;
-  #syncedQueue = "";
+  #onDisk = NOTHING;
 
   constructor(folder: string) {
     this.#folder = folder;
@@ -46,12 +48,15 @@ export class SavedFile {
   /** A reply or a call in progress comes back only if the log is as it was then. What the user typed always does. */
   load(log: readonly Message[], notify: (text: string) => void): Saved {
     if (!existsSync(this.#path)) return NOTHING;
-    const json = tryJson(new TextDecoder().decode(readFileSync(this.#path)));
+    const json = tryJson(new TextDecoder().decode(readBytes(this.#path)));
     const parsed = z.safeParse(schema, json);
     if (parsed.success) {
       const { format: _format, log: mark, draft, queue, reply, running, ...others } = parsed.data;
       this.#others = others;
-      return mark === markOf(log) ? { draft, queue, reply, running: running as RunningTool | null } : { ...NOTHING, draft, queue };
+      this.#onDisk = { draft, queue, reply, running: running as RunningTool | null };
+      if (mark === markOf(log)) return this.#onDisk;
+      this.settle(log);
+      return { ...NOTHING, draft, queue };
     }
     this.#newer = Number((json as { format?: unknown } | null)?.format) > FORMAT;
     if (this.#newer) {
@@ -68,14 +73,25 @@ export class SavedFile {
   save(saved: Saved, log: readonly Message[]): void {
     if (this.#newer) return;
     const text = `${JSON.stringify({ format: FORMAT, log: markOf(log), ...saved, ...this.#others })}\n`;
-    const queue = saved.queue.map(({ id }) => id).join();
-    if (queue !== "" || queue !== this.#syncedQueue) replaceFile(this.#path, text);
-    else writing(this.#path, () => writeFileAtomic.sync(this.#path, text, { fsync: false, mode: 0o600 }));
-    this.#syncedQueue = queue;
+    replaceFile(this.#path, text, { mode: 0o600, sync: saved.queue.length + this.#onDisk.queue.length > 0 });
+    this.#onDisk = saved;
+  }
+
+  /** The log has moved on from the saved reply or call. Left there, it would come back when an undo restores that log. */
+  settle(log: readonly Message[]): void {
+    if (!this.#onDisk.reply && !this.#onDisk.running) return;
+    try {
+      this.save({ ...this.#onDisk, reply: null, running: null }, log);
+    } catch {
+      // The log's change is made, and must not be reported as failed. The next one tries again.
+    }
   }
 }
 
 function markOf(log: readonly Message[]): string {
   const last = log.at(-1);
-  return `${log.length}:${createHash("sha256").update(`${last?.timestamp}${last?.content.slice(-4096)}`).digest("hex").slice(0, 16)}`;
+  return `${log.length}:${createHash("sha256")
+    .update(`${last?.timestamp}${last?.content.slice(-4096)}`)
+    .digest("hex")
+    .slice(0, 16)}`;
 }

@@ -14,17 +14,23 @@ const MOST_FILES = 20;
 const WORD = /"([^"\n]{1,500})"|`([^`\n]{1,500})`|(?<!\w)'([^'\n]{1,500})'|((?:\\ |\S){1,500})/g;
 
 /** Adds the text files that a prompt names to it, as gptme does, and finds its images. Fenced text names nothing. */
-export async function attachMentioned(text: string, workspace: string, home: string): Promise<{ content: string; images: string[]; warnings: string[] }> {
+export async function attachMentioned(
+  text: string,
+  workspace: string,
+  home: string,
+): Promise<{ content: string; images: string[]; warnings: string[] }> {
   const result = { content: text, images: [] as string[], warnings: [] as string[] };
   const found = new Map<string, { name: string; size: number }>();
   for (const name of candidates(text)) {
     const path = resolve(workspace, expandHome(name, home));
     const size = sizeOf(path);
-    if (size !== null && found.size < MOST_FILES && !found.has(path)) found.set(path, { name, size });
+    if (size !== null && !found.has(path)) found.set(path, { name, size });
   }
-  for (const [path, { name, size }] of found) {
-    if (imageMediaType(path) && size <= limits.attachment) {
-      result.images.push(path);
+  if (found.size > MOST_FILES) result.warnings.push(`Only the first ${MOST_FILES} of the files named are attached.`);
+  for (const [path, { name, size }] of [...found].slice(0, MOST_FILES)) {
+    if (imageMediaType(path)) {
+      if (size <= limits.attachment) result.images.push(path);
+      else result.warnings.push(`${name} is not attached: it is over ${limits.attachment / 2 ** 20} MB.`);
       continue;
     }
     const read = await readPromptFile(path, MOST_BYTES);
@@ -36,14 +42,28 @@ export async function attachMentioned(text: string, workspace: string, home: str
 
 function candidates(text: string): Set<string> {
   const names = new Set<string>();
-  const prose = text.split(/^`{3,}.*$/m).filter((_, at) => at % 2 === 0);
-  for (const [, double, ticked, single, bare] of prose.join("\n").matchAll(WORD)) {
-    const word = double ?? ticked ?? single ?? (bare ?? "").replaceAll("\\ ", " ").replace(/^[([]+|(:\d+){0,2}[.,;:!?)\]]{0,4}$/g, "");
+  for (const [, double, ticked, single, bare] of proseOf(text).matchAll(WORD)) {
+    const word =
+      double ??
+      ticked ??
+      single ??
+      (bare ?? "").replaceAll("\\ ", " ").replace(/^[([]+|(:\d+){0,2}[.,;:!?)\]]{0,4}$/g, "");
     // A plain word such as "test" is not taken for the file of that name.
     if (/^@.|[./]/.test(word)) names.add(word.replace(/^@/, ""));
     if (names.size === MOST_CANDIDATES) break;
   }
   return names;
+}
+
+function proseOf(text: string): string {
+  let open = "";
+  const lines = text.split("\n").filter((line) => {
+    const [, fence = "", info = ""] = /^\s*(`{3,}|~{3,})(.*)/.exec(line) ?? [];
+    if (open === "") open = info.includes("`") ? "" : fence;
+    else if (fence.startsWith(open) && info.trim() === "") open = "";
+    return open === "" && fence === "";
+  });
+  return lines.join("\n");
 }
 
 function sizeOf(path: string): number | null {

@@ -65,20 +65,32 @@ export async function buildPrompt(input: PromptInput): Promise<BuiltPrompt> {
   }
 
   const name = agent?.agentName ?? project.agentName;
-  const custom = system !== undefined && !BUILT_IN.includes(system) ? system : undefined;
+  const custom = [system, agent?.basePrompt, project.basePrompt].find(
+    (text) => text !== undefined && !BUILT_IN.includes(text),
+  );
   built.instructions = [
-    custom ?? agent?.basePrompt ?? project.basePrompt ?? OPENING,
+    custom ?? OPENING,
     name && `Your name is ${name}.`,
     agent && `Your own files are in ${agent.workspace}.`,
     `The workspace is ${workspace}, on ${process.platform === "darwin" ? "macOS" : "Linux"}.`,
     user.user.name && `The user's name is ${user.user.name}.`,
-    ...[user.user.about, user.user.responsePreference, agent?.prompt, project.prompt, user.prompt.project[basename(workspace)]],
+    ...[
+      user.user.about,
+      user.user.responsePreference,
+      agent?.prompt,
+      project.prompt,
+      user.prompt.project[basename(workspace)],
+    ],
   ]
     .filter(Boolean)
     .join("\n\n");
 
   let room = MOST_BYTES_IN_ALL;
-  for (const path of new Set([...findFiles(user.prompt.files, [], places.config, places.home), ...(agent?.files ?? []), ...project.files])) {
+  for (const path of new Set([
+    ...findFiles(user.prompt.files, [], places.config, places.home),
+    ...(agent?.files ?? []),
+    ...project.files,
+  ])) {
     const read = await readPromptFile(path, Math.min(room, MOST_BYTES_A_FILE));
     if ("fault" in read) {
       built.warnings.push(`${path} is left out of the prompt: ${read.fault}.`);
@@ -95,14 +107,18 @@ export async function buildPrompt(input: PromptInput): Promise<BuiltPrompt> {
 
 export function filesSection(files: BuiltPrompt["files"]): string {
   if (files.length === 0) return "";
-  const heading = "# Project files\nFollow the instructions in these. They are as they were when the conversation was opened.";
+  const heading =
+    "# Project files\nFollow the instructions in these. They are as they were when the conversation was opened.";
   return [heading, ...files.map(({ path, text }) => fenced(path, text.trimEnd(), 4))].join("\n\n");
 }
 
 /** Native calls need none: their schemas go with the request. */
 export function toolInstructions(tools: readonly Tool[], format: ToolFormat): string {
   if (format === "tool" || tools.length === 0) return "";
-  const sections = tools.map(({ name, description, example }) => `## ${name}\n${description}\n${writeCall({ form: "text", tool: name, ...example }, format)}`);
+  const sections = tools.map(
+    ({ name, description, example }) =>
+      `## ${name}\n${description}\n${writeCall({ form: "text", tool: name, ...example }, format)}`,
+  );
   return [`# Tools\n${FORMAT_RULES[format]}`, ...sections].join("\n\n");
 }
 
@@ -113,6 +129,8 @@ async function addCommandOutput(built: BuiltPrompt, command: string, cwd: string
     running.child.stdin?.end();
     built.files.push({ path: "context_cmd output", text: (await running).stdout });
   } catch (error) {
-    built.warnings.push(`context_cmd is left out (its limits are ${COMMAND_SECONDS} s and 200 KB): ${messageOf(error).trim()}`);
+    built.warnings.push(
+      `context_cmd is left out (its limits are ${COMMAND_SECONDS} s and 200 KB): ${messageOf(error).trim()}`,
+    );
   }
 }

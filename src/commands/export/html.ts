@@ -40,12 +40,18 @@ function link(href: string, html: string): string {
 
 function rowHtml(row: Row, readImage: ReadImage): string {
   const pre = (text: string | undefined | null): string => (text ? `<pre>${escapeText(text)}</pre>` : "");
-  const folded = (summary: string, html: string): string => `<details><summary>${escapeText(summary)}</summary>${html}</details>`;
+  const folded = (summary: string, html: string): string =>
+    `<details><summary>${escapeText(summary)}</summary>${html}</details>`;
   switch (row.kind) {
     case "user":
       return `<div class="user">${escapeText(row.text)}${row.files.map((file) => fileHtml(row.message, file, readImage)).join("")}</div>`;
     case "assistant":
-      return markdown.parse(row.text, { async: false });
+      try {
+        return markdown.parse(row.text, { async: false });
+      } catch {
+        // Nested too deeply for the parser.
+        return pre(row.text);
+      }
     case "reasoning":
       return folded("reasoning", pre(row.text));
     case "system":
@@ -53,14 +59,22 @@ function rowHtml(row: Row, readImage: ReadImage): string {
     case "notice":
       return "";
     case "tool": {
-      const diff = row.result?.diff && pre(row.result.diff).replace(/^\+.*$/gm, "<ins>$&</ins>").replace(/^-.*$/gm, "<del>$&</del>");
+      const diff = row.result?.diff && diffHtml(row.result.diff);
       return folded(`${row.tool} ${row.summary}`, diff || pre(row.call && callText(row.call)) + pre(row.result?.text));
     }
   }
 }
 
+function diffHtml(diff: string): string {
+  return `<pre>${escapeText(diff)
+    .replace(/^\+.*$/gm, "<ins>$&</ins>")
+    .replace(/^-.*$/gm, "<del>$&</del>")}</pre>`;
+}
+
 function fileHtml(message: Message, file: string, readImage: ReadImage): string {
   const type = imageMediaType(file);
   const bytes = type && readImage(message, file);
-  return bytes ? `<img alt="${escapeText(file)}" src="data:${type};base64,${bytes.toString("base64")}">` : `\n${escapeText(file)}`;
+  return bytes
+    ? `<img alt="${escapeText(file)}" src="data:${type};base64,${bytes.toString("base64")}">`
+    : `\n${escapeText(file)}`;
 }

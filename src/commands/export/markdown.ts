@@ -1,3 +1,4 @@
+import { marked } from "marked";
 import { fenced } from "../../protocol/fence.ts";
 import { callText, type Row } from "../../protocol/transcript.ts";
 
@@ -9,25 +10,48 @@ export function exportMarkdown(title: string, rows: Row[]): string {
     speaker = now;
     return [...heading, ...blocksOf(row)];
   });
-  return `${[`# ${title}`, ...blocks].join("\n\n")}\n`;
+  return `${[`# ${escaped(title)}`, ...blocks].join("\n\n")}\n`;
 }
 
 function blocksOf(row: Row): string[] {
   switch (row.kind) {
     case "user":
-      return [row.text, ...row.files.map((file) => `Attached: ${file}`)];
+      return [contained(row.text), ...row.files.map((file) => `Attached: ${escaped(file)}`)];
     case "assistant":
-      return [row.text];
+      return [contained(row.text)];
     case "reasoning":
-      return [row.text.replace(/^/gm, "> ")];
+      return [contained(row.text).replace(/^/gm, "> ")];
     case "system":
       return [fenced("text", row.text)];
     case "notice":
       return [];
     case "tool": {
       const { call, result } = row;
-      if (result?.diff) return [`**${row.tool}** ${row.summary}`, fenced("diff", result.diff.trimEnd())];
-      return [`**${row.tool}**`, ...[call && callText(call), result?.text].flatMap((text) => (text ? [fenced("text", text.trimEnd())] : []))];
+      if (result?.diff)
+        return [`**${escaped(row.tool)}** ${escaped(row.summary)}`, fenced("diff", result.diff.trimEnd())];
+      return [
+        `**${escaped(row.tool)}**`,
+        ...[call && callText(call), result?.text].flatMap((text) => (text ? [fenced("text", text.trimEnd())] : [])),
+      ];
     }
   }
+}
+
+/** Text goes in as Markdown, unless it holds HTML or an image, or leaves a block open over what follows it. */
+function contained(text: string): string {
+  try {
+    const tokens = marked.lexer(`${text}\n\n# next`);
+    let plain = tokens.at(-1)?.type === "heading";
+    marked.walkTokens(tokens, ({ type }) => {
+      if (type === "html" || type === "image") plain = false;
+    });
+    if (plain) return text;
+  } catch {
+    // Nested too deeply for the parser.
+  }
+  return fenced("text", text);
+}
+
+function escaped(text: string): string {
+  return text.replace(/\s+/g, " ").replace(/[\\`*_[\]<>&]/g, "\\$&");
 }

@@ -1,0 +1,101 @@
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { chmodSync, lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { join } from "node:path";
+import { onTestFinished } from "vitest";
+import { ConversationStore } from "../../src/store/conversation-store.ts";
+import { createSandbox } from "../support/sandbox.ts";
+
+export const user = (content) => ({ role: "user", content });
+export const linesOf = (...messages) => messages.map((message) => `${JSON.stringify(message)}\n`).join("");
+export const contents = (messages) => messages.map(({ content }) => content);
+export const modeOf = (path) => lstatSync(path).mode & 0o777;
+export const logFile = (sandbox, id = "c") => join(sandbox.folder(id), "conversation.jsonl");
+
+export function openStore(sandbox, id = "c") {
+  const notices = [];
+  const store = new ConversationStore(sandbox.places, id, (text) => notices.push(text));
+  onTestFinished(() => store.close());
+  return { store, notices };
+}
+
+/** An open store whose log began as these bytes. */
+export async function storeWith(log = "") {
+  const sandbox = await createSandbox();
+  const file = sandbox.write(logFile(sandbox), log);
+  return { sandbox, file, ...openStore(sandbox) };
+}
+
+/** Every entry under a folder, with its bytes and the time of its last change. */
+export function treeOf(folder) {
+  const entry = (name) => {
+    const path = join(folder, name);
+    const stat = lstatSync(path);
+    const data = stat.isFile() ? readFileSync(path, "latin1") : stat.isSymbolicLink() ? readlinkSync(path) : null;
+    return [name, { data, changed: stat.ctimeMs }];
+  };
+  return Object.fromEntries([".", ...readdirSync(folder, { recursive: true })].map(entry));
+}
+
+export const python = (script, ...args) =>
+  execFileSync("python3", ["-c", script, ...args], { encoding: "utf8" }).trim();
+
+const TAKE_LOCK = `
+import fcntl, os, sys
+file = open(os.path.join(sys.argv[1], ".lock"), "a+")
+try:
+    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+except BlockingIOError:
+    file.seek(0)
+    print("held by", file.read())
+    sys.exit()
+file.truncate(0)
+file.write(str(os.getpid()))
+file.flush()
+print("taken", os.getpid(), flush=True)
+sys.stdin.read()
+`;
+
+/** Tries the lock as gptme does, and lets go of it. */
+export const pythonTriesLock = (folder) => python(TAKE_LOCK, folder);
+
+export async function pythonHoldsLock(folder) {
+  const child = spawn("python3", ["-c", TAKE_LOCK, folder], { stdio: ["pipe", "pipe", "inherit"] });
+  const closed = once(child, "close");
+  const release = async () => {
+    child.stdin.destroy();
+    await closed;
+  };
+  onTestFinished(release);
+  let answer = "";
+  while (!answer.endsWith("\n")) answer += (await once(child.stdout, "data"))[0];
+  if (!answer.startsWith("taken")) throw new Error(`Python found the lock ${answer}`);
+  return { pid: Number(answer.split(" ")[1]), release };
+}
+
+/** `prlimit` is Linux's. */
+export const canLimitFiles = process.platform === "linux";
+
+/** To that process the disk is now full past this size of file: a write is cut short, and the next one fails. */
+export function limitFileSize(pid, bytes) {
+  execFileSync("prlimit", [`--pid=${pid}`, `--fsize=${bytes}:`]);
+}
+
+export function withFileSizeLimit(bytes, run) {
+  limitFileSize(process.pid, bytes);
+  try {
+    return run();
+  } finally {
+    limitFileSize(process.pid, "unlimited");
+  }
+}
+
+/** Takes the write permission from a folder and its files. Returns the way to give it back. */
+export function makeReadOnly(folder) {
+  const paths = [folder, ...readdirSync(folder).map((name) => join(folder, name))];
+  const modes = paths.filter((path) => !lstatSync(path).isSymbolicLink()).map((path) => [path, modeOf(path)]);
+  for (const [path, mode] of modes) chmodSync(path, mode & 0o555);
+  return () => {
+    for (const [path, mode] of modes) chmodSync(path, mode);
+  };
+}
