@@ -1,0 +1,110 @@
+import { execFileSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { expect, test } from "vitest";
+import { dist } from "../test/support/sandbox.ts";
+import { attach, converse } from "../test/support/view.ts";
+import { shellCall } from "../test/support/world.ts";
+import { report } from "./figures.ts";
+import { compose, createScene, NAME, shown, until } from "./scene.ts";
+
+/** Past the writing of the code cache, and whatever else follows a turn. */
+const SETTLE_MS = 3000;
+/** Memory counts as flat if it ends within this much of where it was once warm. */
+const FLAT_MB = 10;
+
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+const inMB = (value) => `${value.toFixed(value < 10 ? 1 : 0)} MB`;
+
+function memory(pid, field) {
+  const kibibytes = new RegExp(`^${field}: +(\\d+)`, "m").exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))[1];
+  return (kibibytes * 1024) / 1e6;
+}
+
+/**
+ * The PSS that these processes would have if no other Node ran. The benchmark's own would take a share of the pages
+ * of Node's binary, so those count in full, once.
+ */
+function pssAlone(pids) {
+  const own = pids.map((pid) => memory(pid, "Anonymous"));
+  return sum(own) + Math.max(...pids.map((pid, n) => memory(pid, "Rss") - own[n]));
+}
+
+async function afterTurn(program) {
+  const scene = await createScene();
+  await scene.close(await scene.open(program));
+  const terminal = await scene.open(program);
+  await compose(terminal, "hello");
+  terminal.enter();
+  await shown(terminal, "Echo: hello");
+  await sleep(SETTLE_MS);
+  return { view: terminal.pid, host: scene.sandbox.hostPid(NAME) };
+}
+
+for (const [view, program] of Object.entries({ CLI: "segue", TUI: "segue-tui" })) {
+  test(`memory (PSS) of view and host after a turn: ${view}`, async () => {
+    const pids = Object.values(await afterTurn(program));
+    const alone = pssAlone(pids);
+    const measured = `${inMB(alone)} (${inMB(sum(pids.map((pid) => memory(pid, "Pss"))))} beside other Node programs)`;
+    report({ measured, target: "100 MB", met: alone <= 100 });
+  });
+}
+
+test("installed size", () => {
+  const [{ unpackedSize }] = JSON.parse(
+    execFileSync("npm", ["pack", "--dry-run", "--json", "--ignore-scripts"], { cwd: join(dist, "..") }),
+  );
+  report({ measured: inMB(unpackedSize / 1e6), target: "15 MB", met: unpackedSize <= 15e6 });
+});
+
+test("CPU of an idle host", async () => {
+  const { host } = await afterTurn("segue");
+  const threads = `/proc/${host}/task`;
+  const nanoseconds = (thread) => Number.parseInt(readFileSync(join(threads, thread, "schedstat"), "utf8"), 10);
+  const usedMs = () => sum(readdirSync(threads).map(nanoseconds)) / 1e6;
+  // V8 collects garbage a few times after the last work, and then rests.
+  await sleep(20_000);
+  const before = usedMs();
+  await sleep(20_000);
+  const used = usedMs() - before;
+  report({ measured: `${used.toFixed(1)} ms in 20 s`, target: "none", met: used < 1 });
+});
+
+function reportGrowth(warm, end, when) {
+  report({ measured: `${inMB(warm)} ${when}, ${inMB(end)} at the end`, target: "flat", met: end - warm <= FLAT_MB });
+}
+
+test("memory of view and host over 1,000 switches", async () => {
+  const scene = await createScene();
+  const terminal = await scene.open("segue");
+  const pids = [terminal.pid, scene.sandbox.hostPid(NAME)];
+  const after = async (switches) => {
+    for (let done = 0; done < switches; done++) {
+      const toTui = !terminal.isAltScreen();
+      await compose(terminal, `/restart ${toTui ? "tui" : "cli"}`);
+      terminal.enter();
+      await until(terminal, () => terminal.isAltScreen() === toTui);
+    }
+    return pssAlone(pids);
+  };
+  reportGrowth(await after(250), await after(750), "after 250");
+});
+
+test("memory of the host over 100 MB of tool output, with one view stalled", async () => {
+  const scene = await createScene();
+  const { model, sandbox } = scene;
+  const stalled = await scene.open("segue-tui", "--no-confirm");
+  const link = await attach(sandbox, NAME);
+  process.kill(stalled.pid, "SIGSTOP");
+  const after = async (calls) => {
+    for (let done = 0; done < calls; done++) {
+      model.reply(shellCall("yes 'a line of output from a noisy build' | head -c 5000000"), "Built.");
+      expect(await converse(link, "Build it.")).toEqual({ kind: "done" });
+    }
+    return pssAlone([sandbox.hostPid(NAME)]);
+  };
+  reportGrowth(await after(5), await after(15), "after 25 MB");
+  process.kill(stalled.pid, "SIGCONT");
+  await shown(stalled, "Built.");
+});
