@@ -5,6 +5,7 @@ import type { PanelName } from "../panels/panel.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { Menu } from "../parts/menu.tsx";
 import { useWatched } from "../parts/observable.ts";
+import { baseName } from "../parts/words.ts";
 import { useConversation, useDialogue } from "./context.ts";
 
 const VIEW_NAMES = { cli: "CLI", tui: "TUI", web: "another tab", script: "a script", api: "an API client" };
@@ -39,7 +40,7 @@ export function Header({ page, panel, onToggle }: Props): ReactNode {
         <h1>{settings?.title ?? id}</h1>
         <p title={settings?.workspace}>
           {company && <span className="company">{company}</span>}
-          {settings?.workspace}
+          {settings && baseName(settings.workspace)}
         </p>
       </div>
       {ownView && (
