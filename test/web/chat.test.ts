@@ -273,6 +273,13 @@ browserTest("a long history mounts few rows, pages in, and stays put while a rep
   expect(await place()).toBe(before);
   await web.button("Go to the latest").click();
   await expect.poll(async () => (await page.getByText("Ended.").boundingBox())?.y).toBeLessThan(720);
+
+  await page.keyboard.press("ControlOrMeta+f");
+  await page.getByLabel("Text to find").fill("REPLY 4321.");
+  await web.shows("1 of 1");
+  await expect
+    .poll(async () => (await page.getByText("reply 4321.").boundingBox())?.y)
+    .toSatisfy((y) => y > 60 && y < 300);
 });
 
 browserTest("conversations that gptme wrote show their calls, reasoning and images, and go on", async ({ page }) => {

@@ -22,6 +22,7 @@ export function useListing({ server, attention }: Page, query: string, limit: nu
   useEffect(() => {
     let stopped = false;
     const poll = async (): Promise<void> => {
+      const asked = performance.now();
       try {
         const listing = await server.list(query, limit);
         if (stopped) return;
@@ -31,7 +32,9 @@ export function useListing({ server, attention }: Page, query: string, limit: nu
         if (stopped) return;
         setListed(({ listing }) => ({ listing, problem: messageOf(error) }));
       }
-      timer = setTimeout(poll, POLL_MS[document.visibilityState]);
+      // A search through thousands of logs must not keep the server busy.
+      const took = query === "" ? 0 : performance.now() - asked;
+      timer = setTimeout(poll, Math.max(POLL_MS[document.visibilityState], 20 * took));
     };
     let timer = setTimeout(poll, SETTLE_MS);
     return () => {

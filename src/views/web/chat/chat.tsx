@@ -20,6 +20,7 @@ export function Chat({ id, page, takeFirstPrompt }: Props): ReactNode {
   const [dialogue] = useState(() => new Dialogue(new Connection(page.server, id), page.router));
   const [firstPrompt] = useState(takeFirstPrompt);
   const [panel, setPanel] = useState<PanelName | null>(null);
+  const [finding, setFinding] = useState(false);
   const toggle = (name: PanelName): void => setPanel(panel === name ? null : name);
 
   useEffect(() => {
@@ -37,12 +38,25 @@ export function Chat({ id, page, takeFirstPrompt }: Props): ReactNode {
     };
   }, [dialogue, page.attention]);
 
+  useEffect(() => {
+    // Once the bar is open, the key is the browser's again.
+    if (finding) return;
+    const find = (event: KeyboardEvent): void => {
+      const held = navigator.platform.startsWith("Mac") ? event.metaKey : event.ctrlKey;
+      if (event.key !== "f" || !held || !dialogue.connection.link) return;
+      event.preventDefault();
+      setFinding(true);
+    };
+    addEventListener("keydown", find);
+    return () => removeEventListener("keydown", find);
+  }, [dialogue, finding]);
+
   return (
     <DialogueContext value={dialogue}>
       <main className={panel ? "chat with-panel" : "chat"}>
-        <Header page={page} panel={panel} onToggle={toggle} />
+        <Header page={page} panel={panel} onToggle={toggle} onFind={() => setFinding(true)} />
         <div className="chat-body">
-          <Transcript />
+          <Transcript finding={finding} onFindClosed={() => setFinding(false)} />
           <Dock firstPrompt={firstPrompt} onShowContext={() => toggle("context")} />
         </div>
         {panel && <Panel key={panel} name={panel} onClose={() => setPanel(null)} />}

@@ -1,6 +1,6 @@
 import { newId } from "../../../protocol/id.ts";
 import type { Link } from "../../../protocol/link.ts";
-import type { Outcome, Output, Question, ViewAction } from "../../../protocol/outcome.ts";
+import type { Completion, Outcome, Output, Question, ViewAction } from "../../../protocol/outcome.ts";
 import { messageOf } from "../../../protocol/refusal.ts";
 import type { Method, Params } from "../../../protocol/requests.ts";
 import { type ConversationState, messageCount } from "../../../protocol/state.ts";
@@ -18,9 +18,12 @@ export interface Printed {
   notices: Set<string>;
 }
 
+/** A host's question, or a list that the page itself offers. */
+export type Asked = Question | { kind: "pick"; text: string; items: Completion[] };
+
 export interface OpenQuestion {
   id: string;
-  question: Question;
+  question: Asked;
   answer(value: string | null): void;
 }
 
@@ -72,7 +75,7 @@ export class Dialogue extends Observable {
     this.changed();
   }
 
-  ask(question: Question, signal?: AbortSignal): Promise<string | null> {
+  ask(question: Asked, signal?: AbortSignal): Promise<string | null> {
     return new Promise((resolve) => {
       const id = newId();
       const answer = (value: string | null): void => {
@@ -90,8 +93,7 @@ export class Dialogue extends Observable {
   pick(command: string, text: string): Promise<boolean> {
     return this.attempt(async (link) => {
       const { items } = await link.request("input/complete", { text: `${command} ` });
-      const choices = items.map(({ value, summary }) => ({ value, label: summary ? `${value}\t${summary}` : value }));
-      const chosen = await this.ask({ kind: "choice", text, choices });
+      const chosen = await this.ask({ kind: "pick", text, items });
       if (chosen !== null) await this.submit(`${command} ${chosen}`);
     });
   }

@@ -14,9 +14,10 @@ interface Props {
   page: Page;
   panel: PanelName | null;
   onToggle(panel: PanelName): void;
+  onFind(): void;
 }
 
-export function Header({ page, panel, onToggle }: Props): ReactNode {
+export function Header({ page, panel, onToggle, onFind }: Props): ReactNode {
   const dialogue = useDialogue();
   const { id } = dialogue.connection;
   const settings = useConversation((state) => state.settings);
@@ -65,6 +66,7 @@ export function Header({ page, panel, onToggle }: Props): ReactNode {
             icon="more"
             label="More"
             items={[
+              { label: "Find in conversation", run: onFind },
               { label: "Rename", hint: "/rename", run: rename },
               command("Fork", "/fork"),
               command("Save as Markdown", "/export md"),

@@ -4,8 +4,8 @@ import { percentUsed } from "../panels/context-picture.tsx";
 import { counted } from "../parts/words.ts";
 
 const MODES = [
-  { value: "ask", label: "Ask first\tunless it only reads the workspace, or is granted" },
-  { value: "auto", label: "Run without asking\tevery call, in this live conversation" },
+  { value: "ask", label: "Ask first", summary: "unless it only reads the workspace, or is granted" },
+  { value: "auto", label: "Run without asking", summary: "every call, in this live conversation" },
 ];
 
 /** The model, the approval mode and the context meter. Each opens what changes or explains it. */
@@ -16,7 +16,7 @@ export function SettingsBar({ onShowContext }: { onShowContext(): void }): React
   const jobs = useConversation((state) => state.jobs);
   const context = useConversation((state) => state.context);
   const chooseMode = async (): Promise<void> => {
-    const chosen = await dialogue.ask({ kind: "choice", text: "When the agent calls a tool", choices: MODES });
+    const chosen = await dialogue.ask({ kind: "pick", text: "When the agent calls a tool", items: MODES });
     if (chosen !== null) await dialogue.submit(`/approvals ${chosen}`);
   };
   if (model === undefined) return <div className="settings" />;

@@ -34,16 +34,16 @@ function* blocksFrom(text: string, from: number): Generator<Block> {
     start = end;
     inList = false;
   }
-  /** The marks of an indented fence that is open. It belongs to the prose around it. */
-  let inner: string | null = null;
+  /** An indented fence that is open. It belongs to the prose around it, and ends with its list item if it has one. */
+  let inner: { marks: string; inItem: boolean } | null = null;
 
   for (let at = from; at < text.length; ) {
     const [line, next] = lineAt(text, at);
     const indented = /^[ \t]/.test(line);
     const fence = FENCE.exec(line.trim());
     const marks = fence?.[1] ?? fence?.[3];
-    if (inner !== null && (inList ? indented || line.trim() === "" : true)) {
-      if (closes(line, inner)) inner = null;
+    if (inner && (!inner.inItem || indented || line.trim() === "")) {
+      if (closes(line, inner.marks)) inner = null;
     } else if (marks && !indented) {
       yield* proseUpTo(at);
       const [bodyEnd, end] = closingFence(text, next, marks);
@@ -58,7 +58,7 @@ function* blocksFrom(text: string, from: number): Generator<Block> {
       [start, at, inner] = [end, end, null];
       continue;
     } else if (marks) {
-      if (inList || /^ {1,3}\S/.test(line)) inner = marks;
+      if (inList || /^ {1,3}\S/.test(line)) inner = { marks, inItem: inList && /^(\s\s|\t)/.test(line) };
     } else if (line.trim() !== "" && !indented) {
       const item = LIST_ITEM.test(line);
       if (item && inList ? at - start > LONG_LIST : afterBlank) yield* proseUpTo(at);

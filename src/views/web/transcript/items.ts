@@ -37,3 +37,8 @@ export function closingKeys(rows: Row[]): Set<string> {
   const ends = (row: Row, at: number): boolean => row.kind === "assistant" && (rows[at + 1]?.kind ?? "user") === "user";
   return new Set(rows.filter(ends).map(({ key }) => key));
 }
+
+/** A result is drawn in the row of its call. */
+export function holdsMessage(item: Item, index: number): boolean {
+  return item.index === index || (item.kind === "tool" && item.result?.index === index);
+}

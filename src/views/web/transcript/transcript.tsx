@@ -1,19 +1,22 @@
-import { type ReactNode, useEffect, useLayoutEffect, useRef, useState } from "react";
-import { Virtualizer } from "virtua";
+import { type ReactNode, useCallback, useEffect, useLayoutEffect, useRef, useState } from "react";
+import { Virtualizer, type VirtualizerHandle } from "virtua";
 import { messageOf } from "../../../protocol/refusal.ts";
 import { useConversation, useDialogue } from "../chat/context.ts";
 import { IconButton } from "../parts/icon.tsx";
 import { useWatched } from "../parts/observable.ts";
 import { OpenedRows } from "./disclosure.tsx";
+import { FindBar } from "./find-bar.tsx";
 import { ItemView } from "./item-view.tsx";
+import { holdsMessage } from "./items.ts";
 import { useFollow } from "./use-follow.ts";
 import { useItems } from "./use-items.ts";
 
 /** The height of `.transcript-top`. */
 const TOP_MARGIN = 40;
 const LOAD_WITHIN = 600;
+const ROOM_FOR_FIND_BAR = 60;
 
-export function Transcript(): ReactNode {
+export function Transcript({ finding, onFindClosed }: { finding: boolean; onFindClosed(): void }): ReactNode {
   const dialogue = useDialogue();
   const { items, activeKey, closing } = useItems();
   const start = useConversation(({ history }) => history.start);
@@ -42,6 +45,23 @@ export function Transcript(): ReactNode {
     if (submitted > 0) follow();
   }, [submitted, follow]);
 
+  const list = useRef<VirtualizerHandle>(null);
+  const [sought, setSought] = useState<number | null>(null);
+  const seek = useCallback(
+    (index: number): void => {
+      dialogue.unclear();
+      setSought(index);
+    },
+    [dialogue],
+  );
+  useEffect(() => {
+    if (sought === null) return;
+    const at = items.findIndex((item) => holdsMessage(item, sought));
+    hold();
+    if (at >= 0) list.current?.scrollToIndex(at, { offset: -ROOM_FOR_FIND_BAR });
+    setSought(null);
+  }, [sought, items, hold]);
+
   return (
     <div className="transcript-frame">
       <section
@@ -68,7 +88,14 @@ export function Transcript(): ReactNode {
           </div>
           {start !== undefined && !cleared && items.length === 0 && <Welcome />}
           <OpenedRows value={opened}>
-            <Virtualizer data={items} scrollRef={scroller} startMargin={TOP_MARGIN} shift={moved < 0} bufferSize={800}>
+            <Virtualizer
+              ref={list}
+              data={items}
+              scrollRef={scroller}
+              startMargin={TOP_MARGIN}
+              shift={moved < 0}
+              bufferSize={800}
+            >
               {(item) => (
                 <ItemView key={item.key} item={item} active={item.key === activeKey} closing={closing.has(item.key)} />
               )}
@@ -76,6 +103,7 @@ export function Transcript(): ReactNode {
           </OpenedRows>
         </div>
       </section>
+      {finding && <FindBar within={scroller} onFound={seek} onClose={onFindClosed} />}
       {!following && <IconButton className="to-end" icon="down" label="Go to the latest" onClick={follow} />}
     </div>
   );
