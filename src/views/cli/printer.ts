@@ -1,0 +1,127 @@
+import { type ConversationState, messageCount } from "../../protocol/state.ts";
+import { historyRows, replyRows } from "../../protocol/transcript.ts";
+import { cutLines, isParted, itemLines, type Look, thinkingLine } from "../terminal/draw/item.ts";
+import { MarkdownStream } from "../terminal/draw/markdown.ts";
+import { type Aside, type Item, inOrder } from "../terminal/feed.ts";
+import { counted, type Line, span } from "../terminal/text/line.ts";
+
+const RECENT = { prompts: 3, messages: 30 };
+
+/** How far one part of a message has been printed. */
+interface Progress {
+  index: number;
+  done: boolean;
+  text?: { stream: MarkdownStream; printed: number };
+}
+
+/** Works out what is new in a conversation, so that each line is printed once. */
+export class Printer {
+  readonly #showHidden: boolean;
+  readonly #progress = new Map<string, Progress>();
+  #seenAsides = new Set<string>();
+  /** All messages before this one have been printed or passed over. */
+  #from = 0;
+  #last: Item["kind"] | null = null;
+  #appended: Line[] = [];
+
+  constructor(showHidden: boolean) {
+    this.#showHidden = showHidden;
+  }
+
+  /** Passes over all but the last few exchanges, and says so. */
+  skipToRecent({ history }: ConversationState): void {
+    const prompts = history.messages.flatMap(({ role, hide }, at) =>
+      role === "user" && !hide ? history.start + at : [],
+    );
+    const start = Math.max(
+      prompts.length > RECENT.prompts ? (prompts.at(-RECENT.prompts) ?? 0) : history.start,
+      messageCount(history) - RECENT.messages,
+    );
+    if (start <= this.#from) return;
+    this.put("notice", [[span(`… ${counted(start - this.#from, "earlier message")}; /log shows more.`, "dim")]]);
+    this.#from = start;
+  }
+
+  /** The log has lost its messages from `count` on, so others will take their places. */
+  rewind(count: number): void {
+    this.#from = Math.min(this.#from, count);
+    for (const [key, { index }] of this.#progress) if (index >= count) this.#progress.delete(key);
+  }
+
+  put(kind: Item["kind"], lines: Line[], goesOn = false): void {
+    if (lines.length === 0) return;
+    if (!goesOn && isParted(this.#last, kind)) this.#appended.push([]);
+    for (const line of lines) this.#appended.push(line);
+    this.#last = kind;
+  }
+
+  take(): Line[] {
+    return this.#appended.splice(0);
+  }
+
+  /** Puts what has become final, and returns what has not. `previewed` is the diff that the last approval showed. */
+  advance(state: ConversationState, asides: readonly Aside[], look: Look, previewed: string | null): Line[] {
+    const { history, reply, settings, turn } = state;
+    const count = messageCount(history);
+    const start = Math.max(this.#from, history.start);
+    const rows = historyRows(
+      { start, messages: history.messages.slice(start - history.start) },
+      settings,
+      this.#showHidden,
+    );
+    const growing = reply ? replyRows(reply, count, settings) : [];
+    const fresh = asides.filter(({ key }) => !this.#seenAsides.has(key));
+    if (fresh.length > 0) this.#seenAsides = new Set(asides.map(({ key }) => key));
+    const lastSaid = history.start + history.messages.findLastIndex(({ role }) => role !== "system");
+
+    const live: Line[] = [];
+    const ordinals = new Map<string, number>();
+    this.#from = count;
+    for (const item of inOrder([...rows, ...growing], fresh)) {
+      if (!Number.isInteger(item.index)) {
+        this.put(item.kind, itemLines(item, look));
+        continue;
+      }
+      const progress = this.#progressOf(item, ordinals);
+      const isGrowing = item === growing.at(-1);
+      if (progress.done) continue;
+      if (item.kind === "assistant") live.push(...this.#putText(item, progress, look, isGrowing));
+      else if (item.kind === "reasoning" && isGrowing) live.push([], thinkingLine(item.text, look.layout.width));
+      else if (item.kind === "tool" && !item.result && turn && item.index >= lastSaid) {
+        this.#from = Math.min(this.#from, item.index);
+        if (item.index === count) live.push([], ...itemLines(item, { ...look, detail: "closed" }));
+      } else {
+        const wasShown = item.kind === "tool" && item.result?.diff === previewed && look.detail === "brief";
+        this.put(item.kind, itemLines(item, wasShown ? { ...look, detail: "closed" } : look));
+        progress.done = true;
+      }
+    }
+    for (const [key, { index }] of this.#progress) if (index < this.#from) this.#progress.delete(key);
+    return live;
+  }
+
+  /** A reply's parts are told apart by their kind, since the log may hold one that did not stream. */
+  #progressOf({ index, kind }: Item, ordinals: Map<string, number>): Progress {
+    const family = `${index} ${kind}`;
+    ordinals.set(family, (ordinals.get(family) ?? 0) + 1);
+    const key = `${family} ${ordinals.get(family)}`;
+    const progress = this.#progress.get(key) ?? { index, done: false };
+    this.#progress.set(key, progress);
+    return progress;
+  }
+
+  #putText(item: Extract<Item, { kind: "assistant" }>, progress: Progress, look: Look, isGrowing: boolean): Line[] {
+    if (progress.text && !progress.text.stream.accepts(item.text)) {
+      this.put("notice", [[span("· That reply was dropped. It begins again:", "dim")]]);
+      progress.text = undefined;
+    }
+    progress.text ??= { stream: new MarkdownStream(look.layout), printed: 0 };
+    const { stream, printed } = progress.text;
+    stream.update(item.text, !isGrowing);
+    const goesOn = printed > 0 && this.#last === "assistant";
+    this.put("assistant", [...stream.settled.slice(printed), ...cutLines(item.message)], goesOn);
+    progress.text.printed = stream.settled.length;
+    progress.done = item.message !== null;
+    return stream.settled.length === 0 && stream.open.length > 0 ? [[], ...stream.open] : stream.open;
+  }
+}

@@ -1,0 +1,28 @@
+import type { Layout, Line } from "../text/line.ts";
+import { columnLines } from "./table.ts";
+
+const EVERYWHERE = [
+  ["Enter", "Send; during a turn, queue"],
+  ["Alt+Enter, Ctrl+J", "New line"],
+  ["Ctrl+S", "Send in at the turn's next step"],
+  ["Esc, Ctrl+C", "Interrupt; the draft stays"],
+  ["Tab", "Complete a command, a model or a path"],
+  ["Up, Down", "Queued prompts, then earlier input"],
+  ["Ctrl+R", "Search earlier input"],
+  ["Ctrl+G", "Write in $EDITOR"],
+  ["Ctrl+O", "Open or fold tool output and reasoning"],
+  ["F2", "Swap the CLI and the TUI"],
+  ["Ctrl+D", "Exit"],
+];
+
+const FULL_SCREEN = [
+  ["PgUp, PgDn, wheel", "Scroll; Ctrl+Home and Ctrl+End go to the ends"],
+  ["Click", "Open or fold a row; Shift+drag selects text"],
+  ["Ctrl+F", "Search the conversation"],
+  ["Ctrl+Y", "Copy a message or a code block"],
+  ["F3", "Show the context window"],
+];
+
+export function keyLines(layout: Layout, fullScreen: boolean): Line[] {
+  return columnLines([...EVERYWHERE, ...(fullScreen ? FULL_SCREEN : []), ["/help", "List the commands"]], layout);
+}

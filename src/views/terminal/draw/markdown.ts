@@ -1,0 +1,116 @@
+import { hang, type Layout, type Line, span } from "../text/line.ts";
+import { Highlighter } from "./highlight.ts";
+import { proseLines, tableBlockLines } from "./prose.ts";
+
+const FENCE = /^([ \t]*)(`{3,}(?=[^`]*$)|~{3,})[ \t]*(\S*)/;
+/** A longer line or table is drawn in pieces, so that what is drawn again for each token stays small. */
+const LONGEST_LINE = 8000;
+const LONGEST_TABLE = 200;
+
+interface Fence {
+  marker: string;
+  indent: number;
+  highlighter: Highlighter;
+}
+
+/**
+ * Draws Markdown as it grows. A line that has ended is drawn once and never changes, which is what an append-only
+ * screen needs, and what keeps the work linear. The result does not depend on how the text was cut.
+ */
+export class MarkdownStream {
+  readonly settled: Line[] = [];
+  /** The end of the text, which may yet be drawn otherwise. */
+  open: Line[] = [];
+  readonly #layout: Layout;
+  #text = "";
+  #taken = 0;
+  #ended = false;
+  #fence: Fence | null = null;
+  #table: string[] = [];
+  #gap = false;
+
+  constructor(layout: Layout) {
+    this.#layout = layout;
+  }
+
+  /** Whether a text agrees with what has been settled. */
+  accepts(text: string): boolean {
+    if (text === this.#text) return true;
+    const taken = this.#text.slice(0, this.#taken).trimEnd();
+    return text.startsWith(taken) || (text !== "" && taken.startsWith(text));
+  }
+
+  update(text: string, ended: boolean): void {
+    if (text === this.#text && ended === this.#ended) return;
+    this.#text = text;
+    this.#ended = ended;
+    while (this.#taken < text.length) {
+      const piece = text.slice(this.#taken, this.#taken + LONGEST_LINE);
+      const end = piece.indexOf("\n");
+      if (end < 0 && piece.length < LONGEST_LINE && !ended) break;
+      const line = end >= 0 ? piece.slice(0, end) : piece.length < LONGEST_LINE ? piece : wholeWords(piece);
+      this.#taken += end >= 0 ? end + 1 : line.length;
+      this.#take(line.replace(/\r$/, ""));
+    }
+    if (ended) this.#endTable();
+    this.open = this.#preview(text.slice(this.#taken).replace(/[\r\ud800-\udbff]$/, ""));
+  }
+
+  #take(line: string): void {
+    const [whole = "", indent = "", marker = "", language = ""] = FENCE.exec(line) ?? [];
+    if (this.#fence) {
+      const closes = marker.startsWith(this.#fence.marker) && language === "" && whole.length === line.length;
+      if (closes) this.#fence = null;
+      else this.#settle(this.#code(this.#fence, line, true));
+      this.#gap = closes;
+      return;
+    }
+    if (isTableRow(line)) {
+      if (this.#table.push(line) === LONGEST_TABLE) this.#endTable();
+      return;
+    }
+    this.#endTable();
+    if (marker) this.#fence = { marker, indent: indent.length, highlighter: new Highlighter(language) };
+    if (marker || line.trim() === "") this.#gap = this.settled.length > 0;
+    else this.#settle(proseLines(line, this.#layout.width));
+  }
+
+  #preview(rest: string): Line[] {
+    const { width } = this.#layout;
+    const mayBeFence = /^\s*(`{1,2}|~{1,2})?$/.test(rest) || FENCE.test(rest);
+    const inTable = !this.#fence && isTableRow(rest);
+    const table = inTable ? [...this.#table, rest] : this.#table;
+    const lines = table.length > 0 ? tableBlockLines(table, width) : [];
+    if (!mayBeFence && !inTable) {
+      lines.push(...(this.#fence ? this.#code(this.#fence, rest, false) : proseLines(rest, width)));
+    }
+    return this.#gap && lines.length > 0 ? [[], ...lines] : lines;
+  }
+
+  #code({ indent, highlighter }: Fence, line: string, complete: boolean): Line[] {
+    const code = highlighter.line(line.slice(Math.min(indent, line.length - line.trimStart().length)), complete);
+    return hang([span("  ")], code, this.#layout.soft ? Infinity : this.#layout.width, "anywhere");
+  }
+
+  #endTable(): void {
+    if (this.#table.length > 0) this.#settle(tableBlockLines(this.#table.splice(0), this.#layout.width));
+  }
+
+  #settle(lines: Line[]): void {
+    if (this.#gap) this.settled.push([]);
+    this.#gap = false;
+    this.settled.push(...lines);
+  }
+}
+
+const isTableRow = (line: string): boolean => line.trimStart().startsWith("|");
+
+function wholeWords(piece: string): string {
+  return piece.slice(0, piece.lastIndexOf(" ") + 1) || piece.replace(/[\ud800-\udbff]$/, "");
+}
+
+export function markdownLines(text: string, layout: Layout): Line[] {
+  const stream = new MarkdownStream(layout);
+  stream.update(text, true);
+  return stream.settled;
+}

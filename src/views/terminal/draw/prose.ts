@@ -1,0 +1,84 @@
+import { Lexer, type MarkedToken, type Token, type Tokens } from "marked";
+import { hang, type Line, lineWidth, padded, plainText, restyled, span, wrap } from "../text/line.ts";
+import type { Style } from "../text/palette.ts";
+
+const MARKUP = /[*_`~[<\\]|^(?:[#>+-]|\d+[.)])/;
+/** marked takes quadratic time on some inputs. */
+const LONGEST_MARKED_LINE = 4000;
+const EMPHASES = { strong: "bold", em: "italic", del: "strike" } as const;
+
+/** One line of Markdown that is outside any fence or table. */
+export function proseLines(source: string, width: number): Line[] {
+  const text = source.trimStart();
+  const indent = [span(source.slice(0, Math.min(source.length - text.length, 16)))];
+  if (text.length > LONGEST_MARKED_LINE || !MARKUP.test(text)) return hang(indent, [span(text)], width);
+  return blockLines(Lexer.lex(text)[0], indent, width, text);
+}
+
+function blockLines(given: Token | undefined, mark: Line, width: number, source: string): Line[] {
+  const token = given as MarkedToken | undefined;
+  const mayNest = lineWidth(mark) < 24;
+  if (token?.type === "heading") return hang(mark, restyled(inline(token.tokens), "bold", "accent"), width);
+  if (token?.type === "hr") return [[span("─".repeat(Math.min(width, 40)), "dim")]];
+  if (token?.type === "paragraph" || token?.type === "text") return hang(mark, inline(token.tokens ?? [token]), width);
+  if (token?.type === "blockquote" && mayNest) {
+    return blockLines(token.tokens[0], [...mark, span("│ ", "dim")], width, token.text);
+  }
+  const item = token?.type === "list" && mayNest ? token.items[0] : undefined;
+  if (token?.type !== "list" || !item) return hang(mark, [span(source)], width);
+  const bullet = `${token.ordered ? `${token.start}.` : "•"} ${item.task ? (item.checked ? "[x] " : "[ ] ") : ""}`;
+  const content = item.tokens.find(({ type }) => type !== "checkbox");
+  return blockLines(content, [...mark, span(bullet, "dim")], width, item.text);
+}
+
+function inline(tokens: Token[], styles: Style[] = []): Line {
+  return (tokens as MarkedToken[]).flatMap((token): Line => {
+    switch (token.type) {
+      case "strong":
+      case "em":
+        return inline(token.tokens, [...styles, EMPHASES[token.type]]);
+      case "del":
+        // A lone tilde is far more often a home folder or "about".
+        return token.raw.startsWith("~~") ? inline(token.tokens, [...styles, "strike"]) : [span(token.raw, ...styles)];
+      case "codespan":
+        return [span(token.text, ...styles, "accent")];
+      case "escape":
+        return [span(token.text, ...styles)];
+      case "link": {
+        const label = inline(token.tokens, [...styles, "underline"]);
+        return token.href.endsWith(token.text) ? label : [...label, span(` (${token.href})`, "dim")];
+      }
+      default:
+        return [span(token.raw, ...styles)];
+    }
+  });
+}
+
+/** Lines that begin with a bar. Columns that do not fit give up width, the widest first, and wrap. */
+export function tableBlockLines(source: string[], width: number): Line[] {
+  const isShort = source.every(({ length }) => length <= LONGEST_MARKED_LINE);
+  const tokens = isShort ? Lexer.lex(source.map((line) => line.trim()).join("\n")) : [];
+  const table = tokens.length === 1 && tokens[0]?.type === "table" ? (tokens[0] as Tokens.Table) : null;
+  if (!table || table.header.length * 6 > width) return source.flatMap((line) => proseLines(line, width));
+
+  const rows = [table.header, ...table.rows].map((cells, row) =>
+    cells.map((cell) => inline(cell.tokens, row === 0 ? ["bold"] : [])),
+  );
+  const natural = table.header.map((_, column) => Math.max(2, ...rows.map((cells) => lineWidth(cells[column] ?? []))));
+  const total = (most: number): number => natural.reduce((sum, wanted) => sum + Math.min(wanted, most) + 2, -2);
+  let most = Math.min(width, Math.max(...natural));
+  while (total(most) > width) most--;
+  const widths = natural.map((wanted) => Math.min(wanted, most));
+
+  const drawn = rows.map((cells) => {
+    const wrapped = widths.map((room, column) => wrap(cells[column] ?? [], room));
+    return Array.from({ length: Math.max(...wrapped.map(({ length }) => length)) }, (_, row) =>
+      widths.flatMap((room, column) => {
+        const cell = wrapped[column]?.[row] ?? [];
+        return column === widths.length - 1 ? cell : padded(cell, room + 2);
+      }),
+    );
+  });
+  const rule = [span(widths.map((room) => "─".repeat(room)).join("  "), "dim")];
+  return [...(drawn[0] ?? []).filter((line) => plainText(line).trim() !== ""), rule, ...drawn.slice(1).flat()];
+}

@@ -1,0 +1,86 @@
+import type { Link } from "../../../protocol/link.ts";
+import type { ConversationState, QueuedPrompt } from "../../../protocol/state.ts";
+import { clip, counted, type Line, lineWidth, type Span, span, spread } from "../text/line.ts";
+import { dollars, duration } from "./amounts.ts";
+import { contextMeter } from "./context.ts";
+
+const DOT = span(" · ", "dim");
+const joined = (parts: Span[]): Line => parts.flatMap((part, at) => (at === 0 ? [part] : [DOT, part]));
+
+const modelOf = ({ settings }: ConversationState): Span =>
+  settings.model ? span(settings.model) : span("no model", "warning");
+
+const modeOf = ({ permissions }: ConversationState): Span =>
+  permissions.mode === "auto" ? span("auto-approve", "warning") : span("asks first", "dim");
+
+function workspaceOf({ settings: { workspace } }: ConversationState, home: string): string {
+  return `${workspace}/`.startsWith(`${home}/`) ? `~${workspace.slice(home.length)}` : workspace;
+}
+
+function stateOf({ state, status }: Link): Span {
+  if (status.kind !== "live") return span(status.kind === "reconnecting" ? "reconnecting" : "no host", "warning");
+  if (state.approval) return span("approval", "warning");
+  return state.turn ? span("working", "accent") : span("ready", "dim");
+}
+
+/** What the CLI says of a conversation when it begins to show it. */
+export function headline(state: ConversationState, home: string): Line {
+  return joined([
+    span(state.id, "bold", "accent"),
+    modelOf(state),
+    modeOf(state),
+    span(workspaceOf(state, home), "dim"),
+  ]);
+}
+
+/** Where the width runs out, the cost goes first, then the workspace's parents. */
+export function statusBar(link: Link, home: string, width: number): Line {
+  const { state } = link;
+  const others = state.views.filter(({ id, parked }) => id !== link.view.id && !parked).map(({ kind }) => kind);
+  const right = state.context ? contextMeter(state.context) : [];
+  const left = joined([
+    stateOf(link),
+    modeOf(state),
+    ...(others.length > 0 ? [span(`+${[...new Set(others)].join(" +")}`, "accent")] : []),
+    ...(state.jobs > 0 ? [span(counted(state.jobs, "job"), "dim")] : []),
+    modelOf(state),
+  ]);
+  const workspace = workspaceOf(state, home);
+  const cost = state.context?.spent.cost ? [span(`${dollars(state.context.spent.cost)}  `, "dim")] : [];
+  const room = width - lineWidth(left) - lineWidth(right) - 5;
+  const fits = (text: string, beside: Line = []): boolean => lineWidth([span(text), ...beside]) <= room;
+  const place = [workspace, `…/${workspace.split("/").at(-1)}`].find((text) => fits(text));
+  if (place === undefined) return spread(left, right, width);
+  return spread([...left, DOT, span(place, "dim")], fits(place, cost) ? [...cost, ...right] : right, width);
+}
+
+/** What the turn is doing, while it does not wait for the user. */
+export function activityLine({ turn, reply, running, approval }: ConversationState, width: number): Line | null {
+  if (!turn || approval) return null;
+  const stop = span(" · Esc interrupts", "dim");
+  if (turn.retry) {
+    const { at, attempt, reason } = turn.retry;
+    const countdown = `Retrying in ${duration(at - Date.now() + 999)} (attempt ${attempt}): ${reason}`;
+    return [...clip([span(countdown, "warning")], width - lineWidth([stop])), stop];
+  }
+  const doing =
+    turn.activity === "compacting" ? "Compacting" : running ? "Running" : reply?.text ? "Writing" : "Working";
+  return clip([span(doing, "accent"), span(` ${duration(Date.now() - turn.startedAt)}`, "dim"), stop], width);
+}
+
+export function queuedLine({ text, held, steer }: QueuedPrompt): Line {
+  const label = held ? "held" : steer ? "next step" : "queued";
+  return [span(`${label}: `, "dim", "italic"), span(text.slice(0, 300), "dim")];
+}
+
+export function queueLines({ queue }: ConversationState, width: number, most: number): Line[] {
+  const { prompts, held } = queue;
+  if (prompts.length === 0) return [];
+  const shown = prompts.slice(0, most);
+  const more = prompts.length > most ? `${prompts.length - most} more · ` : "";
+  const hint = [span(`${more}${held ? "Enter sends · " : ""}↑ edits`, "dim")];
+  return shown.map((prompt, at) => {
+    const line = [span("↳ ", "dim"), ...queuedLine(prompt)];
+    return at === shown.length - 1 ? spread(line, hint, width) : clip(line, width);
+  });
+}

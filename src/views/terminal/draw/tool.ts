@@ -1,0 +1,110 @@
+import { stripVTControlCharacters } from "node:util";
+import type { ResultFacts } from "../../../protocol/message.ts";
+import type { Preview, RunningTool } from "../../../protocol/state.ts";
+import { callText, type ToolResultRow, type ToolRow } from "../../../protocol/transcript.ts";
+import { clip, counted, hang, type Layout, type Line, linesOf, lineWidth, type Span, span } from "../text/line.ts";
+import type { Style } from "../text/palette.ts";
+import { duration } from "./amounts.ts";
+import { diffLines } from "./diff.ts";
+import { Highlighter } from "./highlight.ts";
+
+/** `brief` adds the first lines of a diff or the last of an output, for a screen where a row cannot be opened. */
+export type Detail = "closed" | "brief" | "open";
+
+const STATUSES: Record<ResultFacts["status"], { mark: string; style: Style; word: string }> = {
+  ok: { mark: "✓", style: "good", word: "" },
+  failed: { mark: "✗", style: "bad", word: "failed" },
+  declined: { mark: "✗", style: "warning", word: "declined" },
+  interrupted: { mark: "✗", style: "warning", word: "interrupted" },
+  unknown: { mark: "?", style: "warning", word: "outcome unknown" },
+};
+const BRIEF = { output: 8, diff: 40, failure: 3 };
+const GUTTER = [span("  │ ", "dim")];
+
+export function toolLines(row: ToolRow, layout: Layout, detail: Detail): Line[] {
+  const { tool, summary, call, result } = row;
+  const { width } = layout;
+  const isOpen = detail === "open" || result?.byUser;
+  const given = isOpen && call && !result?.diff ? callText(call).trim() : "";
+  const input = given === "" || summary.includes(given) ? [] : previewLines({ kind: "text", text: given }, layout);
+  if (!result) return [heading(span("○", "dim"), tool, summary, "", width), ...input];
+
+  const { mark, style, word } = STATUSES[result.status];
+  const output = result.diff ? [] : resultOutput(result);
+  const time = (result.ms ?? 0) >= 1000 ? duration(result.ms ?? 0) : "";
+  const size = !isOpen && output.length > 1 ? counted(output.length, "line") : "";
+  const head = heading(span(mark, style), tool, summary, [word, size, time].filter(Boolean).join(" · "), width);
+  if (isOpen) {
+    const body = result.diff ? diffLines(result.diff, layout) : output.flatMap((line) => outputLines(line, layout));
+    return [head, ...input, ...body];
+  }
+  if (detail === "brief" && result.diff) {
+    const diff = diffLines(result.diff, layout);
+    const rest = diff.length - BRIEF.diff;
+    return [head, ...diff.slice(0, BRIEF.diff), ...(rest > 0 ? [[span(`     … ${rest} more lines`, "dim")]] : [])];
+  }
+  const kept = keptLines(tool, result, detail);
+  const last = output.at(-1);
+  if (kept === 0 && tool === "shell" && last && width - lineWidth(head) > 12) {
+    return [clip([...head, span(`  → ${last.trim().slice(0, width)}`, "dim")], width)];
+  }
+  const tail = kept > 0 ? output.slice(-kept) : [];
+  return [head, ...tail.flatMap((line) => outputLines(shortened(line, 300), layout))];
+}
+
+function keptLines(tool: string, { status, text }: ToolResultRow, detail: Detail): number {
+  if (status === "declined") return text.includes(":") ? 1 : 0;
+  if (status !== "ok") return detail === "brief" ? BRIEF.output : BRIEF.failure;
+  return detail === "brief" && tool !== "read" && tool !== "browser" ? BRIEF.output : 0;
+}
+
+/** A call that runs, with its latest lines. */
+export function runningLines({ call, summary, startedAt, output }: RunningTool, width: number, most: number): Line[] {
+  const latest = output.trim() === "" || most < 1 ? [] : linesOf(output.trimEnd()).slice(-most);
+  return [
+    heading(span("●", "accent"), call.tool, summary, duration(Date.now() - startedAt), width),
+    ...latest.map((line) => clip([...GUTTER, span(asLeftOnScreen(line).slice(0, width), "dim")], width)),
+  ];
+}
+
+/** Exactly what will run: nothing is left out, and control codes are written as escapes. */
+export function previewLines({ kind, text }: Preview, layout: Layout): Line[] {
+  if (kind === "diff") return diffLines(text, layout);
+  const highlighter = new Highlighter(kind === "command" ? "bash" : "");
+  return text.split("\n").flatMap((line, at) => {
+    const mark = span(kind === "command" && at === 0 ? "  $ " : "    ", "dim");
+    return hang([mark], highlighter.line(line), layout.soft ? Infinity : layout.width, "anywhere");
+  });
+}
+
+function heading(mark: Span, tool: string, summary: string, facts: string, width: number): Line {
+  const end = facts === "" ? [] : [span(`  ${facts}`, "dim")];
+  return [...clip([mark, span(` ${tool} `, "bold"), span(summary)], width - lineWidth(end)), ...end];
+}
+
+function outputLines(line: string, { width, soft }: Layout): Line[] {
+  return hang([], [span(line, "dim")], soft ? Infinity : width - 4, "anywhere").map((row) => [...GUTTER, ...row]);
+}
+
+const shortened = (line: string, most: number): string => (line.length > most ? `${line.slice(0, most)}…` : line);
+
+/** A program's colours are dropped, and of a progress bar only its last state is kept. */
+function asLeftOnScreen(line: string): string {
+  const trimmed = line.trimEnd();
+  return stripVTControlCharacters(trimmed.slice(trimmed.lastIndexOf("\r") + 1));
+}
+
+/** A result is Markdown for the model, in which the command is repeated and the output is fenced. */
+function resultOutput({ text }: ToolResultRow): string[] {
+  const lines: string[] = [];
+  let fence: { ticks: string; repeatsCommand: boolean } | null = null;
+  let afterHeading = false;
+  for (const line of linesOf(text)) {
+    const [, ticks, info] = (!fence && /^(`{3,})([^`]*)$/.exec(line)) || [];
+    if (ticks) fence = { ticks, repeatsCommand: afterHeading && info === "bash" };
+    else if (line === fence?.ticks) fence = null;
+    else if (!fence && /^Ran (allowlisted )?command/.test(line)) afterHeading = true;
+    else if (fence ? !fence.repeatsCommand : line.trim() !== "") lines.push(asLeftOnScreen(line));
+  }
+  return lines.slice(0, lines.findLastIndex((line) => line !== "") + 1);
+}

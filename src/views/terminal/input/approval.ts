@@ -1,0 +1,120 @@
+import type { Link } from "../../../protocol/link.ts";
+import type { ApprovalAnswer } from "../../../protocol/requests.ts";
+import type { Approval } from "../../../protocol/state.ts";
+import type { Key } from "../device/keyboard.ts";
+import { previewLines } from "../draw/tool.ts";
+import { clip, hang, type Line, span } from "../text/line.ts";
+import type { Composer } from "./composer.ts";
+import { keyHints, type Reading } from "./dialog.ts";
+import type { TextAsk } from "./questions.ts";
+
+/** `a` grants the most and begins many words, so it waits this long for a second letter. */
+const ALWAYS_DELAY_MS = 400;
+const STRAY_ENTER_MS = 1500;
+
+export interface ApprovalParts {
+  link: Link;
+  composer: Composer;
+  askText(ask: TextAsk, signal: AbortSignal): Promise<string | null>;
+  report(error: unknown): void;
+}
+
+/** Answers an approval with one key, but never with a key that was meant for the draft. */
+export class ApprovalKeys {
+  readonly #parts: ApprovalParts;
+  #answered: string | null = null;
+  #answeredAt = 0;
+  #always: { timer: NodeJS.Timeout; approval: Approval; text: string } | null = null;
+
+  constructor(parts: ApprovalParts) {
+    this.#parts = parts;
+  }
+
+  get waiting(): Approval | null {
+    const { approval } = this.#parts.link.state;
+    return approval?.id === this.#answered ? null : approval;
+  }
+
+  get #isArmed(): boolean {
+    const { composer } = this.#parts;
+    return !composer.isTyping && !composer.holdsCommand;
+  }
+
+  reading({ id, call, summary, preview }: Approval): Reading {
+    const title = [span(`Allow ${call.tool}${preview.kind === "command" ? "" : ` ${summary}`}?`, "bold")];
+    return {
+      subject: id,
+      lines: (layout) => [
+        ...hang([span("? ", "warning", "bold")], title, layout.width),
+        ...previewLines(preview, layout),
+      ],
+    };
+  }
+
+  options({ grant }: Approval, width: number): Line[] {
+    if (!this.#isArmed) {
+      const until = this.#parts.composer.holdsCommand ? "Send or erase the command" : "Pause";
+      return [clip([span(`Keys go to your draft. ${until} to answer with y or n.`, "warning")], width)];
+    }
+    const hints: [string, string][] = [
+      ["y", "yes"],
+      ["n", "no"],
+      ["r", "no, with a reason"],
+      ["e", "edit"],
+    ];
+    if (grant) hints.push(["a", `always allow ${grant.prefix ?? grant.tool}`]);
+    return keyHints(hints, width);
+  }
+
+  /** Returns whether the key was taken. */
+  handle(key: Key): boolean {
+    if (this.#always) return this.#settleAlways(key.name === "enter");
+    const isStray = key.name === "enter" && Date.now() - this.#answeredAt < STRAY_ENTER_MS;
+    this.#answeredAt = 0;
+    if (isStray) return true;
+
+    const approval = this.waiting;
+    if (!approval || !this.#isArmed || key.name !== "text" || key.early) return false;
+    const letter = key.text.toLowerCase();
+    if (letter === "y" || letter === "n") this.#answer(approval, { kind: letter === "y" ? "yes" : "no" });
+    else if (letter === "r" || letter === "e") void this.#answerWithText(approval, letter === "e");
+    else if (letter === "a" && approval.grant) {
+      this.#always = { approval, text: key.text, timer: setTimeout(() => this.#settleAlways(true), ALWAYS_DELAY_MS) };
+    } else return false;
+    return true;
+  }
+
+  #settleAlways(meant: boolean): boolean {
+    if (!this.#always) return false;
+    const { timer, approval, text } = this.#always;
+    clearTimeout(timer);
+    this.#always = null;
+    if (meant) this.#answer(approval, { kind: "always" });
+    else this.#parts.composer.insert(text);
+    return meant;
+  }
+
+  async #answerWithText(approval: Approval, edits: boolean): Promise<void> {
+    const { link, askText } = this.#parts;
+    const gone = new AbortController();
+    const stop = link.subscribe(() => {
+      if (link.state.approval?.id !== approval.id) gone.abort();
+    });
+    const ask = edits
+      ? { label: "runs it as edited", initial: approval.editable }
+      : { label: "declines with this reason" };
+    const text = await askText({ reading: this.reading(approval), ...ask }, gone.signal);
+    stop();
+    if (text === null) return;
+    this.#answer(approval, edits ? { kind: "edit", text } : { kind: "no", reason: text.trim() || undefined });
+  }
+
+  #answer({ id }: Approval, answer: ApprovalAnswer): void {
+    this.#answered = id;
+    this.#answeredAt = Date.now();
+    this.#parts.link.request("approval/answer", { id, answer }).catch((error) => {
+      if (this.#answered === id) this.#answered = null;
+      this.#parts.report(error);
+    });
+  }
+}

@@ -1,0 +1,192 @@
+import type { Link } from "../../../protocol/link.ts";
+import type { Question } from "../../../protocol/outcome.ts";
+import type { Key } from "../device/keyboard.ts";
+import { clip, span } from "../text/line.ts";
+import { ApprovalKeys } from "./approval.ts";
+import type { Composer } from "./composer.ts";
+import { Dialogs, type Panel } from "./dialog.ts";
+import { Menu } from "./menu.ts";
+import { picker } from "./picker.ts";
+import { choiceDialog, questionReading, type TextAsk, textDialog } from "./questions.ts";
+import { type QueueChoice, queueDialog } from "./queue.ts";
+
+/** What keys can set going. */
+export interface Actions {
+  send(text: string, steer?: boolean): void;
+  exit(): void;
+  /** Ends a wait for the browser. Returns whether there was one. */
+  cancelHandover(): boolean;
+  /** Resolves with `null` when the editor failed. */
+  editExternally(text: string): Promise<string | null>;
+  /** Later keys wait for the work, though not for long. */
+  holdKeysFor(work: Promise<unknown>): void;
+  isLively(): boolean;
+  report(error: unknown): void;
+  redraw(): void;
+}
+
+const HINT_MS = 2500;
+const EXIT_HINT = "Ctrl+C again exits. Your draft is kept; Ctrl+U erases a line.";
+
+/** Gives each key to the dialog, the approval, the menu or the composer, and says what to show of them. */
+export class Controls {
+  readonly dialogs: Dialogs;
+  readonly composer: Composer;
+  readonly #link: Link;
+  readonly #actions: Actions;
+  readonly #menu: Menu;
+  readonly #approval: ApprovalKeys;
+  #hint: { text: string; timer: NodeJS.Timeout } | null = null;
+  #lastKey = "";
+
+  constructor(link: Link, composer: Composer, actions: Actions) {
+    this.#link = link;
+    this.#actions = actions;
+    this.composer = composer;
+    this.dialogs = new Dialogs(actions.redraw);
+    this.#menu = new Menu(link, composer);
+    this.#approval = new ApprovalKeys({
+      link,
+      composer,
+      askText: (ask, signal) => this.#askText(ask, signal),
+      report: actions.report,
+    });
+  }
+
+  panel(width: number, rows: number, placeholder = ""): Panel {
+    const dialog = this.dialogs.top;
+    const panel = dialog ? dialog.panel(width, rows) : this.#ownPanel(width, rows, placeholder);
+    return this.#hint ? { ...panel, options: [...panel.options, clip([span(this.#hint.text, "dim")], width)] } : panel;
+  }
+
+  /** A line that goes with the next key, or soon. */
+  hint(text: string | null): void {
+    clearTimeout(this.#hint?.timer);
+    this.#hint = text === null ? null : { text, timer: setTimeout(() => this.hint(null), HINT_MS).unref() };
+    this.#actions.redraw();
+  }
+
+  ask(question: Question, signal: AbortSignal): Promise<string | null> {
+    if (question.kind !== "choice")
+      return this.#askText({ ...question, reading: questionReading(question.text) }, signal);
+    const bypass = { composer: this.composer, send: (text: string) => this.#send(text) };
+    return this.dialogs.open((close) => choiceDialog(question, bypass, close), signal);
+  }
+
+  /** Offers a command's completions, and runs it with the one that is picked. */
+  async pick(command: string): Promise<void> {
+    const { items } = await this.#link.request("input/complete", { text: `${command} ` });
+    const entries = items.map((item) => ({ label: item.value, ...item }));
+    void this.dialogs
+      .open<string>((close) => picker(command, entries, close, (text) => this.composer.insert(text)))
+      .then((value) => value !== null && this.#actions.send(`${command} ${value}`));
+  }
+
+  handle(key: Key): void {
+    const { name } = key;
+    const wantsEditor = name === "ctrl+g" || (name === "ctrl+e" && this.#lastKey === "ctrl+x");
+    const mayExit = this.#hint?.text === EXIT_HINT;
+    this.#lastKey = name;
+    this.hint(null);
+    if (!this.dialogs.top && this.#approval.handle(key)) return;
+    if (name === "escape" || name === "ctrl+c") this.#cancel(name === "ctrl+c", mayExit);
+    else if (wantsEditor) void this.#editExternally();
+    else if (name === "ctrl+d" && !this.panel(80, 1).field?.editor.text) {
+      this.dialogs.dismiss();
+      this.#actions.exit();
+    } else if (!this.dialogs.top?.handle(key) && !this.dialogs.top && !this.#menu.handle(key)) this.#compose(key);
+  }
+
+  #ownPanel(width: number, rows: number, placeholder: string): Panel {
+    const approval = this.#approval.waiting;
+    const menu = this.#menu.lines(width, rows);
+    const { editor } = this.composer;
+    if (!approval) return { options: menu, field: { editor, placeholder } };
+    return {
+      reading: this.#approval.reading(approval),
+      options: [...this.#approval.options(approval, width), ...menu.slice(0, 3)],
+      field: editor.text === "" ? null : { editor },
+    };
+  }
+
+  #compose(key: Key): void {
+    const { composer } = this;
+    const { queue } = this.#link.state;
+    const isEmpty = composer.text.trim() === "";
+    if (key.name === "tab") this.#actions.holdKeysFor(this.#menu.complete().then(() => this.#suggest()));
+    else if (key.name === "ctrl+r") this.#searchEarlier();
+    else if (key.name === "up" && isEmpty && queue.prompts.length > 0) void this.#editQueue();
+    else if (key.name === "enter" || key.name === "ctrl+s") {
+      this.#menu.close();
+      if (!isEmpty) this.#send(composer.take(), key.name === "ctrl+s");
+      else if (queue.held && !this.#approval.waiting)
+        this.#link.request("queue/resume", {}).catch(this.#actions.report);
+    } else if (composer.handle(key)) {
+      if (!composer.holdsCommand || composer.isRecalling || !this.#actions.isLively()) this.#menu.close();
+      this.#suggest();
+    }
+  }
+
+  #suggest(): void {
+    const { holdsCommand, isRecalling } = this.composer;
+    if (holdsCommand && !isRecalling && this.#actions.isLively()) void this.#menu.refresh().then(this.#actions.redraw);
+    this.#actions.redraw();
+  }
+
+  #send(text: string, steer = false): void {
+    this.composer.remember(text);
+    this.#actions.send(text, steer);
+  }
+
+  #cancel(isCtrlC: boolean, mayExit: boolean): void {
+    const hadMenu = this.#menu.isOpen;
+    this.#menu.close();
+    if (this.dialogs.top) this.dialogs.dismiss();
+    else if ((hadMenu && !isCtrlC) || this.#actions.cancelHandover()) return;
+    else if (this.#link.state.turn && this.#link.status.kind === "live") {
+      this.#link.request("turn/interrupt", {}).catch(this.#actions.report);
+    } else if (isCtrlC && this.composer.holdsCommand) this.composer.set("");
+    else if (isCtrlC && mayExit) this.#actions.exit();
+    else if (isCtrlC) this.hint(EXIT_HINT);
+  }
+
+  #askText(ask: TextAsk, signal?: AbortSignal): Promise<string | null> {
+    const bypass = { composer: this.composer, send: (text: string) => this.#send(text) };
+    return this.dialogs.open((close) => textDialog(ask, bypass, close), signal);
+  }
+
+  async #editExternally(): Promise<void> {
+    const { editor, secret } = this.panel(80, 1).field ?? { editor: this.composer.editor };
+    const edited = secret ? null : await this.#actions.editExternally(editor.text);
+    if (edited === null) return;
+    if (editor === this.composer.editor) this.composer.set(edited);
+    else editor.set(edited);
+  }
+
+  #searchEarlier(): void {
+    const entries = this.composer.earlier().map((value) => ({ value, label: value }));
+    void this.dialogs.open<string>((close) =>
+      picker("Earlier input", entries, (value) => {
+        // At once, since the next key may be the Enter that sends it.
+        if (value !== null) this.composer.insert(value);
+        close(value);
+      }),
+    );
+  }
+
+  async #editQueue(): Promise<void> {
+    const choice = await this.dialogs.open<QueueChoice>((close) => queueDialog(this.#link, close));
+    if (!choice) return;
+    const { id, text: initial } = choice.prompt;
+    if (choice.verb !== "edit") {
+      this.#link.request(`queue/${choice.verb}`, { id }).catch(this.#actions.report);
+      return;
+    }
+    const text = await this.#askText({ reading: questionReading("Edit the queued prompt"), label: "saves", initial });
+    if (text === null || text === initial) return;
+    this.#link.request("queue/edit", { id, text }).catch((error) => {
+      this.#actions.report(error);
+      this.composer.giveBack(text);
+    });
+  }
+}

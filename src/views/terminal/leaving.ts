@@ -1,0 +1,43 @@
+import { setTimeout as delay } from "node:timers/promises";
+import type { Link } from "../../protocol/link.ts";
+import type { Terminal } from "./device/terminal.ts";
+import type { Composer } from "./input/composer.ts";
+import { until } from "./launch-prompts.ts";
+import type { Sender } from "./sender.ts";
+import { linesOf, span } from "./text/line.ts";
+import { paint } from "./text/palette.ts";
+
+/** Waits for the host, but not for one that is frozen. */
+export async function soon(work: Promise<unknown>, most = 2000): Promise<void> {
+  await Promise.race([work, delay(most, null, { ref: false })]);
+}
+
+export function resumeHint({ state: { id }, view }: Link): string {
+  const name = /^\w[\w.-]*$/.test(id) ? id : `'${id.replaceAll("'", "'\\''")}'`;
+  return `Go on with: ${view.kind === "tui" ? "segue-tui" : "segue"} --name ${name}`;
+}
+
+export function farewell(terminal: Terminal, texts: string[]): void {
+  for (const line of texts.flatMap(linesOf)) terminal.write(`${paint([span(line)], terminal.palette)}\n`);
+}
+
+/** The old host has ended. Keys that came since then start the next one, which takes them. */
+export async function keepDraftForRestart(
+  link: Link,
+  composer: Composer,
+  sender: Sender,
+  resumeKeys: () => void,
+): Promise<void> {
+  const { epoch } = link.state;
+  await soon(until(link, () => link.status.kind !== "live" || link.state.epoch !== epoch));
+  resumeKeys();
+  sender.releaseKeys();
+  await soon(sender.settled(), 10_000);
+  const { text } = composer;
+  composer.unshare();
+  if (text !== "" && text !== link.state.draft.text)
+    await soon(
+      link.request("draft/set", { text }).catch(() => {}),
+      10_000,
+    );
+}

@@ -1,0 +1,63 @@
+import type { Link, LinkUpdate } from "../../protocol/link.ts";
+import type { Closing, ViewKind } from "../../protocol/state.ts";
+import type { Feed } from "./feed.ts";
+
+const LONG_TURN_MS = 10_000;
+
+const JOINERS: Partial<Record<ViewKind, string>> = {
+  cli: "A CLI",
+  tui: "A TUI",
+  web: "A browser",
+  script: "A script",
+};
+
+export const CLOSINGS: Partial<Record<Closing["reason"], string>> = {
+  exit: "was ended from another view",
+  stop: "was stopped",
+  deleted: "was deleted",
+  released: "was handed to gptme-server",
+};
+
+/** Turns a link's updates into lines for the feed, and rings when the user is wanted. */
+export function newsReader(link: Link, feed: Feed, ring: () => void): (update: LinkUpdate) => void {
+  const known = new Set(link.state.views.map(({ id }) => id));
+  let turnBegan = link.state.turn?.startedAt ?? 0;
+  let lost = false;
+  return (update) => {
+    switch (update.type) {
+      case "link/snapshot":
+      case "notice/added":
+        return feed.takeNotices();
+      case "history/replaced":
+        return feed.settle();
+      case "views/changed":
+        for (const { id, kind } of update.views) {
+          if (!known.has(id) && JOINERS[kind]) feed.say(`${JOINERS[kind]} joined this conversation.`);
+          known.add(id);
+        }
+        return;
+      case "approval/changed":
+        if (update.approval) ring();
+        return;
+      case "turn/changed":
+        turnBegan = update.turn.startedAt;
+        return;
+      case "turn/ended": {
+        feed.settle();
+        const last = link.state.history.messages.at(-1)?.metadata?.segue;
+        const isMarked = last?.cut || last?.result?.status === "interrupted";
+        if (update.ending.kind === "interrupted" && !isMarked) feed.say("Interrupted.");
+        if (update.ending.kind !== "interrupted" && Date.now() - turnBegan >= LONG_TURN_MS) ring();
+        return;
+      }
+      case "link/status": {
+        const { status } = link;
+        if (status.kind === "live" && lost) feed.say("Reconnected.");
+        lost = status.kind === "reconnecting";
+        if (status.kind !== "reconnecting") return;
+        if (status.planned) feed.say("The host is restarting…");
+        else feed.say("The host was lost. Reconnecting…", "warning");
+      }
+    }
+  };
+}

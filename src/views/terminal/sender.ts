@@ -1,0 +1,73 @@
+import type { LaunchPrompt } from "../../handover/terminal.ts";
+import type { Link } from "../../protocol/link.ts";
+import { isCommand, type Outcome } from "../../protocol/outcome.ts";
+import type { Keyboard } from "./device/keyboard.ts";
+import type { Feed } from "./feed.ts";
+
+export interface SenderParts {
+  link: Link;
+  feed: Feed;
+  keyboard: Keyboard;
+  act(outcome: Outcome): Promise<void>;
+  giveBack(text: string): void;
+  report(error: unknown): void;
+}
+
+const LONGEST_HOLD_MS = 2000;
+
+/** Sends what the user entered. Keys that follow a command wait for it, so that they reach what it opens. */
+export class Sender {
+  readonly #parts: SenderParts;
+  readonly #pending = new Set<Promise<unknown>>();
+  readonly #holds = new Set<() => void>();
+
+  constructor(parts: SenderParts) {
+    this.#parts = parts;
+  }
+
+  /** Resolves with whether the host took it. */
+  send({ text, piped }: LaunchPrompt, steer = false): Promise<boolean> {
+    const { link, feed, keyboard, act, giveBack, report } = this.#parts;
+    const isPrompt = piped !== undefined || !isCommand(text);
+    if (!isPrompt) feed.add({ kind: "command", text });
+    const answered = link.submit(text, { piped, steer: steer || undefined });
+    const done = answered
+      .then((outcome) => act(outcome).finally(keyboard.hold()))
+      .then(
+        () => true,
+        (error) => {
+          report(error);
+          // A failed command is on the screen, and one Up away. In the composer it would spoil the next one.
+          if (isPrompt) giveBack([text, piped].filter(Boolean).join("\n\n"));
+          return false;
+        },
+      );
+    const forget = (): boolean => this.#pending.delete(answered);
+    this.#pending.add(answered);
+    answered.then(forget, forget);
+    if (!isPrompt) this.holdKeysFor(done);
+    return done;
+  }
+
+  /** Resolves once the host has answered all that was sent. */
+  async settled(): Promise<void> {
+    while (this.#pending.size > 0) await Promise.allSettled(this.#pending);
+  }
+
+  holdKeysFor(work: Promise<unknown>, most = LONGEST_HOLD_MS): void {
+    const release = this.#parts.keyboard.hold();
+    const end = (): void => {
+      clearTimeout(timer);
+      this.#holds.delete(end);
+      release();
+    };
+    const timer = setTimeout(end, most);
+    this.#holds.add(end);
+    work.then(end, end);
+  }
+
+  /** The command asks something, or has said that it waits: the user must be able to type. */
+  releaseKeys(): void {
+    for (const end of [...this.#holds]) end();
+  }
+}

@@ -1,0 +1,130 @@
+import type { TerminalStart } from "../../handover/terminal.ts";
+import { isCommand } from "../../protocol/outcome.ts";
+import type { TerminalKind } from "../../protocol/state.ts";
+import type { Display } from "./display.ts";
+import { resumeHint, soon } from "./leaving.ts";
+import { ParkedScreen } from "./parked.ts";
+import type { Stage } from "./stage.ts";
+
+export interface SwitcherActions {
+  send(text: string): void;
+  leave(parting: string[]): void;
+  report(error: unknown): void;
+}
+
+/** Moves the terminal among the CLI, the TUI and the parked line. The target is checked before anything changes. */
+export class Switcher {
+  kind: TerminalKind;
+  flags: TerminalStart["flags"];
+  readonly #stage: Stage;
+  readonly #display: Display;
+  readonly #actions: SwitcherActions;
+  #parked: ParkedScreen | null = null;
+  #handover: AbortController | null = null;
+
+  constructor(stage: Stage, display: Display, { kind, flags }: TerminalStart, actions: SwitcherActions) {
+    this.kind = kind;
+    this.flags = flags;
+    this.#stage = stage;
+    this.#display = display;
+    this.#actions = actions;
+  }
+
+  get isParked(): boolean {
+    return this.#parked !== null;
+  }
+
+  get isHandingOver(): boolean {
+    return this.#handover !== null;
+  }
+
+  async begin(): Promise<void> {
+    this.#display.show(await this.#display.prepare(this.kind, this.flags));
+  }
+
+  async to(kind: TerminalKind): Promise<void> {
+    const { link, feed, controls, terminal } = this.#stage;
+    const wasWaiting = this.cancelHandover();
+    if (kind === this.kind && !this.#parked) {
+      if (!wasWaiting) feed.say(`This is the ${kind.toUpperCase()} already.`);
+      return;
+    }
+    const resumeKeys = terminal.keyboard.hold();
+    try {
+      const flags = kind === this.kind ? this.flags : { verbose: this.flags.verbose };
+      const screen = await this.#display.prepare(kind, flags);
+      const typed = this.#parked?.typed.text ?? "";
+      this.kind = kind;
+      this.flags = flags;
+      this.#parked = null;
+      link.become(kind).catch(this.#actions.report);
+      controls.composer.share();
+      this.#display.show(screen);
+      if (isCommand(typed)) this.#actions.send(typed);
+      else if (typed !== "") controls.composer.insert(typed);
+    } finally {
+      resumeKeys();
+    }
+  }
+
+  swap(): void {
+    this.to(this.kind === "cli" ? "tui" : "cli").catch(this.#actions.report);
+  }
+
+  /** Returns at once: the terminal stays usable until the browser has the conversation. */
+  toWeb(): void {
+    this.#handover?.abort();
+    const handover = new AbortController();
+    this.#handover = handover;
+    void this.#handToWeb(handover.signal).finally(() => {
+      if (this.#handover === handover) this.#handover = null;
+    });
+  }
+
+  cancelHandover(): boolean {
+    if (!this.#handover) return false;
+    this.#handover.abort();
+    this.#handover = null;
+    this.#stage.feed.say("No longer waiting for the browser.");
+    return true;
+  }
+
+  async #handToWeb(signal: AbortSignal): Promise<void> {
+    const { site, link, feed, controls } = this.#stage;
+    const said: string[] = [];
+    const say = (line: string): void => {
+      said.push(line);
+      if (/^\s*(https?:\/\/|ssh -)/.test(line))
+        feed.add({ kind: "output", output: { kind: "copy", text: line.trim() } });
+      else feed.add({ kind: "output", output: { kind: "text", text: line } });
+    };
+    try {
+      const { handToWeb } = await import("../../handover/web/hand-over.ts");
+      await soon(controls.composer.flush());
+      const result = await handToWeb({ site, link, say, signal });
+      await soon(controls.composer.flush());
+      if (signal.aborted && result === "attached") return;
+      this.#handover = null;
+      // What the full screen said goes with it.
+      if (result === "released") this.#actions.leave(this.kind === "tui" && !this.flags.inline ? said : []);
+      else this.#park();
+    } catch (error) {
+      if (!signal.aborted) this.#actions.report(error);
+    }
+  }
+
+  #park(): void {
+    const { link, terminal, controls } = this.#stage;
+    const { composer } = controls;
+    this.#parked = new ParkedScreen(terminal, {
+      takeBack: () => void this.to(this.kind).catch(this.#actions.report),
+      leave: () => this.#actions.leave([`The browser has the conversation. ${resumeHint(link)}`]),
+    });
+    // A half-typed command is not in the draft.
+    if (composer.holdsCommand) this.#parked.typed.set(composer.text);
+    composer.unshare();
+    while (controls.dialogs.top) controls.dialogs.dismiss();
+    this.#display.show(this.#parked);
+    link.become(this.kind, true).catch(this.#actions.report);
+  }
+}

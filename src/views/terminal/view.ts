@@ -1,0 +1,235 @@
+import { inputHistory } from "../../client/input-history.ts";
+import type { TerminalEnd, TerminalStart } from "../../handover/terminal.ts";
+import type { Link, LinkUpdate } from "../../protocol/link.ts";
+import { type Outcome, outputText, type Question } from "../../protocol/outcome.ts";
+import { isRefusal, messageOf } from "../../protocol/refusal.ts";
+import { chosenEditor, editExternally } from "./device/external-editor.ts";
+import type { Key } from "./device/keyboard.ts";
+import type { Terminal } from "./device/terminal.ts";
+import { Display } from "./display.ts";
+import { Feed } from "./feed.ts";
+import { Composer } from "./input/composer.ts";
+import { Controls } from "./input/controls.ts";
+import { isIdle, sendInOrder, until } from "./launch-prompts.ts";
+import { farewell, keepDraftForRestart, resumeHint, soon } from "./leaving.ts";
+import { CLOSINGS, newsReader } from "./news.ts";
+import { Sender } from "./sender.ts";
+import type { ScreenLoaders, Stage } from "./stage.ts";
+import { Switcher } from "./switcher.ts";
+
+type ViewEnd = TerminalEnd | { kind: "open"; start: Pick<TerminalStart, "link" | "kind" | "flags"> };
+
+/** An answer is often followed by the next question, and keys typed ahead are meant for that. */
+const NEXT_QUESTION_MS = 150;
+
+/** One conversation on the terminal. Its link, composer and dialogs stay as they are while the screens change. */
+export class TerminalView {
+  readonly #start: TerminalStart;
+  readonly #link: Link;
+  readonly #terminal: Terminal;
+  readonly #feed: Feed;
+  readonly #composer: Composer;
+  readonly #controls: Controls;
+  readonly #sender: Sender;
+  readonly #display: Display;
+  readonly #switcher: Switcher;
+  readonly #ending = new AbortController();
+  #finish: (end: ViewEnd, parting?: string[]) => void = () => {};
+  #exitAsked = false;
+
+  constructor(start: TerminalStart, terminal: Terminal, screens: ScreenLoaders) {
+    const { link, site } = start;
+    const redraw = (): void => this.#display?.redraw();
+    const report = (error: unknown): void => this.#report(error);
+    this.#start = start;
+    this.#link = link;
+    this.#terminal = terminal;
+    this.#feed = new Feed(link, redraw);
+    this.#composer = new Composer(link, inputHistory(site.places), redraw);
+    this.#sender = new Sender({
+      link,
+      feed: this.#feed,
+      keyboard: terminal.keyboard,
+      act: (outcome) => this.#act(outcome),
+      giveBack: (text) => this.#composer.giveBack(text),
+      report,
+    });
+    this.#controls = new Controls(link, this.#composer, {
+      send: (text, steer) => this.#send(text, steer),
+      exit: () => this.#send("/exit"),
+      cancelHandover: () => this.#switcher.cancelHandover(),
+      editExternally: (text) => this.#stepAside(() => editExternally(text, site.env)),
+      holdKeysFor: (work) => this.#sender.holdKeysFor(work),
+      isLively: () => this.#display.screen?.lively === true,
+      report,
+      redraw,
+    });
+    const stage: Stage = { site, terminal, link, feed: this.#feed, controls: this.#controls, redraw };
+    this.#display = new Display(stage, screens);
+    this.#switcher = new Switcher(stage, this.#display, start, {
+      send: (text) => this.#send(text),
+      leave: (parting) => this.#finish({ kind: "exit", code: 0 }, parting),
+      report,
+    });
+  }
+
+  /** Keys are held when it begins, and again when it ends, so that none falls between two conversations. */
+  async run(resumeKeys: () => void): Promise<{ end: ViewEnd; heldKeys: () => void }> {
+    const link = this.#link;
+    const terminal = this.#terminal;
+    const ended = new Promise<{ end: ViewEnd; parting: string[]; heldKeys: () => void }>((resolve) => {
+      this.#finish = (end, parting = []) => {
+        if (this.#ending.signal.aborted) return;
+        this.#ending.abort();
+        resolve({ end, parting, heldKeys: terminal.keyboard.hold() });
+      };
+    });
+    terminal.keyboard.onKey = (key) => this.#handle(key);
+    terminal.events = {
+      resize: () => this.#display.redraw(),
+      end: (code) => this.#finish({ kind: "exit", code }),
+      suspend: () => void this.#stepAside(() => terminal.stopJob()),
+    };
+    const readNews = newsReader(link, this.#feed, () => this.#switcher.isParked || terminal.bell());
+    const unsubscribe = link.subscribe((update) => {
+      readNews(update);
+      this.#follow(update);
+    });
+    link.handlers = { ask: (question, signal) => this.#ask(question, signal), wake: (kind) => this.#switcher.to(kind) };
+    await this.#switcher.begin();
+    if (terminal.hasKeys) link.request("view/greet", {}).catch(() => {});
+    void this.#sendLaunchPrompts();
+    resumeKeys();
+
+    const { end, parting, heldKeys } = await ended;
+    unsubscribe();
+    this.#switcher.cancelHandover();
+    this.#display.hide();
+    if (end.kind !== "open") await terminal.release();
+    if (end.kind === "restart") await keepDraftForRestart(link, this.#composer, this.#sender, heldKeys);
+    else await soon(this.#composer.flush());
+    farewell(terminal, parting);
+    return { end, heldKeys };
+  }
+
+  #handle(key: Key): void {
+    const { screen } = this.#display;
+    if (this.#ending.signal.aborted) this.#controls.handle(key);
+    else if (key.name === "ctrl+z") this.#terminal.events?.suspend();
+    else if (key.name === "f2") this.#switcher.swap();
+    else if (key.name === "ctrl+l") this.#display.show();
+    else if (!screen?.handle(key)) this.#controls.handle(key);
+    this.#display.redraw();
+  }
+
+  #send(text: string, steer = false): void {
+    if (text.trim() === "/exit") {
+      // A host that is gone, or has not answered the first request, must not keep the user here.
+      if (this.#exitAsked || this.#link.status.kind !== "live") return this.#finish({ kind: "exit", code: 0 });
+      this.#exitAsked = true;
+    }
+    void this.#sender.send({ text }, steer).then(() => {
+      this.#exitAsked = false;
+    });
+  }
+
+  async #sendLaunchPrompts(): Promise<void> {
+    const link = this.#link;
+    let code = 0;
+    link.subscribe((update) => {
+      if (update.type === "turn/ended" && update.ending.kind === "failed") code = update.ending.exitCode;
+    });
+    if (!(await sendInOrder(this.#start.prompts, link, this.#sender, this.#ending.signal))) code = 2;
+    if (this.#terminal.hasKeys || this.#ending.signal.aborted) return;
+
+    await until(link, () => isIdle(link) || link.state.approval !== null);
+    if (link.state.approval) {
+      const cure = `${resumeHint(link)} With -y, nothing is asked.`;
+      return this.#finish({ kind: "exit", code: 1 }, [
+        `An approval waits, and there is no terminal to answer on. ${cure}`,
+      ]);
+    }
+    await link.submit("/exit").catch(() => {});
+    this.#finish({ kind: "exit", code });
+  }
+
+  async #act({ output = [], action }: Outcome): Promise<void> {
+    const link = this.#link;
+    const { kind, flags } = this.#switcher;
+    if (action?.type === "leave") {
+      const spoke = link.state.history.messages.some(({ role }) => role === "user");
+      return this.#finish(
+        { kind: "exit", code: 0 },
+        output.length > 0 || !spoke ? output.map(outputText) : [resumeHint(link)],
+      );
+    }
+    if (action?.type === "pick" && this.#display.screen?.lively) return this.#controls.pick(action.command);
+    for (const part of output) this.#feed.add({ kind: "output", output: part });
+    switch (action?.type) {
+      case "switch":
+        return action.target === "web" ? this.#switcher.toWeb() : this.#switcher.to(action.target);
+      case "restart":
+        return this.#finish({ kind: "restart", interface: kind, conversation: link.state.id });
+      case "open": {
+        const opened = await this.#start.openConversation(action.conversation);
+        return this.#finish({ kind: "open", start: { link: opened, kind, flags } });
+      }
+      case "clear":
+        this.#feed.clear();
+        this.#display.screen?.clear();
+        return this.#display.redraw();
+    }
+  }
+
+  async #ask(question: Question, signal: AbortSignal): Promise<string | null> {
+    if (!this.#terminal.hasKeys) return null;
+    const { env } = this.#start.site;
+    const answered =
+      question.kind === "edit" && chosenEditor(env)
+        ? this.#stepAside(() => editExternally(question.initial, env))
+        : this.#controls.ask(question, signal);
+    this.#sender.releaseKeys();
+    const answer = await answered;
+    if (answer !== null) this.#sender.holdKeysFor(new Promise(() => {}), NEXT_QUESTION_MS);
+    return answer;
+  }
+
+  #follow(update: LinkUpdate): void {
+    const { status, state, view } = this.#link;
+    this.#display.redraw();
+    if (update.type === "notice/added" && state.turn) this.#sender.releaseKeys();
+    if (update.type !== "link/status" || status.kind !== "resting") return;
+    const cause = status.closing && CLOSINGS[status.closing.reason];
+    if (status.problem) this.#finish({ kind: "exit", code: 1 }, [status.problem]);
+    // What this view asked for ends it by its own outcome.
+    else if (cause && status.closing?.by !== view.id && !this.#switcher.isHandingOver) {
+      this.#finish({ kind: "exit", code: 0 }, [`${state.id} ${cause}.`]);
+    }
+  }
+
+  /** Lends the terminal to another program, or to the shell. */
+  async #stepAside<Result>(work: () => Promise<Result>): Promise<Result | null> {
+    if (this.#ending.signal.aborted) return null;
+    const resumeKeys = this.#terminal.keyboard.hold();
+    this.#display.hide();
+    await this.#terminal.release();
+    try {
+      return await work();
+    } catch (error) {
+      this.#report(error);
+      return null;
+    } finally {
+      if (!this.#ending.signal.aborted) {
+        this.#terminal.acquire();
+        this.#display.show();
+      }
+      // The caller takes the result before the next key comes.
+      setImmediate(resumeKeys);
+    }
+  }
+
+  #report(error: unknown): void {
+    const trace = this.#start.flags.verbose && error instanceof Error && !isRefusal(error) ? error.stack : undefined;
+    this.#feed.say(trace ?? messageOf(error), "error");
+  }
+}
