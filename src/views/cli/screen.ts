@@ -61,7 +61,10 @@ export class CliScreen implements Screen {
     if (state.running) live.push([], ...runningLines(state.running, width, LATEST_OUTPUT));
     const activity = activityLine(state, width);
     const queue = panel.field ? queueLines(state, width, 3) : [];
-    if (this.#area instanceof PlainArea) return this.#drawPlain(this.#area, panel, reading, live, queue);
+    if (this.#area instanceof PlainArea) {
+      this.#drawPlain(this.#area, panel, reading, live, queue);
+      return;
+    }
 
     this.#printer.put("keys", reading);
     const field =

@@ -125,7 +125,10 @@ export class TerminalView {
   #send(text: string, steer = false): void {
     if (text.trim() === "/exit") {
       // A host that is gone, or has not answered the first request, must not keep the user here.
-      if (this.#exitAsked || this.#link.status.kind !== "live") return this.#finish({ kind: "exit", code: 0 });
+      if (this.#exitAsked || this.#link.status.kind !== "live") {
+        this.#finish({ kind: "exit", code: 0 });
+        return;
+      }
       this.#exitAsked = true;
     }
     void this.#sender.send({ text }, steer).then(() => {

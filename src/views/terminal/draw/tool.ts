@@ -100,8 +100,8 @@ function resultOutput({ text }: ToolResultRow): string[] {
   let fence: { ticks: string; repeatsCommand: boolean } | null = null;
   let afterHeading = false;
   for (const line of linesOf(text)) {
-    const [, ticks, info] = (!fence && /^(`{3,})([^`]*)$/.exec(line)) || [];
-    if (ticks) fence = { ticks, repeatsCommand: afterHeading && info === "bash" };
+    const [, ticks, info] = /^(`{3,})([^`]*)$/.exec(line) ?? [];
+    if (ticks && !fence) fence = { ticks, repeatsCommand: afterHeading && info === "bash" };
     else if (line === fence?.ticks) fence = null;
     else if (!fence && /^Ran (allowlisted )?command/.test(line)) afterHeading = true;
     else if (fence ? !fence.repeatsCommand : line.trim() !== "") lines.push(asLeftOnScreen(line));
