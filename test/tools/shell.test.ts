@@ -84,7 +84,7 @@ test.each([
   ["a sourced loop", "echo 'echo begun; until false; do sleep 600; done' > s.sh; . ./s.sh"],
   ["a command under set -e", "set -e; echo begun; sleep 600"],
   ["a fallback", "echo begun; sleep 600 || (touch never)"],
-  ["a substitution", "touch never$(echo begun >&2; sleep 600)"],
+  ["a loop over a process's output", "while read -r line; do echo $line; done < <(echo begun; sleep 600)"],
   ["a pipeline", "(echo begun; sleep 600) | while read -r line; do echo $line; done"],
   ["a wait", "sleep 600 & echo $! > pid; echo begun; wait"],
   ["a child in its own process group", "set -m; sh -c 'echo $$ > pid; echo begun; exec sleep 600'"],
@@ -103,14 +103,18 @@ test.each([
   expect(isAlive(await pidIn("earlier"))).toBe(true);
 });
 
-test("a shell that will not be interrupted is replaced", async () => {
-  const { shell, printed, seen } = await createToolbox();
+test.each([
+  ["will not be interrupted", "trap '' USR1; echo begun; while :; do sleep 1; done"],
+  ["would run a command with half of a substitution", "touch never$(echo begun >&2; sleep 600)"],
+])("a shell that %s is replaced", async (_, command) => {
+  const { shell, printed, seen, exists } = await createToolbox();
+  await shell("export KEPT=yes");
   const interrupt = new AbortController();
-  const result = shell("trap '' USR1; echo begun; while :; do sleep 1; done", interrupt.signal);
+  const result = shell(command, interrupt.signal);
   await expect.poll(() => seen.live).toContain("begun\n");
   interrupt.abort();
   expect((await result).content).toContain("A new shell");
-  expect(await printed("echo next")).toBe("next");
+  expect([await printed("echo $KEPT"), exists("never")]).toEqual(["yes", false]);
 });
 
 test("a timeout ends the command and says so", async () => {

@@ -7,7 +7,7 @@ import { Refusal } from "../../protocol/refusal.ts";
 import { type Guarded, spawnGuarded } from "../guard.ts";
 import { DRIVER, LAUNCHER, quoted } from "./driver.ts";
 import { splitAtMark } from "./marked.ts";
-import { isRunning, type Process, roots, signal, startedBy, withDescendants } from "./processes.ts";
+import { awaitsSubstitution, isRunning, type Process, roots, signal, startedBy, withDescendants } from "./processes.ts";
 
 /** What a new shell takes over from an old one. */
 export interface ShellState {
@@ -98,7 +98,7 @@ export class Bash {
     const completion = this.#completion();
     let stopping: Promise<void> | undefined;
     const stop = (): void => {
-      stopping = this.#interrupt(earlier);
+      stopping = this.#interrupt(command, earlier);
     };
     abort?.addEventListener("abort", stop);
     this.#channel.write(`${command}\0`);
@@ -159,28 +159,30 @@ export class Bash {
     return { code, answer: "" };
   }
 
-  async #interrupt(earlier: Set<number>): Promise<void> {
+  async #interrupt(command: string, earlier: Set<number>): Promise<void> {
+    const { child } = this.#guarded;
     const began = Date.now();
     const doomed = new Set<number>();
-    while (this.alive && Date.now() - began < GIVE_UP_AFTER_MS) {
+    for (let waited = 0; this.alive && waited < GIVE_UP_AFTER_MS; waited = Date.now() - began) {
       const running = this.#complete !== null;
       // First, so that bash runs nothing more once its child has ended.
-      if (running) this.#guarded.child.kill("SIGUSR1");
+      if (running) child.kill("SIGUSR1");
       const all = this.#processes();
-      const spared = new Set(
-        withDescendants(
-          all.filter(({ pid }) => earlier.has(pid)),
-          all,
-        ),
-      );
-      for (const each of all) {
-        if (!spared.has(each) && !doomed.has(each.pid) && signal(each.pid, "SIGTERM")) doomed.add(each.pid);
+      // Were the `$(…)` ended, bash would still run `rm -r dir/$(…)`, with nothing in its place.
+      if (running && awaitsSubstitution(child.pid ?? 0, command)) {
+        if (waited > KILL_AFTER_MS) break;
+      } else {
+        const old = all.filter(({ pid }) => earlier.has(pid));
+        const spared = new Set(withDescendants(old, all));
+        for (const each of all) {
+          if (!spared.has(each) && !doomed.has(each.pid) && signal(each.pid, "SIGTERM")) doomed.add(each.pid);
+        }
+        const left = [...doomed].filter(isRunning);
+        if (!running && left.length === 0) return;
+        if (waited > KILL_AFTER_MS) for (const pid of left) signal(pid, "SIGKILL");
       }
-      const left = [...doomed].filter(isRunning);
-      if (!running && left.length === 0) return;
-      if (Date.now() - began > KILL_AFTER_MS) for (const pid of left) signal(pid, "SIGKILL");
       await delay(20);
     }
-    if (this.#complete) await this.end();
+    if (this.#complete) child.kill("SIGKILL");
   }
 }

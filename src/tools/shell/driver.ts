@@ -19,6 +19,9 @@ const UNWIND = `{ if [[ $BASH_COMMAND == __segue_next ]]; then builtin trap - DE
   elif [[ -n \${FUNCNAME-}\${BASH_SOURCE-} ]]; then builtin return 2;
   else ! builtin continue 9999; fi; } 2>/dev/null`;
 
+/** Under `set -e`, it lets an interrupt's trap run before the ended child makes bash exit. As `trap -p` prints it. */
+export const ERROR_TRAP = "trap -- '{ builtin :; } 2>/dev/null' ERR";
+
 /**
  * The loop that bash runs, in what bash 3.2 has. $1 is the mark that ends a command's output.
  * A report is four fields, each ended by NUL: what the command wrote to the channel, its status, the cwd, the exports.
@@ -47,6 +50,7 @@ __segue_next() {
 trap '{ __segue_status=$?; builtin trap - DEBUG; __segue_report "exit $__segue_status"; } 2>/dev/null' EXIT;
 trap '{ if [[ -n $__segue_running ]]; then builtin set +e; builtin shopt -s extdebug;
   builtin trap "$__segue_unwind" DEBUG; fi; } 2>/dev/null' USR1;
+${ERROR_TRAP};
 while { __segue_next; } 2>/dev/null; do
   for __segue_once in 1; do builtin eval -- "$__segue_command" </dev/null >&${OUTPUT} 2>&1; done;
 done

@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { dirname, isAbsolute } from "node:path";
 import type { Environment } from "../../config/places.ts";
 import { isInside, realPlace } from "../paths.ts";
+import { ERROR_TRAP } from "./driver.ts";
 import type { PlainCommand, PlainScript } from "./plain.ts";
 import { onlyReads, STEERED_BY } from "./readers.ts";
 import type { ShellSession } from "./session.ts";
@@ -64,7 +65,7 @@ async function genuineAmong(names: string[], shell: ShellSession, { workspace, e
   const each = names.map((name) => [print(STEERED_BY.get(name)), `builtin type -t ${name}`, `builtin type -p ${name}`]);
   const script = [general, ...each].map((lines) => lines.join("; ")).join("; builtin printf '\\037'; ");
   const [surroundings, ...answers] = (await shell.ask(script)).split("\x1f");
-  if (surroundings !== LOADER_VARIABLES.map((name) => env[name] ?? "").join("")) return [];
+  if (surroundings?.replace(`${ERROR_TRAP}\n`, "") !== LOADER_VARIABLES.map((name) => env[name] ?? "").join("")) return [];
 
   const folders = (env.PATH ?? "").split(":").filter(isAbsolute);
   return names.filter((name, at) => {

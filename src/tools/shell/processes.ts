@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 
 export interface Process {
   pid: number;
@@ -31,6 +31,19 @@ export function withDescendants(ancestors: Process[], all: Process[]): Process[]
 
 export function isRunning(pid: number): boolean {
   return existsSync("/proc/self/stat") ? fromProc(`${pid}`).length > 0 : signal(pid, 0);
+}
+
+/** Whether a shell is reading the output of a `$(…)`. Without /proc, whether its command has one. */
+export function awaitsSubstitution(shell: number, command: string): boolean {
+  if (!existsSync("/proc/self/stat")) return /\$\((?!\()|`/.test(command);
+  // Its pipe gets the lowest free descriptor. Those of `<(…)` and of the driver are high.
+  return [3, 4, 5, 6, 7, 8, 9].some((descriptor) => {
+    try {
+      return readlinkSync(`/proc/${shell}/fd/${descriptor}`).startsWith("pipe:");
+    } catch {
+      return false;
+    }
+  });
 }
 
 /** False if the process is gone, or is not ours to signal. */

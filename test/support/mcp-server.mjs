@@ -1,0 +1,44 @@
+// A small MCP server. Run as a program it speaks over stdio, writes its PID to `mcp.pid`, and ignores the end of its input.
+import { writeFileSync } from "node:fs";
+import { createInterface } from "node:readline";
+
+const text = (value) => ({ content: [{ type: "text", text: value }] });
+const tools = {
+  echo: (input) => text(`echo ${input.text}`),
+  env: () => text(JSON.stringify(process.env)),
+  fail: () => ({ ...text("no good"), isError: true }),
+  picture: () => ({ content: [{ type: "image", mimeType: "image/png", data: "iVBORw0KGgoAAAANSUhEUg==" }] }),
+  hang: () => undefined,
+  crash: () => process.stderr.write("out of luck\n", () => process.exit(1)) && undefined,
+  "odd.name": () => text("dot"),
+  "odd/name": () => text("slash"),
+  ["long".repeat(20)]: () => text("long"),
+};
+const inputSchema = { type: "object", properties: { text: { type: "string" } } };
+
+/** The answer to a message, if it gets one. */
+export function answer({ id, method, params }) {
+  const result = {
+    initialize: () => ({
+      protocolVersion: params.protocolVersion,
+      capabilities: { tools: {} },
+      serverInfo: { name: "test", version: "1" },
+    }),
+    "tools/list": () => {
+      const all = Object.keys(tools).map((name) => ({ name, description: `The ${name} tool.`, inputSchema }));
+      return params?.cursor ? { tools: all.slice(2) } : { tools: all.slice(0, 2), nextCursor: "2" };
+    },
+    "tools/call": () => tools[params.name](params.arguments),
+  }[method]?.();
+  return result && JSON.stringify({ jsonrpc: "2.0", id, result });
+}
+
+if (process.argv[1]?.endsWith("mcp-server.mjs")) {
+  writeFileSync("mcp.pid", `${process.pid}\n`);
+  setTimeout(() => process.exit(), 600_000);
+  console.log("a banner that is not JSON");
+  for await (const line of createInterface({ input: process.stdin })) {
+    const reply = answer(JSON.parse(line));
+    if (reply) console.log(reply);
+  }
+}

@@ -1,0 +1,44 @@
+import { expect, test } from "vitest";
+import { DEFAULT_TOOLS, offeredTools, selectTools } from "../../src/tools/selection.ts";
+import { createToolbox } from "../support/toolbox.ts";
+
+const select = (values, current) => selectTools(values.split(" "), current.split(","), ["docs", "db"]).join(",");
+
+test.each([
+  ["shell,read", "save", "shell,read"],
+  ["shell read,", "save", "shell,read"],
+  ["+read,patch", "save,tmux", "save,tmux,read,patch"],
+  ["-save,tmux,ipython", "save,tmux,read", "read"],
+  ["+read -save", "save", "read"],
+  ["none", "save,mcp", ""],
+  ["read-only", "save,mcp", "read"],
+  ["shell,complete", "save", "shell"],
+  ["read,docs,db.query", "mcp", "read,docs.*,db.query"],
+  ["-docs", "read,mcp", "read,db.*"],
+  ["-mcp", "read,mcp,db.query", "read"],
+])("-t %s turns %s into %j", (values, current, expected) => {
+  expect(select(values, current)).toBe(expected);
+});
+
+test.each([
+  ["shel", 'no tool "shel". Choose from: shell'],
+  ["-shel", 'no tool "shel"'],
+  ["+ipython", "ipython is a gptme tool that Segue lacks"],
+  ["none,shell", "cannot be combined"],
+  ["-db.query", "Take out all of db"],
+  [",", "No tool is named"],
+])("-t %s is refused", (values, cause) => {
+  expect(() => select(values, "mcp")).toThrow(cause);
+});
+
+test("a saved list offers what Segue has and names what it lacks", async () => {
+  const { toolbox } = await createToolbox();
+  const { tools, lacking } = offeredTools(["tmux", "save", "mcp", "complete", "shell", "down.*", "ipython"], toolbox);
+  expect([tools.map(({ name }) => name), lacking]).toEqual([["shell", "save"], ["tmux", "ipython"]]);
+});
+
+test("the default tools' descriptions and schemas are under 2.8 KB", async () => {
+  const { tools } = offeredTools(DEFAULT_TOOLS, (await createToolbox()).toolbox);
+  expect(tools).toHaveLength(6);
+  expect(JSON.stringify(tools).length).toBeLessThan(2800);
+});
