@@ -1,12 +1,17 @@
 import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process";
 
+/** A script goes to bash in the environment. On the command line, any `pkill -f` of one of its words would hit it. */
+export const RUN_SCRIPT = 'eval "$SEGUE_SCRIPT"';
+
 /**
- * Waits for its input to close, as it does however the host ends. Then it ends the session that $1 leads,
+ * Waits for its input to close, as it does however the host ends. Then it ends the session that $leader leads,
  * and all that descends from it: TERM at once, and KILL for what is left after about a second.
  * Without /proc it knows the process group, not the session.
  */
 const WATCHDOG = `
+trap '' TERM
 read -r _
+SECONDS=0
 list() {
   if [ ! -r /proc/self/stat ]; then ps -A -o pid= -o state= -o ppid= -o pgid=; return; fi
   for file in /proc/[0-9]*/stat; do
@@ -21,13 +26,13 @@ for ((round = 0; round < 30; round++)); do
   until [ "$known" = "$before" ]; do
     before=$known alive=
     while read -r pid state parent session; do
-      [[ $state != Z* && ($session == "$1" || $known == *" $pid "* || $known == *" $parent "*) ]] || continue
+      [[ $state != Z* && ($session == "$leader" || $known == *" $pid "* || $known == *" $parent "*) ]] || continue
       alive="$alive $pid"
       [[ $known == *" $pid "* ]] || known="$known$pid "
     done < <(echo "$table")
   done
   [ -n "$alive" ] || break
-  if ((round == 0)); then kill -TERM -- "-$1" $alive; elif ((SECONDS > 1 || round > 15)); then kill -KILL -- "-$1" $alive; fi
+  if ((round == 0)); then kill -TERM -- "-$leader" $alive; elif ((SECONDS > 1 || round > 15)); then kill -KILL -- "-$leader" $alive; fi
   ((round == 0)) || sleep 0.05
 done
 `;
@@ -42,9 +47,9 @@ export interface Guarded {
 export function spawnGuarded(command: string, args: string[], options: SpawnOptions): Guarded {
   const child = spawn(command, args, { ...options, detached: true });
   if (child.pid === undefined) return { child, end: async () => {} };
-  const watchdog = spawn("bash", ["--norc", "-c", WATCHDOG, "segue-watchdog", `${child.pid}`], {
+  const watchdog = spawn("bash", ["--norc", "-c", RUN_SCRIPT, "segue-watchdog"], {
     cwd: "/",
-    env: { PATH: `/usr/bin:/bin:${options.env?.PATH ?? ""}` },
+    env: { PATH: `/usr/bin:/bin:${options.env?.PATH ?? ""}`, SEGUE_SCRIPT: WATCHDOG, leader: `${child.pid}` },
     stdio: ["pipe", "ignore", "ignore"],
     detached: true,
   });

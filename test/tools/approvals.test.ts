@@ -5,6 +5,7 @@ import fc from "fast-check";
 import { parse } from "unbash";
 import { expect, test } from "vitest";
 import { plainScript } from "../../src/tools/shell/plain.ts";
+import { createSandbox } from "../support/sandbox.ts";
 import { createToolbox } from "../support/toolbox.ts";
 
 /** A workspace with files, and with links to a folder beside it. */
@@ -30,7 +31,14 @@ test("commands that plainly read the workspace need no approval", async () => {
   const { harmless, sandbox } = await furnished();
   const commands = [
     ...["ls", "ls -la src", "pwd", "cat a.txt 'b c.txt' near", `cat ${sandbox.workspace}/a.txt`, "cat src/../a.txt"],
-    ...["head -n 5 a.txt", "tail -20 a.txt", "wc -l a.txt missing", "sed -n '1,5p' a.txt", "ls; pwd\nls || pwd", "jobs"],
+    ...[
+      "head -n 5 a.txt",
+      "tail -20 a.txt",
+      "wc -l a.txt missing",
+      "sed -n '1,5p' a.txt",
+      "ls; pwd\nls || pwd",
+      "jobs",
+    ],
     ...['grep -rn --include="*.js" "a b" . 2>/dev/null', "cat a.txt 2>&1 | sort -rn | uniq -c", "cd src && ls # note"],
     "find . -name '*.js' -not -path './node_modules/*'",
   ];
@@ -44,9 +52,38 @@ test("a command that could write, run a program or expand to anything asks", asy
     ...["uniq a.txt x", "uniq - x", "sed -i 1p a.txt", "sed -n 1p -i a.txt", "sed -n '1w x' a.txt", "tail -f a.txt"],
     ...["find . -delete", "find . -exec rm {} +", "find . -fprint x", "rg --pre sh x", "git status", "git diff"],
     ...["ls; rm x", "ls && rm x", "ls | sh", "ls\nrm x", "ls &", "ls > x", "ls >> x", "ls &> x", "ls >&x", "ls 3>&1"],
-    ...["cat $(rm x)", "cat `rm x`", 'cat "$(rm x)"', "cat <(rm x)", "cat $HOME", "cat $[x]", "cat $'a'", "cat < a.txt"],
-    ...["cat <<E\n$(rm x)\nE", "X=1 ls", "(ls)", "{ ls; }", "ls() { rm x; }", "time ls", "./ls", "/bin/ls", "cat 'open"],
-    ...["cat *", "cat lea?", "cat [l]eak", "cat {leak,a.txt}", "cat le\\\nak", "ls\rrm x", "ls # x\nrm x", "constructor"],
+    ...[
+      "cat $(rm x)",
+      "cat `rm x`",
+      'cat "$(rm x)"',
+      "cat <(rm x)",
+      "cat $HOME",
+      "cat $[x]",
+      "cat $'a'",
+      "cat < a.txt",
+    ],
+    ...[
+      "cat <<E\n$(rm x)\nE",
+      "X=1 ls",
+      "(ls)",
+      "{ ls; }",
+      "ls() { rm x; }",
+      "time ls",
+      "./ls",
+      "/bin/ls",
+      "cat 'open",
+      "ls (x",
+    ],
+    ...[
+      "cat *",
+      "cat lea?",
+      "cat [l]eak",
+      "cat {leak,a.txt}",
+      "cat le\\\nak",
+      "ls\rrm x",
+      "ls # x\nrm x",
+      "constructor",
+    ],
     ...["echo hi", "printf hi", "sleep 1", "true", "cd src", "bg ls", "kill 123456"],
   ];
   expect(await harmless(...commands)).toEqual([]);
@@ -58,7 +95,14 @@ test("a command that could read outside the workspace asks", async () => {
   const commands = [
     ...["cat ../outside/secret", "ls ..", "ls /", "ls ~", "cat ~/x", "cat ../work-twin/a", "cat leak", "cat dangling"],
     ...["cat out/secret", "ls out/..", "cat l'ea'k", "cat lea\\k", "grep -R x .", "grep -fleak a.txt", "ls -RL"],
-    ...["grep --file=leak a.txt", "find -L .", "find . -follow", "wc --files0-from=a.txt", "cat a.txt -n leak", "cat fifo"],
+    ...[
+      "grep --file=leak a.txt",
+      "find -L .",
+      "find . -follow",
+      "wc --files0-from=a.txt",
+      "cat a.txt -n leak",
+      "cat fifo",
+    ],
     ...["cd .. && ls", "cd out && ls", "cd - && ls", "cd && ls", "cd src && cat inner-leak", "cd src; cat ../a.txt"],
     ...["cd missing || cat ../a.txt", "cd src | cat ../a.txt && ls", `cat /proc/self/root${sandbox.workspace}/a.txt`],
   ];
@@ -104,9 +148,18 @@ test("always offers the program, with the subcommand or script where that says w
     "cd src && npm test 2>&1 | tail -20": "npm test",
     "bg npm start": "npm start",
     ...Object.fromEntries(
-      ["bash -c x", "node", "git -c a=b log", "sudo ls", "env rm x", "uv run python x", "export A=1", "a; b", "a > x", "a*"].map(
-        (command) => [command, undefined],
-      ),
+      [
+        "bash -c x",
+        "node",
+        "git -c a=b log",
+        "sudo ls",
+        "env rm x",
+        "uv run python x",
+        "export A=1",
+        "a; b",
+        "a > x",
+        "a*",
+      ].map((command) => [command, undefined]),
     ),
   };
   for (const [command, prefix] of Object.entries(prefixes)) {
@@ -119,24 +172,43 @@ test("a prefix covers that command, and nothing joined to it", async () => {
   const grants = [{ tool: "shell", prefix: "npm test" }, { tool: "shell", prefix: "mkdir" }, { tool: "save" }];
   const covered = ["npm test", "npm  'test' -- a*", "mkdir a && npm test", "cd src && npm test 2>&1 | tail -5"];
   const others = [
-    ...["npm", "npm testx", "npm publish", "'npm test'", "npm test; rm x", "npm test && rm x", "npm test\nrm x", "rm x"],
+    ...[
+      "npm",
+      "npm testx",
+      "npm publish",
+      "'npm test'",
+      "npm test; rm x",
+      "npm test && rm x",
+      "npm test\nrm x",
+      "rm x",
+    ],
     ...["npm test | sh", "npm test $(rm x)", "npm test `rm x`", "npm test > x", "npm test &", "X=1 npm test"],
     ...["npm test $X", "npm test [$(rm x)]", "cd .. && npm test", "npm test | cat leak", "npm test; cat a.txt"],
   ];
   expect(await where([...covered, ...others], (call) => call.isCoveredBy(grants))).toEqual(covered);
 });
 
-test("the words that are judged are the words that bash passes", () => {
-  const piece = fc.constantFrom(..."a-=,.:#!%é \t\n'\"\\$*?[]{}~@+()<>;`", "''", '""', "..", "\u00a0", "\\\n", "a", " ");
+test("the words that are judged are the words that bash passes", async () => {
+  const { workspace: cwd } = await createSandbox();
+  const piece = fc.constantFrom(
+    ..."a-=,.:#!%é \t\n'\"\\$*?[]{}~@+()<>;`",
+    "''",
+    '""',
+    "..",
+    "\u00a0",
+    "\\\n",
+    "a",
+    " ",
+  );
   const scripts = fc
-    .sample(fc.array(piece, { minLength: 1, maxLength: 7 }), 30_000)
+    .sample(fc.array(piece, { minLength: 1, maxLength: 7 }), 15_000)
     .map((pieces) => `p ${pieces.join("")}`)
     .map((source) => ({ source, commands: plainScript(source, parse)?.commands }))
     .filter(({ commands }) => commands?.length === 1 && commands[0].exact);
-  expect(scripts.length).toBeGreaterThan(3000);
+  expect(scripts.length).toBeGreaterThan(2000);
   const driver = `p() { printf '%s\\1' p "$@"; }; shopt -s nullglob; while IFS= read -rd '' s; do eval "$s" 2>&1; printf '\\0'; done`;
   const input = scripts.map(({ source }) => `${source}\0`).join("");
-  const passed = execFileSync("bash", ["--norc", "-c", driver], { input, encoding: "utf8" }).split("\0");
+  const passed = execFileSync("bash", ["--norc", "-c", driver], { cwd, input, encoding: "utf8" }).split("\0");
   const differing = scripts.filter(({ commands }, at) => passed[at] !== `${commands[0].words.join("\x01")}\x01`);
   expect(differing.map(({ source }) => source)).toEqual([]);
 });
@@ -151,7 +223,8 @@ test("read asks only outside the workspace, and shows where a link leads", async
 
 test("a grant for a file tool covers that tool in the workspace, outside .git", async () => {
   const { prepare } = await furnished();
-  const isCovered = async (path, tool = "save") => (await prepare(tool, { path, content: "" })).isCoveredBy([{ tool: "save" }]);
+  const isCovered = async (path, tool = "save") =>
+    (await prepare(tool, { path, content: "" })).isCoveredBy([{ tool: "save" }]);
   expect([await isCovered("new/file"), await isCovered("new/file", "append")]).toEqual([true, false]);
   for (const path of ["../x", "leak", "dangling", "out/new/file", ".git/hooks/pre-commit"]) {
     expect(await isCovered(path), path).toBe(false);

@@ -13,7 +13,9 @@ async function site(routes, allowHosts = ["127.0.0.1"]) {
     asked.push(request.url);
     const route = routes[request.url];
     if (typeof route === "function") return route(response);
-    response.writeHead(route ? 200 : 404, { "content-type": route?.[0] ?? "text/plain" }).end(route?.[1] ?? "No such page");
+    response
+      .writeHead(route ? 200 : 404, { "content-type": route?.[0] ?? "text/plain" })
+      .end(route?.[1] ?? "No such page");
   }).listen(0, "127.0.0.1");
   await once(server, "listening");
   onTestFinished(() => server.close().closeAllConnections());
@@ -53,7 +55,11 @@ test("fragments, other encodings and plain data keep their text", async () => {
 });
 
 test("allowed hosts are checked before the first request and at each redirect", async () => {
-  const routes = { "/near": redirect("/end"), "/end": ["text/plain", "the end"], "/file": redirect("file:///nonexistent") };
+  const routes = {
+    "/near": redirect("/end"),
+    "/end": ["text/plain", "the end"],
+    "/file": redirect("file:///nonexistent"),
+  };
   const { browse, prepare, origin, asked } = await site(routes);
   const otherName = origin.replace("127.0.0.1", "localhost");
   routes["/far"] = redirect(`${otherName}/forbidden`);
@@ -70,10 +76,14 @@ test("errors, loops, binary files and oversized pages are named", async () => {
   const { browse } = await site({
     "/loop": redirect("/loop"),
     "/pdf": ["application/pdf", "%PDF"],
-    "/packed": (response) => response.writeHead(200, { "content-encoding": "gzip" }).end(gzipSync(Buffer.alloc(6 << 20))),
+    "/packed": (response) =>
+      response.writeHead(200, { "content-encoding": "gzip" }).end(gzipSync(Buffer.alloc(6 << 20))),
     "/cut": (response) => response.destroy(),
   });
-  expect(await browse("/none")).toEqual({ status: "failed", content: expect.stringMatching(/HTTP 404\n\nNo such page/) });
+  expect(await browse("/none")).toEqual({
+    status: "failed",
+    content: expect.stringMatching(/HTTP 404\n\nNo such page/),
+  });
   await expect(browse("/loop")).rejects.toThrow("more than 10 times");
   await expect(browse("/pdf")).rejects.toThrow("application/pdf");
   await expect(browse("/packed")).rejects.toThrow("5 MB");

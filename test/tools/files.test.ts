@@ -20,7 +20,11 @@ test("save, patch and append change a file only when run, and show the same diff
   const patch = await prepare("patch", { path: "lib/math.js", patch: hunk("b", "c") });
   const diff = "--- lib/math.js\n+++ lib/math.js\n@@ -1,2 +1,2 @@\n a\n-b\n+c\n";
   expect([patch.summary, patch.preview]).toEqual(["lib/math.js +1 -1", { kind: "diff", text: diff }]);
-  expect(await run(patch)).toEqual({ status: "ok", content: `Patch successfully applied to \`${path("lib/math.js")}\``, diff });
+  expect(await run(patch)).toEqual({
+    status: "ok",
+    content: `Patch successfully applied to \`${path("lib/math.js")}\``,
+    diff,
+  });
 
   expect((await call("append", { path: "lib/math.js", content: "d" })).content).toBe("Appended to lib/math.js");
   await call("append", { path: "lib/math.js", content: "e\n" });
@@ -58,7 +62,10 @@ test("each tool keeps a file's BOM and CRLF", async () => {
   const { sandbox, call, text } = await createToolbox();
   sandbox.write("f", "\ufeffa\r\nb\r\nc\r\n");
   const { diff } = await call("patch", { path: "f", patch: hunk("a\nb", "a\nx\ny") });
-  expect([text("f"), diff]).toEqual(["\ufeffa\r\nx\r\ny\r\nc\r\n", expect.stringContaining("@@\n a\n-b\n+x\n+y\n c\n")]);
+  expect([text("f"), diff]).toEqual([
+    "\ufeffa\r\nx\r\ny\r\nc\r\n",
+    expect.stringContaining("@@\n a\n-b\n+x\n+y\n c\n"),
+  ]);
   await call("append", { path: "f", content: "d\n" });
   expect(text("f")).toBe("\ufeffa\r\nx\r\ny\r\nc\r\nd\r\n");
   await call("save", { path: "f", content: "p\nq\n" });
@@ -105,8 +112,18 @@ test.each([
   ["part of a line", "let a = 1;", hunk("= 1", "= 2"), "let a = 2;"],
   ["a deletion with no empty line left", "a\nb\nc\n", "<<<<<<< ORIGINAL\nb\n=======\n>>>>>>> UPDATED", "a\nc\n"],
   ["a CRLF patch to an LF file", "a\nb\n", hunk("a\nb", "x\ny").replaceAll("\n", "\r\n"), "x\ny\n"],
-  ["a change that leaves mixed line ends alone", "a\r\nb\nc\r\nd\ne\n", hunk("c", "x") + hunk("e", "y"), "a\r\nb\nx\r\nd\ny\n"],
-  ["the resolution of a conflict", "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> x\n", hunk("<<<<<<< HEAD\na\n=======\nb\n>>>>>>> x", "c"), "c\n"],
+  [
+    "a change that leaves mixed line ends alone",
+    "a\r\nb\nc\r\nd\ne\n",
+    hunk("c", "x") + hunk("e", "y"),
+    "a\r\nb\nx\r\nd\ny\n",
+  ],
+  [
+    "the resolution of a conflict",
+    "<<<<<<< HEAD\na\n=======\nb\n>>>>>>> x\n",
+    hunk("<<<<<<< HEAD\na\n=======\nb\n>>>>>>> x", "c"),
+    "c\n",
+  ],
 ])("patch applies %s", (_, file, patch, expected) => {
   expect(applyPatch(file, patch)).toBe(expected);
 });
@@ -127,7 +144,9 @@ test.each([
 });
 
 test("a diff turns the old text into the new", () => {
-  const text = fc.array(fc.constantFrom("a\n", "b\n", "c\n", "\n", "d"), { maxLength: 30, size: "max" }).map((lines) => lines.join(""));
+  const text = fc
+    .array(fc.constantFrom("a\n", "b\n", "c\n", "\n", "d"), { maxLength: 30, size: "max" })
+    .map((lines) => lines.join(""));
   fc.assert(
     fc.property(text, text, text, text, (head, old, now, tail) => {
       const [before, after] = [head + old + tail, head + now + tail];
@@ -174,7 +193,9 @@ test("read stops at its limits and says how to go on", async () => {
   sandbox.write("many", "x\n".repeat(5000));
   sandbox.write("wide", `${"é".repeat(1_000_000)}\nnext\n`);
   expect((await call("read", { path: "many" })).content).toMatch(/\n2000\tx\n`+\n.*from line 2001/);
-  expect((await call("read", { path: "wide" })).content).toMatch(/\té{5000} \[cut: 1000000 characters in all\]\n2\tnext/);
+  expect((await call("read", { path: "wide" })).content).toMatch(
+    /\té{5000} \[cut: 1000000 characters in all\]\n2\tnext/,
+  );
 });
 
 test("read lists a folder and shows an image, and refuses what is neither nor text", async () => {
@@ -186,5 +207,6 @@ test("read lists a folder and shows an image, and refuses what is neither nor te
   expect((await call("read", { path: image })).files).toEqual([image]);
   await expect(call("read", { path: "false.jpg" })).rejects.toThrow("binary");
   await expect(call("read", { path: "missing" })).rejects.toThrow("does not exist");
-  for (const special of ["fifo", "/dev/zero"]) await expect(call("read", { path: special })).rejects.toThrow("not a file");
+  for (const special of ["fifo", "/dev/zero"])
+    await expect(call("read", { path: special })).rejects.toThrow("not a file");
 });

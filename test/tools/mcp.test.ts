@@ -39,7 +39,8 @@ test("a stdio server's tools ask, run, and give text, errors and images", async 
 
 test("tool names are distinct and valid for providers, and the selection decides which are offered", async () => {
   const { toolbox } = await connected();
-  const offered = (value) => offeredTools(selectTools([value], DEFAULT_TOOLS, ["local"]), toolbox).tools.map(({ name }) => name);
+  const offered = (value) =>
+    offeredTools(selectTools([value], DEFAULT_TOOLS, ["local"]), toolbox).tools.map(({ name }) => name);
   const names = offered("local");
   expect(new Set(names.filter((name) => /^[a-z][\w-]{0,63}$/.test(name))).size).toBe(9);
   expect(offered("-shell")).toEqual(expect.arrayContaining(names));

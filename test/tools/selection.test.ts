@@ -34,7 +34,10 @@ test.each([
 test("a saved list offers what Segue has and names what it lacks", async () => {
   const { toolbox } = await createToolbox();
   const { tools, lacking } = offeredTools(["tmux", "save", "mcp", "complete", "shell", "down.*", "ipython"], toolbox);
-  expect([tools.map(({ name }) => name), lacking]).toEqual([["shell", "save"], ["tmux", "ipython"]]);
+  expect([tools.map(({ name }) => name), lacking]).toEqual([
+    ["shell", "save"],
+    ["tmux", "ipython"],
+  ]);
 });
 
 test("the default tools' descriptions and schemas are under 2.8 KB", async () => {

@@ -14,7 +14,7 @@ test("a result has gptme's wording, with both streams in order", async () => {
     content: `Ran command: \`${command}\`\n\n\`\`\`stdout\na\nb\nc\nd\n\`\`\`\n\nReturn code: 1\n`,
   });
   expect(await shell("true")).toEqual({ status: "ok", content: "Ran command: `true`\n\nNo output\n" });
-  expect((await shell("true\nno_such_program")).content).toMatch(/line \d: no_such_program: command not found/);
+  expect((await shell("true\nno_such_program")).content).toMatch(/line 2: no_such_program: command not found/);
 });
 
 test("the directory, variables, arrays and functions carry over", async () => {
@@ -63,7 +63,7 @@ test("the shell has the host's environment without the server's token, and reads
   sandbox.write(join(sandbox.home, ".bashrc"), "export MINE=changed\n");
   const env = await printed("env");
   expect(env).toContain("MINE=kept");
-  expect(env).not.toMatch(/secret|__segue/);
+  expect(env).not.toMatch(/secret|__segue|SEGUE_/);
 });
 
 test("a command that wants a terminal or an editor fails at once, and the result says why", async () => {
@@ -159,6 +159,14 @@ test("closing ends the shell, its jobs and the processes that they orphaned", as
   expect(pids.filter(isAlive)).toEqual(pids);
   await toolbox.close();
   expect(pids.filter(isAlive)).toEqual([]);
+});
+
+test("a job gets to clean up before it is killed", async () => {
+  const { shell, pidIn, exists } = await createToolbox();
+  await shell("bg sh -c 'trap \"sleep 0.1; touch cleaned; exit\" TERM; echo $$ > pid; sleep 600 & wait'");
+  await pidIn("pid");
+  await shell("kill 1");
+  expect(exists("cleaned")).toBe(true);
 });
 
 test("long output keeps its head and tail, and all of it is in a private file that read may read", async () => {

@@ -59,9 +59,10 @@ export function writeReasoning(text: string): string {
 }
 
 export function syntaxOf({ toolFormat, tools }: Reading): Syntax {
-  // An MCP server is selected by its name, which its tools' names begin with.
-  const isTool = (tag: string): boolean =>
-    toolFormat === "markdown" && tools.some((name) => tag === name || tag.startsWith(`${name}__`));
+  // MCP tools are selected as `mcp` or `SERVER.TOOL`, and called as `mcp__SERVER__TOOL`.
+  const selects = (name: string, tag: string): boolean =>
+    name === "mcp" || name.includes(".") ? tag.startsWith("mcp__") : tag === name;
+  const isTool = (tag: string): boolean => toolFormat === "markdown" && tools.some((name) => selects(name, tag));
   return { isTool, xml: toolFormat === "xml", native: toolFormat === "tool" };
 }
 

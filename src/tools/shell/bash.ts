@@ -68,9 +68,9 @@ export class Bash {
   private constructor(cwd: string, env: Environment) {
     const mark = randomUUID();
     this.state = { cwd, exports: "" };
-    this.#guarded = spawnGuarded("bash", ["--norc", "-c", LAUNCHER, "bash", DRIVER, mark], {
+    this.#guarded = spawnGuarded("bash", ["--norc", "-c", LAUNCHER], {
       cwd,
-      env,
+      env: { ...env, SEGUE_SCRIPT: DRIVER, SEGUE_MARK: mark },
       stdio: ["ignore", "pipe", "ignore", "pipe"],
     });
     const { child } = this.#guarded;

@@ -1,3 +1,5 @@
+import { RUN_SCRIPT } from "../guard.ts";
+
 /** The descriptor on which bash reads commands and writes reports. High, since commands use the low ones. */
 export const CHANNEL = 201;
 const OUTPUT = 202;
@@ -9,7 +11,7 @@ const OUTPUT = 202;
 export const LAUNCHER = `set +o posix
 exec ${CHANNEL}<&3 3<&-
 exec > >(exec cat ${CHANNEL}<&-) 2>&1
-exec "$BASH" --norc -c "$1" bash "$2"`;
+exec "$BASH" --norc -c '${RUN_SCRIPT}' bash`;
 
 /**
  * Runs before each command once an interrupt has come. It leaves functions and sourced files, then every loop
@@ -23,13 +25,13 @@ const UNWIND = `{ if [[ $BASH_COMMAND == __segue_next ]]; then builtin trap - DE
 export const ERROR_TRAP = "trap -- '{ builtin :; } 2>/dev/null' ERR";
 
 /**
- * The loop that bash runs, in what bash 3.2 has. $1 is the mark that ends a command's output.
+ * The loop that bash runs, in what bash 3.2 has. SEGUE_MARK ends a command's output.
  * A report is four fields, each ended by NUL: what the command wrote to the channel, its status, the cwd, the exports.
  * It is all one line, so that bash counts a command's lines from 1 in its messages.
  */
 export const DRIVER = `
-__segue_mark=$1 __segue_running= __segue_unwind='${UNWIND}';
-set --;
+__segue_mark=$SEGUE_MARK __segue_running= __segue_unwind='${UNWIND}';
+unset SEGUE_SCRIPT SEGUE_MARK;
 exec ${OUTPUT}>&1;
 __segue_report() {
   builtin printf '\\0%s\\0' "$1";

@@ -65,7 +65,8 @@ async function genuineAmong(names: string[], shell: ShellSession, { workspace, e
   const each = names.map((name) => [print(STEERED_BY.get(name)), `builtin type -t ${name}`, `builtin type -p ${name}`]);
   const script = [general, ...each].map((lines) => lines.join("; ")).join("; builtin printf '\\037'; ");
   const [surroundings, ...answers] = (await shell.ask(script)).split("\x1f");
-  if (surroundings?.replace(`${ERROR_TRAP}\n`, "") !== LOADER_VARIABLES.map((name) => env[name] ?? "").join("")) return [];
+  if (surroundings?.replace(`${ERROR_TRAP}\n`, "") !== LOADER_VARIABLES.map((name) => env[name] ?? "").join(""))
+    return [];
 
   const folders = (env.PATH ?? "").split(":").filter(isAbsolute);
   return names.filter((name, at) => {

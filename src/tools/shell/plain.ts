@@ -1,4 +1,4 @@
-import type { AndOr, Command, CommandArgument, PipelineNode, parse, Redirection, WordPart } from "unbash";
+import type { AndOr, Command, CommandArgument, PipelineNode, parse, Redirection, Word, WordPart } from "unbash";
 
 export interface PlainCommand {
   words: string[];
@@ -6,6 +6,8 @@ export interface PlainCommand {
   exact: boolean;
   /** It reads the output of the command before it. */
   piped: boolean;
+  /** Where its words and redirections stand in the source. */
+  spans: { pos: number; end: number }[];
 }
 
 /** A script that does nothing but run the commands that it shows, with the words that it shows. */
@@ -19,12 +21,13 @@ const LONGEST = 10_000;
 
 /** `null` for a script with any substitution, variable, assignment, control flow, `&` or redirection to a file. */
 export function plainScript(source: string, parser: typeof parse): PlainScript | null {
-  // Parsers differ most easily over control characters and continued lines.
-  if (source.length > LONGEST || /[\x00-\x08\x0b-\x1f\x7f]|\S\\\n/.test(source)) return null;
+  // Parsers differ most easily over control characters, continued lines and the old `$[…]`.
+  if (source.length > LONGEST || /[\x00-\x08\x0b-\x1f\x7f]|\S\\\n|\\$|\$\[/.test(source)) return null;
   const script = parser(source);
   if (script.errors?.length || script.commands.some(({ background }) => background)) return null;
   const commands = script.commands.flatMap(({ command }) => commandsIn(command));
   if (commands.length === 0 || !commands.every((command) => command !== null)) return null;
+  if (!accountsFor(source, commands)) return null;
 
   const [first, second] = commands;
   const top = script.commands.length === 1 ? script.commands[0]?.command : undefined;
@@ -47,10 +50,26 @@ function plainCommand({ name, prefix, args, redirects }: Command, piped: boolean
   if (!name || prefix.length > 0 || !redirects.every(writesNoFile)) return null;
   const all: CommandArgument[] = [name, ...args];
   if (!all.every((word) => word.type === "Word")) return null;
-  const parts = all.flatMap(({ parts = [] }) => parts);
-  if (!parts.every((part) => isText(part) || (part.type === "Glob" && (part.parts ?? []).every(isText)))) return null;
-  const expands = parts.some(({ type }) => type === "Glob") || all.some(({ text }) => /(^|[=:])~/.test(text));
-  return { words: all.map(({ value }) => value), exact: !expands, piped };
+  const isPlain = (part: WordPart): boolean =>
+    isText(part) || (part.type === "Glob" && (part.parts ?? []).every(isText));
+  if (!all.every(({ parts = [] }) => parts.every(isPlain))) return null;
+  const bare = all.map(unquotedText).join(" ");
+  if (/[$`(){}]/.test(bare)) return null;
+  const exact = !/[*?[]|(^|[ =:])~/.test(bare);
+  return { words: all.map(({ value }) => value), exact, piped, spans: [...all, ...redirects] };
+}
+
+/** What is left of a word without its quoted and escaped characters. */
+function unquotedText({ text, parts }: Word): string {
+  const bare = parts?.map((part) => (part.type.endsWith("Quoted") ? "" : part.text)).join("") ?? text;
+  return bare.replace(/\\./gs, "");
+}
+
+/** The parser is tolerant, and drops some malformed text with no error. Between words only separators may stand. */
+function accountsFor(source: string, commands: PlainCommand[]): boolean {
+  const spans = commands.flatMap((command) => command.spans).sort((a, b) => a.pos - b.pos);
+  const gaps = [...spans, { pos: source.length }].map(({ pos }, at) => source.slice(spans[at - 1]?.end ?? 0, pos));
+  return gaps.every((gap) => gap.replace(/[ \t\n;&|]|\\\n|#[^\n]*/g, "") === "");
 }
 
 function isText(part: WordPart): boolean {

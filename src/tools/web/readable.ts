@@ -12,7 +12,8 @@ export function pageText({ url, type, bytes }: Page): string {
   const isHtml = /html/.test(type.subtype);
   const declared = type.params.get("charset") ?? undefined;
   const hints = { xml: !isHtml, transportLayerEncodingLabel: declared, defaultEncoding: "UTF-8" };
-  const text = new TextDecoder(sniffEncoding(bytes, hints)).decode(bytes);
+  // Without `stream`, Node 20 reads windows-1252 as ISO 8859-1.
+  const text = new TextDecoder(sniffEncoding(bytes, hints)).decode(bytes, { stream: true });
   if (!isHtml) return text;
   try {
     // Deep nesting can take these libraries minutes, and only vm can stop code that does not yield.
