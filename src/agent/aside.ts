@@ -21,7 +21,7 @@ export async function askAside(
     { role: "system", content: instructions },
     { role: "user", content: text },
   ];
-  return (await model.generate({ messages, tools: [], format: "markdown", stream, folder, retries }, {}, signal))
+  return (await model.generate({ messages, tools: [], format: "markdown", stream, folder, retries, aside: true }, {}, signal))
     .message;
 }
 

@@ -32,6 +32,8 @@ export interface ModelRequest {
   maxTokens?: number;
   /** How often to try again; the default suits a turn. */
   retries?: number;
+  /** No part of the conversation, such as a title: nothing will be sent after it, so it is not worth caching. */
+  aside?: boolean;
 }
 
 export interface ReplyProgress {
@@ -60,10 +62,13 @@ export class ModelFailure extends Error {
   readonly kind: FailureKind;
   /** The text that arrived before the failure, marked as cut. */
   readonly partial: Message | null;
+  /** The model's real context window, when an overflow error states it. */
+  readonly window?: number;
 
-  constructor(kind: FailureKind, message: string, partial: Message | null = null) {
+  constructor(kind: FailureKind, message: string, partial: Message | null = null, window?: number) {
     super(message);
     this.kind = kind;
     this.partial = partial;
+    this.window = window;
   }
 }

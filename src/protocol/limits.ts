@@ -13,6 +13,7 @@ export const limits = {
   /** Levels of nesting in a log line or a request body. */
   nesting: 64,
   queuedPrompts: 1000,
+  callsInReply: 1000,
 } as const;
 
 export function refuseOver(limit: number, size: number, what: string): void {

@@ -47,7 +47,7 @@ export interface SegueMetadata {
   prompt?: boolean;
   /** On a reply: the format that its calls are written in. */
   format?: ToolFormat;
-  /** On a reply with native calls: the ids of the real ones. Other call-shaped text is prose. */
+  /** On a reply: its real calls, by id if native and else by tool. Other call-shaped text is prose. */
   calls?: string[];
   /** On a reply: why it is incomplete. None of its calls ran. */
   cut?: "interrupted" | "failed" | "crashed";

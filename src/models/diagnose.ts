@@ -1,0 +1,124 @@
+import type { IncomingHttpHeaders } from "node:http";
+import type { Trouble } from "./failure.ts";
+import type { Optional } from "./history/prompt.ts";
+import type { FailureKind } from "./model.ts";
+import type { Target } from "./wires/wire.ts";
+
+/** What a failed try means, and what to do about it. */
+export interface Diagnosis {
+  kind: FailureKind;
+  /** One sentence, fit for a countdown. */
+  cause: string;
+  /** The user's next step. */
+  advice: string;
+  /** Another try may work, after `waitMs` if the provider has said how long. */
+  passing?: boolean;
+  waitMs?: number;
+  /** A try without this may work. */
+  objectsTo?: Optional;
+  window?: number;
+}
+
+const LONGEST_QUOTE = 400;
+
+const OVERFLOW =
+  /context[ _-]?(length|window|size|limit)|prompt (is )?too long|maximum (prompt|model) length|input token count|reduce the length of the messages|request_too_large/i;
+const WINDOWS = [
+  /"n_ctx":(\d+)/,
+  /maximum (?:context|prompt|model) length (?:is |of |\()(\d+)/,
+  /context (?:size|length) (?:\(|of only |is only )(\d+)/,
+  /> (\d+)(?: maximum|,)/,
+  /tokens allowed \(?(\d+)/,
+];
+const BAD_KEY = /(invalid|incorrect|valid)[ _](x-)?api[ _-]key|api key (not valid|expired)|authentication_error/i;
+const NO_CREDIT = /insufficient[ _](quota|balance|credits)|credit balance/i;
+const NO_MODEL = /model_not_found|not a valid model|model not exist|model not found/i;
+
+export function diagnose(trouble: Trouble, target: Target): Diagnosis {
+  const { label, address, addressPlace, proxy } = target.endpoint;
+  const where = address.origin + address.pathname;
+  switch (trouble.fault) {
+    case "unreachable": {
+      const advice = `Check that it is up, and check ${proxy ? "HTTPS_PROXY" : addressPlace}.`;
+      return { kind: "unreachable", cause: `${label} does not answer at ${where} (${trouble.cause}).`, advice };
+    }
+    case "cut":
+      return { kind: "other", cause: `${label} broke off before the reply's end.`, advice: "", passing: true };
+    case "silent": {
+      const advice = "If it needs longer, raise GPTME_LLM_API_TIMEOUT.";
+      return { kind: "other", cause: `${label} was silent for ${trouble.seconds} s.`, advice, passing: true };
+    }
+    case "unreadable":
+      return { kind: "other", cause: `What ${where} sent is not a model's reply.`, advice: `Check ${addressPlace}.` };
+    case "reported":
+      return reported(trouble, target);
+  }
+}
+
+function reported({ status: given, headers = {}, body }: Extract<Trouble, { fault: "reported" }>, target: Target): Diagnosis {
+  const { label, address, key, keyPlace, addressPlace } = target.endpoint;
+  const error = errorIn(body);
+  const all = (typeof body === "string" ? body : (JSON.stringify(body) ?? "")).slice(0, 10_000);
+  const status = given ?? statusOf(error.code, all);
+  const hidden = key && key.length > 3 ? error.text.replaceAll(key, "[key]") : error.text;
+  const quote = hidden.slice(0, LONGEST_QUOTE).replace(/\s+/g, " ").trim();
+  const cause = (what: string): string =>
+    `${label} ${what}${given ? ` (${given})` : ""}${quote ? `: ${quote}` : ""}${/[.!?]$/.test(quote) ? "" : "."}`;
+
+  if (status === 401 || status === 403 || (status === 400 && BAD_KEY.test(all))) {
+    const advice = key ? `Check ${keyPlace}, or run /setup.` : `Set ${keyPlace}.`;
+    return { kind: "auth", cause: cause(key ? "refused the key" : "wants a key"), advice };
+  }
+  if (status === 402 || NO_CREDIT.test(all)) {
+    const kind = status === 429 ? "rateLimit" : "other";
+    return { kind, cause: cause("wants payment"), advice: "Add credit there, or change /model." };
+  }
+  const wait = { passing: true, waitMs: retryAfter(headers), advice: "Try later, or change /model." };
+  if (status === 429) return { kind: "rateLimit", cause: cause("is limiting requests"), ...wait };
+  if (status === 413 || OVERFLOW.test(all)) {
+    const window = Number(WINDOWS.map((pattern) => pattern.exec(all)?.[1]).find(Boolean)) || undefined;
+    const advice = "Shorten the prompt, run /compact, or choose a model with a larger window.";
+    return { kind: "overflow", cause: cause("found the context too long"), advice, window };
+  }
+  const objectsTo = objection(error.text);
+  if (status === 404 || NO_MODEL.test(all)) {
+    const advice = `Check the model's name (/models lists some) and ${addressPlace}.`;
+    return { kind: "notFound", cause: cause(`does not have ${target.name} at ${address.host}`), advice, objectsTo };
+  }
+  if (status >= 300 && status < 400) {
+    const advice = `A key is never sent on to another address, so correct ${addressPlace}.`;
+    return { kind: "other", cause: `${label} redirects to ${headers.location ?? "elsewhere"} (${status}).`, advice };
+  }
+  if (/does not support tools|--jinja|--enable-auto-tool-choice/.test(all)) {
+    return { kind: "other", cause: cause("takes no native calls"), advice: "Use --tool-format markdown." };
+  }
+  if (status >= 500 || status === 408 || status === 409) return { kind: "other", cause: cause("failed"), ...wait, objectsTo };
+  return { kind: "other", cause: cause("refused the request"), advice: "", objectsTo };
+}
+
+/** Gemini puts its error in an array, Ollama gives a string, and OpenRouter quotes the provider behind it. */
+function errorIn(body: unknown): { text: string; code?: unknown } {
+  type Shape = { error?: unknown; message?: unknown; detail?: unknown; code?: unknown; metadata?: { raw?: unknown } };
+  const outer = ((Array.isArray(body) ? body[0] : body) ?? "") as Shape | string;
+  const inner = typeof outer === "string" ? outer : ((outer.error ?? outer) as Shape | string);
+  if (typeof inner === "string") return { text: inner.trimStart().startsWith("<") ? "" : inner };
+  const texts = [inner.message ?? inner.detail, inner.metadata?.raw].filter((text) => typeof text === "string");
+  return { text: texts.join(": "), code: inner.code };
+}
+
+/** An error inside a stream has no status of its own. */
+function statusOf(code: unknown, all: string): number {
+  if (Number(code) >= 400 && Number(code) < 600) return Number(code);
+  if (/rate_limit/.test(all)) return 429;
+  return /invalid_request|authentication_error/.test(all) && !/tool_use_failed/.test(all) ? 400 : 500;
+}
+
+function objection(text: string): Optional | undefined {
+  if (/signature|thinking|reasoning(?![_. ](effort|summar))|encrypted|thought/i.test(text)) return "reasoning";
+  return /image|vision|multi-?modal/i.test(text) ? "images" : undefined;
+}
+
+function retryAfter({ "retry-after": after = "", "retry-after-ms": ms }: IncomingHttpHeaders): number | undefined {
+  const waits = [Number(ms), /^\d+(\.\d+)?$/.test(after) ? Number(after) * 1000 : Date.parse(after) - Date.now()];
+  return waits.find((wait) => wait >= 0);
+}

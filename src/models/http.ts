@@ -1,0 +1,159 @@
+import type { ClientRequest, IncomingMessage } from "node:http";
+import { createParser } from "eventsource-parser";
+import { build } from "../protocol/build.ts";
+import { isTooDeep, tryJson } from "../protocol/json.ts";
+import { limits } from "../protocol/limits.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { ProviderError } from "./failure.ts";
+import { ModelFailure } from "./model.ts";
+import type { Reader } from "./wires/wire.ts";
+
+export interface Outgoing {
+  path: string;
+  headers: Record<string, string>;
+  /** With none, it is a GET. */
+  body?: object;
+  silenceMs: number;
+}
+
+export interface Listener extends Reader {
+  /** All that is needed has come; only the count of tokens may still follow. */
+  isComplete(): boolean;
+}
+
+const CONNECT_MS = 15_000;
+const LINGER_MS = 1000;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+/**
+ * One request, read to its end. It resolves on an interrupt too, and rejects with a `ProviderError`.
+ * It uses node:http because loading `fetch` takes longer than the rest of a scripted turn.
+ */
+export async function exchange(endpoint: Endpoint, outgoing: Outgoing, listener: Listener, signal: AbortSignal): Promise<void> {
+  const request = await open(endpoint, outgoing);
+  const { silenceMs } = outgoing;
+  const timers: NodeJS.Timeout[] = [];
+  const after = (ms: number, act: () => void): NodeJS.Timeout => {
+    const timer = setTimeout(act, Math.min(ms, LONGEST_TIMER_MS));
+    timers.push(timer);
+    return timer;
+  };
+  let interrupt = (): void => {};
+  let isOver = false;
+  let isWhole = (): boolean => false;
+  try {
+    await new Promise<void>((resolve, reject) => {
+      const fail = (trouble: ProviderError["trouble"]): void => reject(new ProviderError(trouble));
+      interrupt = resolve;
+      signal.addEventListener("abort", interrupt);
+      if (signal.aborted) resolve();
+      const silence = after(silenceMs, () => fail({ fault: "silent", seconds: silenceMs / 1000 }));
+      after(CONNECT_MS, () => {
+        if (request.socket?.connecting ?? true) fail({ fault: "unreachable", cause: "timed out" });
+      });
+      request.on("error", (error) => fail(troubleOf(error)));
+      request.on("response", (response) => {
+        const body = bodyReader(response, listener);
+        let linger: NodeJS.Timeout | undefined;
+        const take = (read: () => boolean): void => {
+          try {
+            if (isOver) return;
+            isOver = read();
+            if (isOver) resolve();
+            else if (listener.isComplete()) linger ??= after(LINGER_MS, resolve);
+          } catch (error) {
+            isOver = true;
+            reject(error instanceof TypeError ? new ProviderError({ fault: "unreadable" }) : error);
+          }
+        };
+        isWhole = () => response.complete;
+        response.setEncoding("utf8").on("data", (text: string) => {
+          if (!isOver) silence.refresh();
+          take(() => body.feed(text));
+        });
+        response.on("end", () => take(body.end));
+        response.on("error", () => fail({ fault: "cut" }));
+      });
+      request.end(outgoing.body && JSON.stringify(outgoing.body, wellFormed));
+    });
+  } finally {
+    isOver = true;
+    signal.removeEventListener("abort", interrupt);
+    for (const timer of timers) clearTimeout(timer);
+    // Closing is what stops a provider generating. A connection whose reply is whole is left for the next request.
+    if (!isWhole()) request.destroy();
+  }
+}
+
+async function open({ address, proxy }: Endpoint, { path, headers, body }: Outgoing): Promise<ClientRequest> {
+  const url = new URL(address);
+  url.pathname += path;
+  const { request } = url.protocol === "https:" ? await import("node:https") : await import("node:http");
+  return request(url, {
+    method: body ? "POST" : "GET",
+    headers: { "content-type": "application/json", "user-agent": `segue/${build.version}`, ...headers },
+    agent: proxy ? new (await import("https-proxy-agent")).HttpsProxyAgent(proxy) : undefined,
+  });
+}
+
+/** Each returns whether the reply is over. */
+function bodyReader(response: IncomingMessage, reader: Reader): { feed(text: string): boolean; end(): true } {
+  const { statusCode: status = 0, headers } = response;
+  let isOver = false;
+  /** The body until it shows itself to be a stream, which servers label in many ways. */
+  let text: string | null = "";
+  let sinceEvent = 0;
+  const parser = createParser({
+    onEvent({ data }) {
+      sinceEvent = 0;
+      if (isOver || data.trim() === "") return;
+      text = null;
+      // The last event of chat completions is not JSON.
+      const event = data.trim() === "[DONE]" ? { done: true } : tryJson(data);
+      if (event === undefined) throw new ProviderError({ fault: "cut" });
+      isOver = reader.event(checked(event));
+    },
+  });
+  return {
+    feed(piece) {
+      sinceEvent += piece.length;
+      if (sinceEvent > limits.frame) throw new ModelFailure("other", "The server sent more than a reply can hold.");
+      if (text !== null) text += piece;
+      if (status < 300) parser.feed(piece);
+      return isOver;
+    },
+    end() {
+      if (status >= 300) throw new ProviderError({ fault: "reported", status, headers, body: tryJson(text ?? "") ?? text });
+      parser.feed("\n\n");
+      if (text === null) return true;
+      const whole = tryJson(text.trim());
+      if (whole === undefined && /^\s*($|[{:])/.test(text)) throw new ProviderError({ fault: "cut" });
+      reader.whole(checked(whole));
+      return true;
+    },
+  };
+}
+
+function checked(data: unknown): object {
+  if (typeof data !== "object" || data === null || isTooDeep(data, 48)) throw new ProviderError({ fault: "unreadable" });
+  const isError = ("error" in data && data.error) || ("type" in data && data.type === "error");
+  if (isError) throw new ProviderError({ fault: "reported", body: data });
+  return data;
+}
+
+function troubleOf({ code = "", message }: NodeJS.ErrnoException): ProviderError["trouble"] {
+  if (code === "ECONNRESET" || code === "EPIPE") return { fault: "cut" };
+  if (code.startsWith("HPE_")) return { fault: "unreadable" };
+  const causes: Record<string, string> = {
+    ECONNREFUSED: "connection refused",
+    ENOTFOUND: "no such host",
+    EAI_AGAIN: "its name cannot be looked up",
+    EPROTO: "it does not speak https",
+  };
+  return { fault: "unreachable", cause: causes[code] ?? (message || code) };
+}
+
+/** Half a surrogate pair, as a cut text may end in, makes a provider refuse the whole request. */
+function wellFormed(_key: string, value: unknown): unknown {
+  return typeof value === "string" ? value.replace(/\p{Surrogate}/gu, "\ufffd") : value;
+}

@@ -1,0 +1,11 @@
+import { chatWire } from "../wires/chat.ts";
+import type { Provider } from "./provider.ts";
+
+export const xai: Provider = {
+  name: "xai",
+  label: "xAI",
+  keySetting: "XAI_API_KEY",
+  defaultModel: "grok-4.7",
+  address: "https://api.x.ai/v1",
+  wire: () => chatWire({ outputLimit: "max_completion_tokens" }),
+};

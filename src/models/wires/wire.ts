@@ -1,0 +1,65 @@
+import type { Usage } from "../../protocol/message.ts";
+import type { Endpoint } from "../endpoint.ts";
+import type { Part, Prompt } from "../history/prompt.ts";
+import type { ModelRequest } from "../model.ts";
+import type { ReplySoFar } from "../reply/so-far.ts";
+import type { ModelSpec } from "../spec.ts";
+
+/** One model at one address. */
+export interface Target {
+  id: string;
+  /** As the provider knows it. */
+  name: string;
+  spec: ModelSpec;
+  endpoint: Endpoint;
+  wire: Wire;
+  /** Seconds that it may say nothing, if the user has set that. */
+  silence: number | undefined;
+}
+
+/** One format of request and reply. */
+export interface Wire {
+  name: "anthropic" | "chat" | "responses";
+  path: string;
+  /** The largest image that it takes. */
+  imageBytes: number;
+  headers(key: string | undefined): Record<string, string>;
+  body(prompt: Prompt, request: ModelRequest, target: Target): object;
+  reader(reply: ReplySoFar): Reader;
+}
+
+/** Each wire declares the shapes that it expects. One that a server breaks ends the try with a named failure. */
+export interface Reader {
+  /** One event of a stream. Returns whether it is the last. */
+  event(data: object): boolean;
+  /** A reply that was not streamed. */
+  whole(data: object): void;
+}
+
+export function bearer(key: string | undefined): Record<string, string> {
+  return key ? { authorization: `Bearer ${key}` } : {};
+}
+
+/** The tools to declare: none unless calls are native. Not every provider lets a schema name its dialect. */
+export function declaredTools({ format, tools }: ModelRequest): ModelRequest["tools"] | undefined {
+  if (format !== "tool" || tools.length === 0) return undefined;
+  return tools.map(({ name, description, parameters: { $schema: _, ...parameters } }) => ({ name, description, parameters }));
+}
+
+export function dataUrl({ mediaType, base64 }: Extract<Part, { kind: "image" }>): string {
+  return `data:${mediaType};base64,${base64}`;
+}
+
+export function tokens(count: unknown): number {
+  return typeof count === "number" && count > 0 ? count : 0;
+}
+
+/** OpenAI counts cached tokens as part of the input; the log counts them apart. */
+export function splitUsage(input: unknown, output: unknown, read: unknown, written: unknown): Usage {
+  return {
+    input_tokens: Math.max(0, tokens(input) - tokens(read) - tokens(written)),
+    output_tokens: tokens(output),
+    cache_read_tokens: tokens(read) || undefined,
+    cache_creation_tokens: tokens(written) || undefined,
+  };
+}
