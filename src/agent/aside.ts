@@ -21,8 +21,9 @@ export async function askAside(
     { role: "system", content: instructions },
     { role: "user", content: text },
   ];
-  return (await model.generate({ messages, tools: [], format: "markdown", stream, folder, retries, aside: true }, {}, signal))
-    .message;
+  return (
+    await model.generate({ messages, tools: [], format: "markdown", stream, folder, retries, aside: true }, {}, signal)
+  ).message;
 }
 
 /** A reply without its reasoning. */

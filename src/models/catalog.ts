@@ -45,6 +45,11 @@ export async function discoverModels(provider: string, sources: ModelSources): P
     for (const { id } of body.data ?? []) if (typeof id === "string") names.push(id);
   };
   const listener = { whole, event: () => false, isComplete: () => false };
-  await exchange(endpoint, { path: "/models", headers, silenceMs: DISCOVERY_MS }, listener, AbortSignal.timeout(DISCOVERY_MS));
+  await exchange(
+    endpoint,
+    { path: "/models", headers, silenceMs: DISCOVERY_MS },
+    listener,
+    AbortSignal.timeout(DISCOVERY_MS),
+  );
   return names;
 }

@@ -55,7 +55,10 @@ export function diagnose(trouble: Trouble, target: Target): Diagnosis {
   }
 }
 
-function reported({ status: given, headers = {}, body }: Extract<Trouble, { fault: "reported" }>, target: Target): Diagnosis {
+function reported(
+  { status: given, headers = {}, body }: Extract<Trouble, { fault: "reported" }>,
+  target: Target,
+): Diagnosis {
   const { label, address, key, keyPlace, addressPlace } = target.endpoint;
   const error = errorIn(body);
   const all = (typeof body === "string" ? body : (JSON.stringify(body) ?? "")).slice(0, 10_000);
@@ -92,7 +95,8 @@ function reported({ status: given, headers = {}, body }: Extract<Trouble, { faul
   if (/does not support tools|--jinja|--enable-auto-tool-choice/.test(all)) {
     return { kind: "other", cause: cause("takes no native calls"), advice: "Use --tool-format markdown." };
   }
-  if (status >= 500 || status === 408 || status === 409) return { kind: "other", cause: cause("failed"), ...wait, objectsTo };
+  if (status >= 500 || status === 408 || status === 409)
+    return { kind: "other", cause: cause("failed"), ...wait, objectsTo };
   return { kind: "other", cause: cause("refused the request"), advice: "", objectsTo };
 }
 

@@ -81,7 +81,10 @@ export function endpointOf(account: Account, lookup: Lookup): Endpoint {
   }
   const example = "such as http://localhost:11434/v1";
   if (account.address === null) {
-    throw new Refusal("invalid", `${name}/… needs the server's address. Set ${addressPlace}, ${example}, or run /setup.`);
+    throw new Refusal(
+      "invalid",
+      `${name}/… needs the server's address. Set ${addressPlace}, ${example}, or run /setup.`,
+    );
   }
   const address = URL.canParse(account.address) ? new URL(account.address) : null;
   if (!address || !/^https?:$/.test(address.protocol)) {
@@ -93,7 +96,14 @@ export function endpointOf(account: Account, lookup: Lookup): Endpoint {
 
 function proxyFor({ protocol, hostname, host }: URL, lookup: Lookup): string | undefined {
   const either = (name: string): string => (lookup(name.toLowerCase()) || lookup(name) || "").trim();
-  const exempt = ["localhost", "127.0.0.1", "[::1]", ...either("NO_PROXY").toLowerCase().split(/[\s,]+/)]
+  const exempt = [
+    "localhost",
+    "127.0.0.1",
+    "[::1]",
+    ...either("NO_PROXY")
+      .toLowerCase()
+      .split(/[\s,]+/),
+  ]
     .map((entry) => entry.replace(/^\*?\./, ""))
     .some((entry) => entry === "*" || entry === host || (entry !== "" && `.${hostname}`.endsWith(`.${entry}`)));
   const proxy = protocol === "https:" && !exempt ? either("HTTPS_PROXY") : "";

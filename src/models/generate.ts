@@ -35,7 +35,10 @@ export async function generate(
     if (reply.text !== "" || reply.reasoning !== "") shown = reply;
     if (signal.aborted) break;
     if (!trouble) {
-      return finishedReply(reply, target, { wire: target.wire.name, refused: refused.length > 0 ? refused : undefined });
+      return finishedReply(reply, target, {
+        wire: target.wire.name,
+        refused: refused.length > 0 ? refused : undefined,
+      });
     }
     if (trouble.objectsTo && holds(prompt, trouble.objectsTo)) {
       refused.push(trouble.objectsTo);

@@ -29,7 +29,12 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
  * One request, read to its end. It resolves on an interrupt too, and rejects with a `ProviderError`.
  * It uses node:http because loading `fetch` takes longer than the rest of a scripted turn.
  */
-export async function exchange(endpoint: Endpoint, outgoing: Outgoing, listener: Listener, signal: AbortSignal): Promise<void> {
+export async function exchange(
+  endpoint: Endpoint,
+  outgoing: Outgoing,
+  listener: Listener,
+  signal: AbortSignal,
+): Promise<void> {
   const request = await open(endpoint, outgoing);
   const { silenceMs } = outgoing;
   const timers: NodeJS.Timeout[] = [];
@@ -54,13 +59,13 @@ export async function exchange(endpoint: Endpoint, outgoing: Outgoing, listener:
       request.on("error", (error) => fail(troubleOf(error)));
       request.on("response", (response) => {
         const body = bodyReader(response, listener);
-        let linger: NodeJS.Timeout | undefined;
         const take = (read: () => boolean): void => {
           try {
             if (isOver) return;
+            const wasComplete = listener.isComplete();
             isOver = read();
             if (isOver) resolve();
-            else if (listener.isComplete()) linger ??= after(LINGER_MS, resolve);
+            else if (!wasComplete && listener.isComplete()) after(LINGER_MS, resolve);
           } catch (error) {
             isOver = true;
             reject(error instanceof TypeError ? new ProviderError({ fault: "unreadable" }) : error);
@@ -123,7 +128,8 @@ function bodyReader(response: IncomingMessage, reader: Reader): { feed(text: str
       return isOver;
     },
     end() {
-      if (status >= 300) throw new ProviderError({ fault: "reported", status, headers, body: tryJson(text ?? "") ?? text });
+      if (status >= 300)
+        throw new ProviderError({ fault: "reported", status, headers, body: tryJson(text ?? "") ?? text });
       parser.feed("\n\n");
       if (text === null) return true;
       const whole = tryJson(text.trim());
@@ -135,7 +141,8 @@ function bodyReader(response: IncomingMessage, reader: Reader): { feed(text: str
 }
 
 function checked(data: unknown): object {
-  if (typeof data !== "object" || data === null || isTooDeep(data, 48)) throw new ProviderError({ fault: "unreadable" });
+  if (typeof data !== "object" || data === null || isTooDeep(data, 48))
+    throw new ProviderError({ fault: "unreadable" });
   const isError = ("error" in data && data.error) || ("type" in data && data.type === "error");
   if (isError) throw new ProviderError({ fault: "reported", body: data });
   return data;

@@ -30,10 +30,13 @@ export const tour: Model = {
   facts: { contextWindow: 10_000_000, known: false, maxOutput: 1000, nativeCalls: true },
 
   async generate(request, progress, signal) {
-    if (request.aside) throw new ModelFailure("other", "The tour is a script, and cannot do that. /setup connects a model.");
+    if (request.aside)
+      throw new ModelFailure("other", "The tour is a script, and cannot do that. /setup connects a model.");
     const { text, command } = nextStep(request);
     const written = command && request.format !== "tool";
-    const call = written ? `\n\n${writeCall({ form: "text", tool: "shell", argument: "", body: command }, request.format)}` : "";
+    const call = written
+      ? `\n\n${writeCall({ form: "text", tool: "shell", argument: "", body: command }, request.format)}`
+      : "";
     const reply = new ReplySoFar(request, progress);
     for (const word of `${LABEL}\n\n${text}${call}`.split(/(?<=\s)/)) {
       if (request.stream) await delay(WORD_MS, undefined, { signal }).catch(() => {});
@@ -47,7 +50,8 @@ export const tour: Model = {
 
 function nextStep({ messages, tools }: ModelRequest): { text: string; command?: string } {
   const given = messages.filter(({ metadata }) => metadata?.model === tour.id && !metadata.segue?.cut).length;
-  if (given === 0 && tools.some(({ name }) => name === "shell")) return { text: `${OPENING} ${PROPOSAL}`, command: COMMAND };
+  if (given === 0 && tools.some(({ name }) => name === "shell"))
+    return { text: `${OPENING} ${PROPOSAL}`, command: COMMAND };
   if (given === 0) return { text: `${OPENING} The shell is off here, so that part is left out.\n\n${CLOSING}` };
   const status = given === 1 ? messages.at(-1)?.metadata?.segue?.result?.status : undefined;
   if (status === "ok") return { text: `The command ran in your shell, and its output is real. ${CLOSING}` };

@@ -27,9 +27,7 @@ export interface CallResult {
 export type Part = { kind: "text"; text: string } | { kind: "image"; mediaType: string; base64: string };
 
 export type ModelPart =
-  | { kind: "text"; text: string }
-  | { kind: "call"; call: NativeCall }
-  | { kind: "kept"; item: KeptItem };
+  { kind: "text"; text: string } | { kind: "call"; call: NativeCall } | { kind: "kept"; item: KeptItem };
 
 /** Reasoning, a signature or the like, in its wire's own form. */
 export type KeptItem = Record<string, unknown>;

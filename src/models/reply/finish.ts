@@ -28,7 +28,9 @@ export function finishedReply(reply: ReplySoFar, author: Author, record?: Omit<P
   const truncated = reply.ending === "limit" && !reply.overran;
   const outcome = format === "tool" ? nativeOutcome(reply) : writtenOutcome(reply);
   const tried = outcome.calls.length > 0 || outcome.problem !== undefined;
-  const { text, calls, problem } = truncated ? { text: reply.text, calls: [], problem: tried ? AT_LIMIT : undefined } : outcome;
+  const { text, calls, problem } = truncated
+    ? { text: reply.text, calls: [], problem: tried ? AT_LIMIT : undefined }
+    : outcome;
 
   const lines = calls.flatMap((call) => (call.form === "native" ? `\n${writeCall(call, format)}` : []));
   const hasRecord = record && (kept.length > 0 || record.refused);

@@ -2,7 +2,15 @@ import { declined, ProviderError } from "../failure.ts";
 import type { CallSoFar, ReplySoFar } from "../reply/so-far.ts";
 import { type Reader, tokens } from "./wire.ts";
 
-type Block = { type?: string; text?: string; thinking?: string; signature?: string; id?: string; name?: string; input?: object };
+type Block = {
+  type?: string;
+  text?: string;
+  thinking?: string;
+  signature?: string;
+  id?: string;
+  name?: string;
+  input?: object;
+};
 
 interface Counts {
   input_tokens?: number;

@@ -101,7 +101,8 @@ export function chatReader(reply: ReplySoFar): Reader {
     const { delta, message, finish_reason: finish, error } = choices?.[0] ?? {};
     const said = delta ?? message ?? {};
     addReasoning(said);
-    for (const piece of Array.isArray(said.content) ? said.content : [{ text: said.content }]) reply.addText(piece.text);
+    for (const piece of Array.isArray(said.content) ? said.content : [{ text: said.content }])
+      reply.addText(piece.text);
     reply.addText(said.refusal);
     for (const call of said.tool_calls ?? []) addCall(call, isWhole);
     count(reply, usage ?? x_groq?.usage);

@@ -37,9 +37,12 @@ export function chatWire(dialect: Dialect): Wire {
 function body(prompt: Prompt, request: ModelRequest, { name, spec }: Target, dialect: Dialect): object {
   const messages: Fields[] = [
     ...(prompt.system === "" ? [] : [{ role: "system", content: prompt.system }]),
-    ...prompt.messages.flatMap((message) => (message.role === "user" ? fromUser(message) : fromModel(message, dialect))),
+    ...prompt.messages.flatMap<Fields>((message) =>
+      message.role === "user" ? fromUser(message) : fromModel(message, dialect),
+    ),
   ];
-  if (dialect.cacheMarks && !request.aside) for (const message of new Set([messages[0], messages.at(-1)])) mark(message);
+  if (dialect.cacheMarks && !request.aside)
+    for (const message of new Set([messages[0], messages.at(-1)])) mark(message);
   const effort = nearestEffort(spec, request.effort);
   const reasons = spec.listed && spec.efforts.length > 0 && effort !== "none";
   const samples = !spec.fixedSampling && !(dialect.reasoningFixesSampling && reasons);
@@ -62,7 +65,9 @@ function fromUser({ results, parts }: UserMessage): Fields[] {
   const content = parts.every((part) => part.kind === "text")
     ? parts.map(({ text }) => text).join("\n\n")
     : parts.map((part) =>
-        part.kind === "text" ? { type: "text", text: part.text } : { type: "image_url", image_url: { url: dataUrl(part) } },
+        part.kind === "text"
+          ? { type: "text", text: part.text }
+          : { type: "image_url", image_url: { url: dataUrl(part) } },
       );
   return [...answers, { role: "user", content }];
 }

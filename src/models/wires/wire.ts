@@ -43,7 +43,11 @@ export function bearer(key: string | undefined): Record<string, string> {
 /** The tools to declare: none unless calls are native. Not every provider lets a schema name its dialect. */
 export function declaredTools({ format, tools }: ModelRequest): ModelRequest["tools"] | undefined {
   if (format !== "tool" || tools.length === 0) return undefined;
-  return tools.map(({ name, description, parameters: { $schema: _, ...parameters } }) => ({ name, description, parameters }));
+  return tools.map(({ name, description, parameters: { $schema: _, ...parameters } }) => ({
+    name,
+    description,
+    parameters,
+  }));
 }
 
 export function dataUrl({ mediaType, base64 }: Extract<Part, { kind: "image" }>): string {
