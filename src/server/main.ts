@@ -65,7 +65,7 @@ async function serve(flags: ServerFlags, { env, programs, agentFacts }: Given): 
   keeper.withdraw();
 }
 
-/** The agent's shell inherits this, and must not be able to approve its own calls. */
+/** Without the token: the agent's shell inherits this, and what it prints goes to the model and the log. */
 function hostEnvironment({ GPTME_SERVER_TOKEN: _, ...env }: Environment, { model, tools }: ServerFlags): Environment {
   return { ...env, ...(model ? { GPTME_MODEL: model } : {}), ...(tools ? { GPTME_TOOL_ALLOWLIST: tools } : {}) };
 }

@@ -19,7 +19,12 @@ test("a client that works as gptme's Python one does holds a chat with an approv
   const first = await listen(server, "py");
   const { session: session_id } = first;
   await first.close();
-  const step = await call("POST", at("py", "/step"), { session_id, auto_confirm: false, stream: true, message: "write a.txt" });
+  const step = await call("POST", at("py", "/step"), {
+    session_id,
+    auto_confirm: false,
+    stream: true,
+    message: "write a.txt",
+  });
   expect(step.status).toBe(200);
   await nextApproval(await attach(sandbox, "py"));
 
@@ -40,14 +45,30 @@ test("a client that works as gptme's web UI does holds a chat with an approval f
   const origin = "https://chat.example";
   const { model, sandbox, server } = await createServedWorld({}, ["--cors-origin", origin]);
   const ask = async (method, path, json) => {
-    const response = await server.fetch(path, { method, json, headers: { origin, "content-type": "application/json" } });
+    const response = await server.fetch(path, {
+      method,
+      json,
+      headers: { origin, "content-type": "application/json" },
+    });
     const body = await response.json();
-    expect([response.status, response.headers.get("access-control-allow-origin"), body.error], path).toEqual([200, origin, undefined]);
+    expect([response.status, response.headers.get("access-control-allow-origin"), body.error], path).toEqual([
+      200,
+      origin,
+      undefined,
+    ]);
     return body;
   };
   model.reply({ reasoning: "A file is needed.", text: "Making it.", ...shellCall("touch made") }, "Made.");
 
-  for (const path of ["", "/user", "/user/settings", "/models", "/providers/health", "/tasks", "/conversations?paginated=1&limit=20"]) {
+  for (const path of [
+    "",
+    "/user",
+    "/user/settings",
+    "/models",
+    "/providers/health",
+    "/tasks",
+    "/conversations?paginated=1&limit=20",
+  ]) {
     await ask("GET", `/api/v2${path}`);
   }
   const messages = [{ role: "user", content: "make a file", timestamp: new Date().toISOString() }];
@@ -56,14 +77,25 @@ test("a client that works as gptme's web UI does holds a chat with an approval f
   expect(response.headers.get("access-control-allow-origin")).toBe(origin);
   const events = gather(response);
   const { session_id } = await events.next("connected");
-  await ask("POST", at("ui", "/step"), { session_id, branch: "main", stream: true, max_tokens: 900, temperature: 0.25 });
+  await ask("POST", at("ui", "/step"), {
+    session_id,
+    branch: "main",
+    stream: true,
+    max_tokens: 900,
+    temperature: 0.25,
+  });
   const { tool_id, tooluse } = await events.next("tool_pending");
   expect(tooluse).toEqual({ tool: "shell", args: [], content: "touch made" });
   await ask("POST", at("ui", "/tool/confirm"), { session_id, tool_id, action: "confirm" });
   await events.next("config_changed");
 
   // That UI shows a reply twice unless its tokens add up to the message.
-  expect(events.text()).toBe(events.of("generation_complete").map(({ message }) => message.content).join(""));
+  expect(events.text()).toBe(
+    events
+      .of("generation_complete")
+      .map(({ message }) => message.content)
+      .join(""),
+  );
   expect(events.order()).toEqual(["connected", ...REPLY, ...TOOL, ...REPLY]);
   expect(model.requests[0].body.temperature).toBe(0.25);
   expect(existsSync(join(sandbox.workspace, "made"))).toBe(true);
@@ -76,7 +108,13 @@ test("listing, reading and listening start no host, and a listener hears a termi
   const { model, sandbox, server, call } = await createServedWorld();
   await (await attach(sandbox, "a")).submit("/exit");
   const early = await listen(server, "a");
-  for (const path of ["/api/v2/conversations", at("a"), at("a", "/config"), "/api/v2/sessions", "/api/segue/conversations/a"]) {
+  for (const path of [
+    "/api/v2/conversations",
+    at("a"),
+    at("a", "/config"),
+    "/api/v2/sessions",
+    "/api/segue/conversations/a",
+  ]) {
     expect((await call("GET", path)).status).toBe(200);
   }
   expect((await call("POST", at("a", "/interrupt"), { session_id: early.session })).status).toBe(200);
@@ -149,7 +187,9 @@ test("a host that is killed is an error event, and the next step goes on without
 
   expect((await call("POST", at("a", "/step"), { session_id })).status).toBe(200);
   await events.next("generation_complete", 2);
-  expect(events.of("message_added").map(({ message }) => `${message.role}: ${message.content}`)).toEqual(said(sandbox.log("a")));
+  expect(events.of("message_added").map(({ message }) => `${message.role}: ${message.content}`)).toEqual(
+    said(sandbox.log("a")),
+  );
   expect(readFileSync(join(sandbox.workspace, "runs"), "utf8")).toBe("ran\n");
 });
 
@@ -172,7 +212,11 @@ test("--model and --tools are defaults, and a config change cannot widen the all
   const { sandbox, call, create } = await createServedWorld({}, ["--model", "local/other", "--tools", "read"]);
   await create("a", { config: { chat: { allow_hosts: ["a.example"] } } });
   await call("PATCH", at("a", "/config"), { chat: { allow_hosts: ["b.example"] }, env: { ALLOW_HOSTS: "b.example" } });
-  expect((await attach(sandbox, "a")).state.settings).toMatchObject({ model: "local/other", tools: ["read"], allowHosts: ["a.example"] });
+  expect((await attach(sandbox, "a")).state.settings).toMatchObject({
+    model: "local/other",
+    tools: ["read"],
+    allowHosts: ["a.example"],
+  });
   expect((await call("POST", at("a"), { role: "user", content: "/help" })).body.output).toContain("/undo");
 });
 
@@ -183,7 +227,10 @@ test("pages of the list hold each conversation once, also one that cannot be rea
   sandbox.write(join(sandbox.folder("rename"), "config.toml"), "[chat");
   const listed = [];
   for (let cursor = ""; cursor !== null; ) {
-    const { body } = await call("GET", `/api/v2/conversations?paginated=1&limit=2&cursor=${encodeURIComponent(cursor)}`);
+    const { body } = await call(
+      "GET",
+      `/api/v2/conversations?paginated=1&limit=2&cursor=${encodeURIComponent(cursor)}`,
+    );
     listed.push(...body.conversations.map(({ id }) => id));
     cursor = body.next_cursor;
   }
@@ -201,13 +248,17 @@ test("a step and a message's deletion sent together, 100 times, happen in order,
     model.reply({ text: ["Reply", gate()] });
     const step = () => call("POST", at("a", "/step"), { session_id });
     const remove = () => call("DELETE", at("a", "/messages/2"));
-    const [stepped, removed] = round % 2 ? await Promise.all([step(), remove()]) : (await Promise.all([remove(), step()])).reverse();
+    const [stepped, removed] =
+      round % 2 ? await Promise.all([step(), remove()]) : (await Promise.all([remove(), step()])).reverse();
     await call("POST", at("a", "/interrupt"), { session_id });
 
     statuses.add(removed.status);
     expect(stepped.status).toBe(200);
     const prompts = removed.status === 200 ? ["keep"] : ["keep", "drop"];
-    expect(said(sandbox.log("a"))).toEqual([...prompts.map((text) => `user: ${text}`), "assistant: Reply [INTERRUPTED]"]);
+    expect(said(sandbox.log("a"))).toEqual([
+      ...prompts.map((text) => `user: ${text}`),
+      "assistant: Reply [INTERRUPTED]",
+    ]);
     expect(model.requests.at(-1).texts.join().includes("drop")).toBe(removed.status === 409);
     expect((await call("PATCH", at("a", "/messages/1?truncate=1"))).status).toBe(200);
   }
@@ -228,7 +279,8 @@ test("one server carries 20 streaming conversations with 5 viewers each, and dro
       const streams = await Promise.all([1, 2, 3].map(() => listen(server, id)));
       const tabs = await Promise.all([1, 2].map(() => openTab(server, id)));
       const heard = tabs.map(() => []);
-      for (const [index, tab] of tabs.entries()) tab.subscribe((event) => event.type === "reply/grew" && heard[index].push(event.text));
+      for (const [index, tab] of tabs.entries())
+        tab.subscribe((event) => event.type === "reply/grew" && heard[index].push(event.text));
       expect((await call("POST", at(id, "/step"), { session_id, message: id })).status).toBe(200);
       return { id, streams, heard };
     }),

@@ -4,10 +4,10 @@ import { existsSync, readdirSync, readFileSync, statSync, symlinkSync } from "no
 import { request } from "node:http";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { admissionOf, bindingOf, portsToTry } from "../../src/server/address.ts";
-import { Credentials } from "../../src/server/credentials.ts";
 import { limits } from "../../src/protocol/limits.ts";
 import { webRoutes } from "../../src/protocol/web.ts";
+import { admissionOf, bindingOf, portsToTry } from "../../src/server/address.ts";
+import { Credentials } from "../../src/server/credentials.ts";
 import { createSandbox } from "../support/sandbox.ts";
 import { startServer } from "../support/server.ts";
 import { shellCall } from "../support/world.ts";
@@ -45,7 +45,10 @@ test("no token, a foreign Origin and a foreign Host are refused, on HTTP and Web
     const headers = { ...(token ? { authorization: `Bearer ${token}` } : {}), ...options.headers };
     for (const path of [LIST, webRoutes.conversations]) {
       const answer = await raw(server, path, { headers });
-      expect([answer.status, answer.headers["access-control-allow-origin"]], JSON.stringify(options)).toEqual([status, undefined]);
+      expect([answer.status, answer.headers["access-control-allow-origin"]], JSON.stringify(options)).toEqual([
+        status,
+        undefined,
+      ]);
     }
     expect(await handshake(server, options), JSON.stringify(options)).toBe(status === 200 ? 101 : status);
   }
@@ -62,29 +65,45 @@ test("every route that is not declared open needs the token, and the UI's own ta
       if (status !== 401) open.push(`${method} ${path}`);
     }
   }
-  expect(open).toEqual(["get /api/v2/version", "get /api/v2", "get /api/v2/config", "delete /api/v2/auth/cookie", "get /api/docs/openapi.json"]);
+  expect(open).toEqual([
+    "get /api/v2/version",
+    "get /api/v2",
+    "get /api/v2/config",
+    "delete /api/v2/auth/cookie",
+    "get /api/docs/openapi.json",
+  ]);
 
   const headers = { cookie: `gptme_auth=${server.token}` };
   const { codes, defaults, conversations, conversation, file } = webRoutes;
   for (const path of [defaults, conversations, conversation("a"), file("a", 0, 0)]) {
     expect((await raw(server, path, { headers })).status, path).toBe(401);
   }
-  for (const path of [codes, conversations]) expect((await raw(server, path, { method: "POST", headers })).status).toBe(401);
+  for (const path of [codes, conversations])
+    expect((await raw(server, path, { method: "POST", headers })).status).toBe(401);
   expect(await handshake(server, { token: "", headers })).toBe(401);
 });
 
 test("--cors-origin and --allowed-hosts let in what they name, and nothing else", async () => {
   const args = ["--cors-origin", "https://ui.example/,tauri://localhost", "--allowed-hosts", "Agent.Example"];
   const server = await startServer(await createSandbox(), args);
-  const ask = (headers, method) => raw(server, LIST, { method, headers: { authorization: `Bearer ${server.token}`, ...headers } });
+  const ask = (headers, method) =>
+    raw(server, LIST, { method, headers: { authorization: `Bearer ${server.token}`, ...headers } });
 
   const preflight = await raw(server, LIST, {
     method: "OPTIONS",
-    headers: { origin: "https://ui.example", "access-control-request-headers": "authorization", "access-control-request-private-network": "true" },
+    headers: {
+      origin: "https://ui.example",
+      "access-control-request-headers": "authorization",
+      "access-control-request-private-network": "true",
+    },
   });
   expect(preflight).toMatchObject({
     status: 204,
-    headers: { "access-control-allow-origin": "https://ui.example", "access-control-allow-headers": "authorization", "access-control-allow-private-network": "true" },
+    headers: {
+      "access-control-allow-origin": "https://ui.example",
+      "access-control-allow-headers": "authorization",
+      "access-control-allow-private-network": "true",
+    },
   });
   expect(await ask({ origin: "tauri://localhost", authorization: "Bearer no" })).toMatchObject({
     status: 401,
@@ -124,7 +143,10 @@ test("the generated token is private, outlasts the server, and is never printed"
 });
 
 test("a given token reaches neither the disk nor the agent's shell", async () => {
-  const { model, sandbox, server, call, create } = await createServedWorld({ GPTME_SERVER_TOKEN: "given-secret", MARK: "seen" });
+  const { model, sandbox, server, call, create } = await createServedWorld({
+    GPTME_SERVER_TOKEN: "given-secret",
+    MARK: "seen",
+  });
   model.reply(shellCall("env > env.txt"), "Done.");
   const events = await listen(server, "a", await create("a"));
   await call("POST", at("a", "/step"), { session_id: events.session, message: "go", auto_confirm: true });
@@ -152,16 +174,22 @@ test("a link's code gives the token once, for ten minutes, and is no token itsel
 test("the UI comes under a strict CSP, and no id or path leaves its folder", async () => {
   const { sandbox, server, call, create } = await createServedWorld();
   const page = await server.fetch("/chat/a");
-  expect(page.headers.get("content-security-policy")).toMatch(/^default-src 'none'; script-src 'self';.*frame-ancestors 'none'$/);
+  expect(page.headers.get("content-security-policy")).toMatch(
+    /^default-src 'none'; script-src 'self';.*frame-ancestors 'none'$/,
+  );
   const script = await server.fetch(/\/assets\/[^"]+\.js/.exec(await page.text())[0]);
-  expect(Object.fromEntries(script.headers)).toMatchObject({ "content-encoding": "gzip", "x-content-type-options": "nosniff" });
+  expect(Object.fromEntries(script.headers)).toMatchObject({
+    "content-encoding": "gzip",
+    "x-content-type-options": "nosniff",
+  });
 
   const headers = { authorization: `Bearer ${server.token}` };
   for (const path of ["/assets/../../server.cjs", "/assets/..%2f..%2fserver.cjs", "/../server.cjs"]) {
     expect((await raw(server, path, { headers })).status, path).toBe(404);
   }
   for (const id of ["..%2Fout", "a%5Cb", "a%00", "%20a", "x".repeat(256)]) {
-    for (const method of ["PUT", "GET", "DELETE"]) expect((await raw(server, `${LIST}/${id}`, { method, headers })).status, id).toBe(400);
+    for (const method of ["PUT", "GET", "DELETE"])
+      expect((await raw(server, `${LIST}/${id}`, { method, headers })).status, id).toBe(400);
   }
 
   await create("a");
@@ -174,7 +202,10 @@ test("the UI comes under a strict CSP, and no id or path leaves its folder", asy
   expect((await call("POST", at("a"), { role: "user", content: "look", files: ["page.html"] })).status).toBe(200);
   expect((await server.fetch(webRoutes.file("a", 1, 0))).headers.get("content-type")).toBe("application/octet-stream");
 
-  sandbox.write(join(sandbox.folder("b"), "conversation.jsonl"), `${JSON.stringify({ role: "user", content: "", files: [secret] })}\n`);
+  sandbox.write(
+    join(sandbox.folder("b"), "conversation.jsonl"),
+    `${JSON.stringify({ role: "user", content: "", files: [secret] })}\n`,
+  );
   expect((await server.fetch(webRoutes.file("b", 0, 0))).status).toBe(404);
   expect(readdirSync(sandbox.places.logs)).toEqual(["a", "b"]);
 });
@@ -184,7 +215,10 @@ test("a body past the limit gets 413 at once, and a malformed one 400, and neith
   const log = readFileSync(join(sandbox.recorded("rename"), "conversation.jsonl"), "utf8");
   const headers = { authorization: `Bearer ${server.token}` };
 
-  const announced = request(server.url + at("rename"), { method: "POST", headers: { ...headers, "content-length": limits.frame + 1 } });
+  const announced = request(server.url + at("rename"), {
+    method: "POST",
+    headers: { ...headers, "content-length": limits.frame + 1 },
+  });
   announced.on("error", () => {}).flushHeaders();
   expect((await once(announced, "response"))[0].statusCode).toBe(413);
   announced.destroy();
@@ -192,7 +226,9 @@ test("a body past the limit gets 413 at once, and a malformed one 400, and neith
   endless.write(Buffer.alloc(1024 * 1024 + 1));
   expect((await once(endless, "response"))[0].statusCode).toBe(413);
   endless.destroy();
-  expect((await call("POST", at("rename"), { role: "user", content: "x".repeat(limits.message + 1) })).status).toBe(413);
+  expect((await call("POST", at("rename"), { role: "user", content: "x".repeat(limits.message + 1) })).status).toBe(
+    413,
+  );
 
   const deep = `{"config":{"env":${'{"a":'.repeat(5000)}1${"}".repeat(5000)}}}`;
   const latin1 = Buffer.from('{"role":"user","content":"é","prompt":"é"}', "latin1");
@@ -224,10 +260,16 @@ test("a wrong flag or setting exits 2 with its cause, and a taken port exits 1",
     [["--model", "nobody/model"], {}, "nobody"],
     [["--tools", "hammer"], {}, "hammer"],
   ]) {
-    expect(await sandbox.run("segue-server", args, { env })).toMatchObject({ code: 2, stderr: expect.stringContaining(cause) });
+    expect(await sandbox.run("segue-server", args, { env })).toMatchObject({
+      code: 2,
+      stderr: expect.stringContaining(cause),
+    });
   }
   await startServer(sandbox);
-  expect(await sandbox.run("segue-server")).toMatchObject({ code: 1, stderr: expect.stringContaining("another program does") });
+  expect(await sandbox.run("segue-server")).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("another program does"),
+  });
 });
 
 test("loopback is the default, and only a server started on demand may leave the default port", () => {

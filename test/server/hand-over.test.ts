@@ -31,9 +31,20 @@ async function createScene(env = {}) {
   const lines = [];
   const givingUp = new AbortController();
   onTestFinished(() => givingUp.abort());
-  const opened = () => (existsSync(notes) ? readFileSync(notes, "utf8").split("\n").filter(Boolean).map((line) => JSON.parse(line)) : []);
+  const opened = () =>
+    existsSync(notes)
+      ? readFileSync(notes, "utf8")
+          .split("\n")
+          .filter(Boolean)
+          .map((line) => JSON.parse(line))
+      : [];
   function hand(more = {}) {
-    const handing = handToWeb({ site: siteOf(sandbox, more), link, say: (line) => lines.push(line), signal: givingUp.signal });
+    const handing = handToWeb({
+      site: siteOf(sandbox, more),
+      link,
+      say: (line) => lines.push(line),
+      signal: givingUp.signal,
+    });
     handing.catch(() => {});
     return handing;
   }
@@ -53,7 +64,13 @@ async function standIn(faults = {}, port = 0) {
   const server = createServer(({ url, headers }, response) => {
     requests.push({ url, token: headers.authorization });
     const check = CHECKS.indexOf(url);
-    const { status = 200, type = check === 1 ? "text/html" : "application/json", body = '{"api_version":2}', silent, location = "" } = faults[check] ?? {};
+    const {
+      status = 200,
+      type = check === 1 ? "text/html" : "application/json",
+      body = '{"api_version":2}',
+      silent,
+      location = "",
+    } = faults[check] ?? {};
     if (!silent) response.writeHead(status, { "content-type": type, location }).end(body);
   }).listen(port, "127.0.0.1");
   await once(server, "listening");
@@ -87,7 +104,9 @@ test("each failed check has its own message, ends the checks, keeps the lock and
   ]) {
     const { url, requests } = await standIn({ [check]: fault });
     await expectRefusal({ GPTME_SERVER_URL: `${url}/` }, message);
-    expect(requests).toEqual(CHECKS.slice(0, check + 1).map((path, at) => ({ url: path, token: at === 2 ? "Bearer secret" : undefined })));
+    expect(requests).toEqual(
+      CHECKS.slice(0, check + 1).map((path, at) => ({ url: path, token: at === 2 ? "Bearer secret" : undefined })),
+    );
   }
   expect([elsewhere.requests, servers()]).toEqual([[], []]);
   expect(await converse(link, "still here")).toEqual({ kind: "done" });
@@ -147,7 +166,9 @@ test("two terminals start one server, mid-reply, and wait until a browser shows 
   await expect.poll(opened).toHaveLength(2);
   const [server] = servers();
   const { link: address, free } = opened()[0];
-  expect(address).toMatch(new RegExp(`^http://127.0.0.1:${sandbox.env.GPTME_SERVER_PORT}/chat/my%20chat#code=[\\w-]+$`));
+  expect(address).toMatch(
+    new RegExp(`^http://127.0.0.1:${sandbox.env.GPTME_SERVER_PORT}/chat/my%20chat#code=[\\w-]+$`),
+  );
   expect([free, done]).toEqual([false, false]);
 
   const tab = await follow(address);
@@ -180,7 +201,10 @@ test("whatever took the port of a dead server is sent nothing, or at most a chal
   const server = await startServer(sandbox);
   const record = readServerRecord(sandbox.places);
   await server.stop("SIGKILL");
-  const { requests } = await standIn({ 0: { body: '{"api_version":2,"segue":{"proof":"00"}}' } }, Number(sandbox.env.GPTME_SERVER_PORT));
+  const { requests } = await standIn(
+    { 0: { body: '{"api_version":2,"segue":{"proof":"00"}}' } },
+    Number(sandbox.env.GPTME_SERVER_PORT),
+  );
   await expectRefusal({}, `cannot listen on 127.0.0.1:${sandbox.env.GPTME_SERVER_PORT}`);
   expect(requests).toEqual([]);
 

@@ -11,12 +11,17 @@ const load = (name) => JSON.parse(readFileSync(join(folder, `${name}.json`), "ut
 const RUNNING = "Running.\n\n```shell\necho hi > out.txt; cat out.txt\n```\n";
 const oneCall = ({ model }) => model.reply(RUNNING, "Finished.");
 const longLog = load("get")[0].response.body.log;
-const patchedLog = load("edit-delete-message").find(({ response }) => response?.body.branches).response.body.branches["main-edit-0"];
+const patchedLog = load("edit-delete-message").find(({ response }) => response?.body.branches).response.body.branches[
+  "main-edit-0"
+];
 
 function seed({ sandbox }, log = patchedLog, id = "server-created") {
   const config = readFileSync(join(fixtures, "gptme/conversations/server-created/config.toml"), "utf8");
   sandbox.write(join(sandbox.folder(id), "config.toml"), config);
-  sandbox.write(join(sandbox.folder(id), "conversation.jsonl"), log.map((line) => `${JSON.stringify(line)}\n`).join(""));
+  sandbox.write(
+    join(sandbox.folder(id), "conversation.jsonl"),
+    log.map((line) => `${JSON.stringify(line)}\n`).join(""),
+  );
 }
 
 function seedAll({ sandbox }) {
@@ -63,7 +68,25 @@ const scenes = {
 const isAdded = (message) => /^(<budget:|\(web hint)/.test(message?.content);
 /** Their keys depend on the provider's reply. */
 const FREE_FORM = ["metadata", "models_usage"];
-const SAME_VALUE = ["role", "status", "type", "generating", "auto_confirm", "success", "truncated", "index", "has_more", "before", "total_messages", "api_version", "contract_revision", "command", "responses", "tooluse", "files"];
+const SAME_VALUE = [
+  "role",
+  "status",
+  "type",
+  "generating",
+  "auto_confirm",
+  "success",
+  "truncated",
+  "index",
+  "has_more",
+  "before",
+  "total_messages",
+  "api_version",
+  "contract_revision",
+  "command",
+  "responses",
+  "tooluse",
+  "files",
+];
 
 /** Each field that gptme sent is there with the same type. Prompts and replies are the same, word for word. */
 function expectFields(recorded, actual, path) {
@@ -98,61 +121,71 @@ test("every recording has a scene", () => {
   expect([...Object.keys(scenes), "routes"].map((name) => `${name}.json`).sort()).toEqual(readdirSync(folder).sort());
 });
 
-test.each(Object.keys(scenes))("gptme's recorded exchange %s replays with its statuses, fields and event order", async (name) => {
-  const world = await createServedWorld({ GPTME_SERVER_TOKEN: "dummy-token", TOOL_FORMAT: "markdown", MODEL: "local/x" });
-  /** Our ids, tags and paths for gptme's. */
-  const renamed = new Map();
-  const ours = (text) => [...renamed].reduce((changed, [old, now]) => changed.replaceAll(old, now), text);
-  await scenes[name](world, renamed);
-  const workspace = load(name)[0].request.body?.config?.chat.workspace;
-  if (workspace) {
-    mkdirSync(join(world.sandbox.workspace, "recorded"));
-    renamed.set(workspace, join(world.sandbox.workspace, "recorded"));
-  }
-
-  const streams = [];
-  const hearAll = async () => {
-    for (const { stream, recorded } of streams) {
-      await expect.poll(() => stream.order().slice(0, typesOf(recorded).length)).toEqual(typesOf(recorded));
-      const pending = recorded.filter(({ type }) => type === "tool_pending");
-      for (const [index, { tool_id }] of pending.entries()) renamed.set(tool_id, stream.of("tool_pending")[index].tool_id);
-    }
-  };
-
-  for (const { request, response, sse } of load(name)) {
-    if (sse && sse.type !== "ping" && !isAdded(sse.message)) streams.at(-1).recorded.push(sse);
-    if (sse) continue;
-    await hearAll();
-    const where = `${request.method} ${request.path}`;
-    const answer = await fetch(world.server.url + ours(request.path), {
-      method: request.method,
-      headers: Object.entries(request.headers).map(([header, value]) => [header, ours(value)]),
-      body: request.raw_body ?? (request.body && ours(JSON.stringify(request.body))),
+test.each(Object.keys(scenes))(
+  "gptme's recorded exchange %s replays with its statuses, fields and event order",
+  async (name) => {
+    const world = await createServedWorld({
+      GPTME_SERVER_TOKEN: "dummy-token",
+      TOOL_FORMAT: "markdown",
+      MODEL: "local/x",
     });
-    // The recorded server had only gptme's old UI, with no address for a conversation.
-    expect(answer.status, where).toBe(request.path === "/chat/some-id" ? 200 : response.status);
-    if (request.path === "/chat/some-id") continue;
-    for (const [header, value] of Object.entries(response.headers)) {
-      if (header === "ETag" && !request.path.startsWith("/api")) continue;
-      if (header === "ETag") renamed.set(value, answer.headers.get(header));
-      expect(answer.headers.get(header), `${where}: ${header}`).toContain(header === "ETag" ? 'W/"' : value.split(";")[0]);
+    /** Our ids, tags and paths for gptme's. */
+    const renamed = new Map();
+    const ours = (text) => [...renamed].reduce((changed, [old, now]) => changed.replaceAll(old, now), text);
+    await scenes[name](world, renamed);
+    const workspace = load(name)[0].request.body?.config?.chat.workspace;
+    if (workspace) {
+      mkdirSync(join(world.sandbox.workspace, "recorded"));
+      renamed.set(workspace, join(world.sandbox.workspace, "recorded"));
     }
-    if (response.body === "(event stream)") streams.push({ stream: gather(answer), recorded: [], where });
-    if (typeof response.body === "string") continue;
-    const body = await answer.json();
-    expectFields(response.body, body, where);
-    for (const key of ["session_id", "conversation_id", "next_cursor"].filter((field) => response.body[field])) {
-      renamed.set(response.body[key].replace("|", "%7C"), encodeURIComponent(body[key]));
-    }
-  }
 
-  await hearAll();
-  expect(streams.at(-1)?.stream.order()).toEqual(streams.at(-1) && typesOf(streams.at(-1).recorded));
-  for (const { stream, recorded, where } of streams) {
-    if (recorded.some(({ type }) => type === "config_changed")) await stream.next("config_changed");
-    expectEvents(recorded, stream.events, where);
-  }
-});
+    const streams = [];
+    const hearAll = async () => {
+      for (const { stream, recorded } of streams) {
+        await expect.poll(() => stream.order().slice(0, typesOf(recorded).length)).toEqual(typesOf(recorded));
+        const pending = recorded.filter(({ type }) => type === "tool_pending");
+        for (const [index, { tool_id }] of pending.entries())
+          renamed.set(tool_id, stream.of("tool_pending")[index].tool_id);
+      }
+    };
+
+    for (const { request, response, sse } of load(name)) {
+      if (sse && sse.type !== "ping" && !isAdded(sse.message)) streams.at(-1).recorded.push(sse);
+      if (sse) continue;
+      await hearAll();
+      const where = `${request.method} ${request.path}`;
+      const answer = await fetch(world.server.url + ours(request.path), {
+        method: request.method,
+        headers: Object.entries(request.headers).map(([header, value]) => [header, ours(value)]),
+        body: request.raw_body ?? (request.body && ours(JSON.stringify(request.body))),
+      });
+      // The recorded server had only gptme's old UI, with no address for a conversation.
+      expect(answer.status, where).toBe(request.path === "/chat/some-id" ? 200 : response.status);
+      if (request.path === "/chat/some-id") continue;
+      for (const [header, value] of Object.entries(response.headers)) {
+        if (header === "ETag" && !request.path.startsWith("/api")) continue;
+        if (header === "ETag") renamed.set(value, answer.headers.get(header));
+        expect(answer.headers.get(header), `${where}: ${header}`).toContain(
+          header === "ETag" ? 'W/"' : value.split(";")[0],
+        );
+      }
+      if (response.body === "(event stream)") streams.push({ stream: gather(answer), recorded: [], where });
+      if (typeof response.body === "string") continue;
+      const body = await answer.json();
+      expectFields(response.body, body, where);
+      for (const key of ["session_id", "conversation_id", "next_cursor"].filter((field) => response.body[field])) {
+        renamed.set(response.body[key].replace("|", "%7C"), encodeURIComponent(body[key]));
+      }
+    }
+
+    await hearAll();
+    expect(streams.at(-1)?.stream.order()).toEqual(streams.at(-1) && typesOf(streams.at(-1).recorded));
+    for (const { stream, recorded, where } of streams) {
+      if (recorded.some(({ type }) => type === "config_changed")) await stream.next("config_changed");
+      expectEvents(recorded, stream.events, where);
+    }
+  },
+);
 
 test("each of gptme's routes is in the OpenAPI document or is a JSON 404, and the document has no other", async () => {
   const { call, sandbox } = await createServedWorld();
@@ -162,10 +195,14 @@ test("each of gptme's routes is in the OpenAPI document or is a JSON 404, and th
   const served = new Map(Object.entries(document.paths).map(([path, methods]) => [plain(path), Object.keys(methods)]));
   const theirs = new Map(Object.entries(load("routes")).map(([path, methods]) => [plain(path), methods]));
 
-  for (const [path, methods] of served) expect(theirs.get(path)).toEqual(expect.arrayContaining(methods.map((method) => method.toUpperCase())));
+  for (const [path, methods] of served)
+    expect(theirs.get(path)).toEqual(expect.arrayContaining(methods.map((method) => method.toUpperCase())));
   for (const [path, [method]] of theirs) {
     if (served.has(path) || !path.startsWith("/api")) continue;
-    expect(await call(method, path), path).toEqual({ status: 404, body: { error: expect.stringContaining("no route") } });
+    expect(await call(method, path), path).toEqual({
+      status: 404,
+      body: { error: expect.stringContaining("no route") },
+    });
   }
   const step = document.paths["/api/v2/conversations/{id}/step"].post.requestBody.content["application/json"].schema;
   expect(step).toMatchObject({ required: ["session_id"], properties: { session_id: { type: "string" } } });

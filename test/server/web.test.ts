@@ -8,8 +8,13 @@ import { createServedWorld, openTab } from "./support.ts";
 
 test("a tab makes a conversation, talks in it, and finds it in the list with its live state", async () => {
   const { model, sandbox, server, call } = await createServedWorld();
-  expect((await call("GET", webRoutes.defaults)).body).toMatchObject({ workspace: sandbox.workspace, model: "local/mock" });
-  expect((await call("POST", webRoutes.conversations, { workspace: "~/nowhere" })).body.error).toContain("not a directory");
+  expect((await call("GET", webRoutes.defaults)).body).toMatchObject({
+    workspace: sandbox.workspace,
+    model: "local/mock",
+  });
+  expect((await call("POST", webRoutes.conversations, { workspace: "~/nowhere" })).body.error).toContain(
+    "not a directory",
+  );
   const { id } = (await call("POST", webRoutes.conversations, { workspace: "~", model: "local/other" })).body;
   const tab = await openTab(server, id);
   expect(tab.state.settings).toMatchObject({ workspace: sandbox.home, model: "local/other" });
@@ -30,7 +35,9 @@ test("a conversation with no host is read from the disk, with its images", async
   sandbox.recorded("attachments");
   const { body: state } = await call("GET", webRoutes.conversation("attachments"));
   expect(said(state.history.messages)).toEqual(said(sandbox.log("attachments")));
-  expect((await call("GET", `${webRoutes.conversation("attachments")}?before=2`)).body.history.messages).toHaveLength(2);
+  expect((await call("GET", `${webRoutes.conversation("attachments")}?before=2`)).body.history.messages).toHaveLength(
+    2,
+  );
   const image = await server.fetch(webRoutes.file("attachments", 2, 0));
   expect([image.headers.get("content-type"), (await image.arrayBuffer()).byteLength]).toEqual(["image/png", 74]);
 

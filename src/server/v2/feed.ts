@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Site } from "../../client/site.ts";
 import { type DialMode, Link, type LinkUpdate } from "../../protocol/link.ts";
 import { type Channel, ConnectionCut } from "../../protocol/peer.ts";
-import { isRefusal, Refusal } from "../../protocol/refusal.ts";
+import { isRefusal, messageOf, Refusal } from "../../protocol/refusal.ts";
 import type { ConversationState } from "../../protocol/state.ts";
 import { folderOf, LOG_FILE } from "../../store/ids.ts";
 import { readLog } from "../../store/read.ts";
@@ -124,7 +124,14 @@ export class Feed {
     }
     this.#link = link;
     this.#title = link.state.settings.title;
-    link.subscribe((update) => this.#hear(link, update));
+    link.subscribe((update) => {
+      try {
+        this.#hear(link, update);
+      } catch (error) {
+        // Some events are told with what is on disk, which another program may have spoiled.
+        this.audience.tell({ type: "error", error: messageOf(error) });
+      }
+    });
     this.narrator.catchUp(link.state);
     return link;
   }
@@ -157,11 +164,10 @@ export class Feed {
 
   /** As in gptme, a step that fails leaves a line in the log. */
   async #failed(link: Link, turn: string, error: string): Promise<void> {
-    const own = turn === this.ownTurn;
     const message = { role: "system", content: `Error: ${error}` } as const;
-    if (own) await link.request("message/append", { message }).catch(() => {});
+    if (turn === this.ownTurn) await link.request("message/append", { message }).catch(() => {});
     this.#tellError(error);
-    if (own) this.audience.turnOver();
+    if (turn === this.ownTurn) this.audience.turnOver();
   }
 
   #tellError(error: string): void {
