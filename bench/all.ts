@@ -3,3 +3,4 @@ import "./start.ts";
 import "./switch.ts";
 import "./stream.ts";
 import "./footprint.ts";
+import "./scale.ts";

@@ -1,8 +1,8 @@
-import type { ChatChanges } from "../store/chat-config.ts";
 import { mkdirSync } from "node:fs";
 import type { Model } from "../models/model.ts";
 import { resolveModel } from "../models/resolve.ts";
 import { Refusal } from "../protocol/refusal.ts";
+import type { ChatChanges } from "../store/chat-config.ts";
 import { offeredTools } from "../tools/selection.ts";
 import type { Tool } from "../tools/tool.ts";
 import { Toolbox } from "../tools/toolbox.ts";

@@ -59,8 +59,13 @@ export class Journal {
 
   /** For what the agent did, which cannot be done again: if the disk refuses it, it is kept for later. */
   record(message: Message): void {
-    this.#unwritten.push(message);
+    this.owe(message);
     this.catchUp();
+  }
+
+  /** Puts a message in line to be written, without trying the disk now. */
+  owe(message: Message): void {
+    this.#unwritten.push(message);
   }
 
   /** `change` is given the log as it is on disk now. */

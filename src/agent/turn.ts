@@ -9,7 +9,7 @@ import type { Equipment } from "./equipment.ts";
 import type { Journal } from "./journal.ts";
 import { promptMessage, shellCommandOf } from "./prompt-message.ts";
 import type { PromptQueue } from "./queue.ts";
-import { runCall } from "./tool-call.ts";
+import { resultMessage, runCall } from "./tool-call.ts";
 
 /** What a turn works with. */
 export interface TurnScope {
@@ -21,6 +21,7 @@ export interface TurnScope {
   signal: AbortSignal;
 }
 
+const NOT_SAVED = "This call was not run, because the conversation could not be saved.";
 const MOST_CORRECTIONS = 3;
 const MOST_OVERFLOW_RECOVERIES = 2;
 
@@ -39,10 +40,17 @@ export async function runTurn(scope: TurnScope): Promise<TurnEnding> {
     for (const prompt of scope.queue.prompts.filter(steers)) await takeFromQueue(scope, prompt);
 
     const { message, calls, problem, truncated } = await askWithinWindow(scope, model);
-    if (message) journal.record(message);
-    if (truncated) journal.notice("warning", "The reply stopped at the model's output limit.");
-    if (calls.length > 0) showActivity(journal, "tool");
-    for (const call of calls) await runCall(scope, call, equipment.tools().tools);
+    const waiting = [...calls];
+    try {
+      if (message) journal.record(message);
+      if (truncated) journal.notice("warning", "The reply stopped at the model's output limit.");
+      if (calls.length > 0) showActivity(journal, "tool");
+      for (let call = waiting.shift(); call; call = waiting.shift())
+        await runCall(scope, call, equipment.tools().tools);
+    } finally {
+      // Only a refused write leaves any.
+      for (const call of waiting) journal.owe(resultMessage(call, { content: NOT_SAVED, status: "interrupted" }));
+    }
 
     corrections = problem ? corrections + 1 : 0;
     if (problem) journal.record({ role: "system", content: problem });

@@ -50,7 +50,6 @@ function expectation(issue: z.core.$ZodIssue): string {
   if (issue.code === "invalid_value") return `one of ${issue.values.join(", ")}`;
   if (issue.code === "invalid_union")
     return issue.errors.flatMap((issues) => issues.slice(0, 1).map(expectation)).join(" or ");
-  if (issue.code === "too_big") return `at most ${issue.maximum}`;
   return issue.code === "too_small" ? `above ${issue.minimum}` : "of another form";
 }
 

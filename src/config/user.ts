@@ -25,8 +25,7 @@ export interface UserConfig {
   segue: { effort?: Effort; shellTimeout?: number; idleSeconds?: number };
 }
 
-/** A timer set much further off than this fires at once. */
-const seconds = z.optional(z.number().check(z.positive(), z.maximum(2_000_000)));
+const seconds = z.optional(z.number().check(z.positive()));
 const segue = z.object({ effort: z.optional(z.enum(EFFORTS)), shell_timeout: seconds, idle_seconds: seconds });
 const provider = z.object({
   name: z.string(),

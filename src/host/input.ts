@@ -48,7 +48,8 @@ async function take(host: Host, view: Connection, input: Params<"input/submit">)
 
 /** A person was offered their directory in place of a workspace that is gone, and told that a prompt accepts it. */
 export function settleWorkspace({ conversation }: Host, view: Connection): void {
-  const { equipment, turns } = conversation;
+  const { equipment, journal, turns } = conversation;
+  if (!turns.busy) journal.catchUp();
   // Also picks up edits to the config files, and a workspace that has come back or gone.
   if (!turns.busy) equipment.reload();
   if (conversation.state.settings.workspaceMissing && view.interactive && !view.declinedWorkspace) {

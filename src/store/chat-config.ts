@@ -56,7 +56,7 @@ const schema = z.object({
 });
 const effortSchema = z.object({ env: z.object({ REASONING_EFFORT: z.optional(z.enum(EFFORTS)) }) });
 
-const configFile = (folder: string): string => join(folder, "config.toml");
+export const configFile = (folder: string): string => join(folder, "config.toml");
 
 export function readRawChatConfig(folder: string): Table {
   return readToml(configFile(folder)) ?? {};

@@ -6,7 +6,15 @@ import type { Message } from "../protocol/message.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import type { Params } from "../protocol/requests.ts";
 import { keepCopy, saveUpload } from "./attachments.ts";
-import { type ChatChanges, patchChatConfig, readChatConfig, saveChatKeys, updateChatConfig } from "./chat-config.ts";
+import {
+  type ChatChanges,
+  configFile,
+  patchChatConfig,
+  readChatConfig,
+  saveChatKeys,
+  updateChatConfig,
+} from "./chat-config.ts";
+import { readBytes } from "./disk.ts";
 import { folderOf, LOG_FILE } from "./ids.ts";
 import { FolderLock } from "./lock.ts";
 import { LogFile, type OutsideChange } from "./log-file.ts";
@@ -26,6 +34,8 @@ export class ConversationStore {
   readonly #lock: FolderLock;
   readonly #log: LogFile;
   readonly #saved: SavedFile;
+  /** `config.toml` as last seen. Were it lost with the folder, the allowed hosts would silently be all hosts. */
+  #config: Buffer | null = null;
 
   /** Makes the folder if need be. If another program holds the lock, it refuses, having written nothing. */
   constructor(places: Places, id: string, notify: (text: string) => void) {
@@ -39,6 +49,7 @@ export class ConversationStore {
     try {
       for (const part of WRITTEN_FOLDERS) removeUnfinished(join(this.folder, part));
       this.#log = new LogFile(this.folder, notify);
+      this.#rememberConfig();
     } catch (error) {
       this.#lock.release();
       throw error;
@@ -52,6 +63,7 @@ export class ConversationStore {
   /** Checks that the lock and the log are still this process's. If not, `messages` is brought up to date. */
   reconcile(): OutsideChange {
     this.#holdLock();
+    this.#rememberConfig();
     return this.#log.reconcile();
   }
 
@@ -71,11 +83,13 @@ export class ConversationStore {
   updateConfig(changes: ChatChanges): void {
     this.#holdLock();
     updateChatConfig(this.#places, this.folder, changes);
+    this.#rememberConfig();
   }
 
   patchConfig(patch: Params<"config/patch">): void {
     this.#holdLock();
     patchChatConfig(this.#places, this.folder, patch);
+    this.#rememberConfig();
   }
 
   loadSaved(): Saved {
@@ -135,7 +149,12 @@ export class ConversationStore {
 
   #holdLock(): void {
     makeFolder(this.folder);
-    if (this.#lock.renew())
-      this.#notify("Another program removed or replaced the lock file, so the lock was taken again.");
+    if (!this.#lock.renew()) return;
+    this.#notify("Another program removed or replaced the lock file, so the lock was taken again.");
+    if (this.#config && !existsSync(configFile(this.folder))) replaceFile(configFile(this.folder), this.#config);
+  }
+
+  #rememberConfig(): void {
+    this.#config = existsSync(configFile(this.folder)) ? readBytes(configFile(this.folder)) : null;
   }
 }

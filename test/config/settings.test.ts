@@ -54,7 +54,6 @@ test.each([
   ["", '[prompt]\nfiles = "a.md"', 1, "prompt.files must be a list in brackets"],
   ['[[providers]]\nname = "p"', "", 0, "providers.0.base_url must be a string in quotes"],
   ["[plugin.segue]\nshell_timeout = 0", "", 0, "plugin.segue.shell_timeout must be above 0"],
-  ["[plugin.segue]\nidle_seconds = 3000000", "", 0, "plugin.segue.idle_seconds must be at most 2000000"],
 ])("a wrong value (%#) is named with the file that it is in", async (shared, local, blamed, fault) => {
   const { places, files } = await withUserConfig(shared, local);
   expect(() => loadUserConfig(places)).toThrow(`${files[blamed]}: ${fault}.`);

@@ -90,12 +90,13 @@ export function withFileSizeLimit(bytes, run) {
   }
 }
 
-/** Takes the write permission from a folder and its files. Returns the way to give it back. */
-export function makeReadOnly(folder) {
-  const paths = [folder, ...readdirSync(folder).map((name) => join(folder, name))];
-  const modes = paths.filter((path) => !lstatSync(path).isSymbolicLink()).map((path) => [path, modeOf(path)]);
+/** Returns the way to make them writable again. */
+export function makeReadOnly(...paths) {
+  const modes = paths.map((path) => [path, modeOf(path)]);
   for (const [path, mode] of modes) chmodSync(path, mode & 0o555);
-  return () => {
+  const restore = () => {
     for (const [path, mode] of modes) chmodSync(path, mode);
   };
+  onTestFinished(restore);
+  return restore;
 }

@@ -71,8 +71,10 @@ function isOwn(opening: Message[]): boolean {
 /** gptme appends a new prompt when the model changes. The newest one replaces the pinned opening. */
 function openingOf(log: readonly Message[]): Message[] {
   const generation = log.findLast(({ metadata }) => metadata?.prompt_generation)?.metadata?.prompt_generation;
-  if (generation) return log.filter(({ metadata }) => metadata?.prompt_generation === generation);
-  return log.slice(0, promptLength(log));
+  const first = log.slice(0, promptLength(log));
+  if (!generation) return first;
+  const newest = log.filter(({ metadata }) => metadata?.prompt_generation === generation);
+  return [...newest, ...first.filter(({ pinned, metadata }) => !pinned && !metadata?.prompt_generation)];
 }
 
 /** In a conversation that Segue began, system messages after its prompt are ordinary ones. */

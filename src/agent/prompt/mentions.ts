@@ -61,7 +61,7 @@ function proseOf(text: string): string {
     const [, fence = "", info = ""] = /^\s*(`{3,}|~{3,})(.*)/.exec(line) ?? [];
     if (open === "") open = info.includes("`") ? "" : fence;
     else if (fence.startsWith(open) && info.trim() === "") open = "";
-    return open === "" && fence === "";
+    return open === "";
   });
   return lines.join("\n");
 }
