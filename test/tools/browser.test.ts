@@ -97,6 +97,12 @@ test("a long page is cut, with all of it in a file", async () => {
   expect(readFileSync(content.match(/is in (\S+)\]/)[1], "utf8")).toBe(text);
 });
 
+test("a page with too many tags for Markdown comes back as plain text", async () => {
+  const html = `<script>alert(1)</script>${"<p>Some <b>bold</b> text</p>".repeat(8000)}`;
+  const { content } = await (await site({ "/": ["text/html", html] })).browse("/");
+  expect(content).toMatch(/\/\n\nSome bold text\nSome bold text\n/);
+});
+
 test("a page that never ends can be interrupted, and times out", async () => {
   const { browse, origin, asked } = await site({ "/": (response) => response.write("start") });
   const interrupt = new AbortController();

@@ -25,6 +25,7 @@ test("a stdio server's tools ask, run, and give text, errors and images", async 
   const { prepare, run, call, tool, seen } = await connected();
   const echo = await prepare("mcp__local__echo", tool("mcp__local__echo").fromText("", '{"text": "hi"}'));
   expect([echo.harmless, echo.grant, seen.warnings]).toEqual([false, { tool: "mcp__local__echo" }, []]);
+  expect(tool("mcp__local__echo").example.body).toBe('{\n  "text": <optional string>\n}');
   expect(await run(echo)).toMatchObject({ status: "ok", content: "echo hi" });
   expect(await call("mcp__local__fail", {})).toMatchObject({ status: "failed", content: "Error: no good" });
   expect((await call("mcp__local__picture", {})).files.map(existsSync)).toEqual([true]);

@@ -24,14 +24,13 @@ const LONGEST_DESCRIPTION = 4000;
 export function mcpTool(server: string, remote: RemoteTool, connection: Connection, outputs: string): McpTool {
   const name = offeredName(server, remote.name);
   const parameters = { properties: {}, ...remote.inputSchema } as JSONSchema7;
-  const example = Object.fromEntries((parameters.required ?? []).map((key) => [key, "..."]));
   return {
     name,
     server,
     remoteName: remote.name,
     description: startOf(remote.description || remote.title || remote.name, LONGEST_DESCRIPTION),
     parameters,
-    example: { argument: "", body: JSON.stringify(example) },
+    example: { argument: "", body: exampleOf(parameters) },
     fromText: (argument, body) => parseInput(body.trim() || argument),
 
     async prepare(given) {
@@ -66,6 +65,17 @@ function offeredName(server: string, tool: string): string {
   if (valid === name && name.length <= LONGEST_NAME && !/__|_$/.test(server)) return name;
   const hash = createHash("sha256").update(`${server}\0${tool}`).digest("hex").slice(0, 8);
   return `${valid.slice(0, LONGEST_NAME - hash.length - 1)}_${hash}`;
+}
+
+/** In the text formats the model gets no schema, so the example describes each parameter. */
+function exampleOf({ properties = {}, required = [] }: JSONSchema7): string {
+  const described = Object.entries(properties).map(([key, schema]) => {
+    const { type = "any", description, title: _title, ...rest } = typeof schema === "object" ? schema : {};
+    const details = Object.keys(rest).length > 0 ? JSON.stringify(rest) : "";
+    const words = [required.includes(key) ? "" : "optional", `${type}`, details, description && `(${description})`];
+    return `  ${JSON.stringify(key)}: <${words.filter(Boolean).join(" ")}>`;
+  });
+  return described.length === 0 ? "{}" : `{\n${described.join(",\n")}\n}`;
 }
 
 function parseInput(text: string): unknown {
