@@ -246,10 +246,11 @@ test("a step and a message's deletion sent together, 100 times, happen in order,
   for (let round = 0; round < 100; round++) {
     expect((await call("POST", at("a"), { role: "user", content: "drop" })).status).toBe(200);
     model.reply({ text: ["Reply", gate()] });
-    const step = () => call("POST", at("a", "/step"), { session_id });
-    const remove = () => call("DELETE", at("a", "/messages/2"));
-    const [stepped, removed] =
-      round % 2 ? await Promise.all([step(), remove()]) : (await Promise.all([remove(), step()])).reverse();
+    const stepping = call("POST", at("a", "/step"), { session_id });
+    // The step's head start varies from none to the whole way.
+    if (round % 4 === 3) await stepping;
+    else for (let trips = round % 4; trips > 0; trips--) await call("GET", "/api/v2/version");
+    const [stepped, removed] = await Promise.all([stepping, call("DELETE", at("a", "/messages/2"))]);
     await call("POST", at("a", "/interrupt"), { session_id });
 
     statuses.add(removed.status);

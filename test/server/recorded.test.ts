@@ -35,10 +35,10 @@ const scenes = {
   models: () => {},
   auth: seedAll,
   list: seedAll,
-  config: seed,
-  fork: seed,
-  commands: seed,
-  "edit-delete-message": seed,
+  config: (world) => seed(world),
+  fork: (world) => seed(world),
+  commands: (world) => seed(world),
+  "edit-delete-message": (world) => seed(world),
   delete: (world) => seed(world, patchedLog, load("delete")[0].request.path.split("/").at(-1)),
   async get(world) {
     seedAll(world);
