@@ -15,7 +15,7 @@ export function bundledPackages(metafiles) {
 }
 
 export function noticesFor(folders) {
-  const notices = new Set([...new Set(folders)].map(noticeOf));
+  const notices = new Set([...[...new Set(folders)].map(noticeOf), modelFactsNotice()]);
   return `${["Segue's programs and web UI include these libraries.", ...[...notices].sort()].join(`\n\n${RULE}\n`)}\n`;
 }
 
@@ -26,6 +26,12 @@ function noticeOf(folder) {
     .map((entry) => readFileSync(join(folder, entry.name), "utf8").trim());
   if (texts.length === 0) texts.push(standardText(name, license, author?.name ?? author ?? `The ${name} authors`));
   return [`${name} ${version}${license ? ` (${license})` : ""}`, ...texts].join("\n\n");
+}
+
+/** The facts are copied out of a package that is not installed: see refresh-model-facts.mjs. */
+function modelFactsNotice() {
+  const { source } = readJson("src/models/facts.json");
+  return `${source}, for the facts about models\n\n${standardText(source, "MIT", "Mario Zechner")}`;
 }
 
 /** For a package that names its licence and ships no text of it. */

@@ -17,6 +17,7 @@ test("the notices hold the licence of the programs' libraries and the web UI's, 
     expect(notices).toContain(read(`node_modules/${name}/LICENSE`).trim());
   }
   expect(notices).toMatch(/^@earendil-works\/pi-tui \S+ \(MIT\)\n\nMIT License/m);
+  expect(notices).toMatch(/^@earendil-works\/pi-ai .*\n\nMIT License/m);
   expect(notices).not.toMatch(/^(vitest|esbuild|typescript) /m);
 });
 
