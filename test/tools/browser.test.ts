@@ -98,7 +98,7 @@ test("a long page is cut, with all of it in a file", async () => {
 });
 
 test("a page with too many tags for Markdown comes back as plain text", async () => {
-  const html = `<script>alert(1)</script>${"<p>Some <b>bold</b> text</p>".repeat(8000)}`;
+  const html = `<script>alert(1)</script>${"<p>Some <b>bold</b> text</p>".repeat(5001)}`;
   const { content } = await (await site({ "/": ["text/html", html] })).browse("/");
   expect(content).toMatch(/\/\n\nSome bold text\nSome bold text\n/);
 });

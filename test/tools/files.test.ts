@@ -54,6 +54,7 @@ test("a write keeps the mode, symbolic links and hard links", async () => {
   fs.linkSync(sandbox.write("one", "a long old text\n"), path("two"));
   for (const name of ["link", "dangling", "one"]) await call("save", { path: name, content: "new\n" });
   expect(["run.sh", "target", "two"].map(text)).toEqual(["new\n", "new\n", "new\n"]);
+  expect(fs.statSync(path("target")).mode).toBe(fs.statSync(sandbox.write("usual", "")).mode);
   expect(fs.statSync(path("run.sh")).mode & 0o777).toBe(0o751);
   expect(["link", "dangling"].map((name) => fs.readlinkSync(path(name)))).toEqual(["run.sh", "target"]);
 });

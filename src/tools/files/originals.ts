@@ -1,12 +1,12 @@
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { replaceFile } from "../../config/write.ts";
 import type { FileChange } from "../../protocol/message.ts";
 import { messageOf } from "../../protocol/refusal.ts";
 import { shownPath } from "../paths.ts";
 import { difference } from "./diff.ts";
 import { readEditable } from "./text-file.ts";
-import { writeWhole } from "./write.ts";
 
 interface Original {
   path: string;
@@ -26,9 +26,7 @@ export class Originals {
 
   keep(original: Original): void {
     const file = join(this.#folder, `${createHash("sha256").update(original.path).digest("hex").slice(0, 32)}.json`);
-    if (existsSync(file)) return;
-    mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-    writeWhole(file, JSON.stringify(original), 0o600);
+    if (!existsSync(file)) replaceFile(file, JSON.stringify(original));
   }
 
   changes(workspace: string): FileChange[] {

@@ -1,29 +1,25 @@
 import * as fs from "node:fs";
-import { dirname, join } from "node:path";
-import { newId } from "../../protocol/id.ts";
+import { dirname } from "node:path";
+import { replaceFile, writing } from "../../config/write.ts";
 
-/** Replaces a file in one step, keeping its mode and owner. `place` is a real place, so links to it stay. */
-export function writeWhole(place: string, text: string, newMode = 0o666): void {
-  const old = fs.statSync(place, { throwIfNoEntry: false });
-  if (old) fs.accessSync(place, fs.constants.W_OK);
-  else fs.mkdirSync(dirname(place), { recursive: true });
-  // A rename would part the file from its other hard links, or take it from its owner.
-  if (old && (old.nlink > 1 || !mayOwn(old))) {
-    writeInPlace(place, text);
-    return;
-  }
-  const temporary = join(dirname(place), `.segue-${newId()}.tmp`);
-  try {
-    withFile(fs.openSync(temporary, "wx", old ? 0o600 : newMode), (descriptor) => {
-      fs.writeFileSync(descriptor, text);
-      if (!old) return;
-      fs.fchownSync(descriptor, old.uid, old.gid);
-      fs.fchmodSync(descriptor, old.mode);
-    });
-    fs.renameSync(temporary, place);
-  } finally {
-    fs.rmSync(temporary, { force: true });
-  }
+/** Writes one of the user's files, keeping its mode, owner and links. */
+export function writeWhole(place: string, text: string): void {
+  writing(place, () => {
+    const old = fs.statSync(place, { throwIfNoEntry: false });
+    if (!old) {
+      fs.mkdirSync(dirname(place), { recursive: true });
+      replaceFile(place, text, { mode: 0o666 & ~process.umask() });
+      return;
+    }
+    // A rename would get past a read-only mode, part the file from its other hard links, or take it from its owner.
+    fs.accessSync(place, fs.constants.W_OK);
+    if (old.nlink > 1 || !mayOwn(old)) {
+      writeInPlace(place, text);
+      return;
+    }
+    replaceFile(place, text);
+    if (fs.statSync(place).gid !== old.gid) fs.chownSync(place, old.uid, old.gid);
+  });
 }
 
 function mayOwn({ uid, gid }: fs.Stats): boolean {
@@ -33,25 +29,15 @@ function mayOwn({ uid, gid }: fs.Stats): boolean {
 
 /** The file is cut to length last, so that on a full disk the old bytes still have their room. */
 function writeInPlace(place: string, text: string): void {
-  const overwrite = (bytes: Buffer): void =>
-    withFile(fs.openSync(place, "r+"), (descriptor) => {
-      fs.writeFileSync(descriptor, bytes);
-      fs.ftruncateSync(descriptor, bytes.length);
-    });
+  const overwrite = (bytes: Buffer): void => {
+    fs.writeFileSync(place, bytes, { flag: "r+", flush: true });
+    fs.truncateSync(place, bytes.length);
+  };
   const old = fs.readFileSync(place);
   try {
     overwrite(Buffer.from(text));
   } catch (error) {
     overwrite(old);
     throw error;
-  }
-}
-
-function withFile(descriptor: number, write: (descriptor: number) => void): void {
-  try {
-    write(descriptor);
-    fs.fsyncSync(descriptor);
-  } finally {
-    fs.closeSync(descriptor);
   }
 }

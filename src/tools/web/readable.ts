@@ -3,13 +3,14 @@ import { Readability } from "@mozilla/readability";
 import sniffEncoding from "html-encoding-sniffer";
 import { parseHTML } from "linkedom";
 import TurndownService from "turndown";
-import { Refusal } from "../../protocol/refusal.ts";
+import { messageOf, Refusal } from "../../protocol/refusal.ts";
 import { occurrences } from "../files/text-file.ts";
 import type { Page } from "./fetch.ts";
 
-const CONVERSION_MS = 3000;
-/** Past this, Markdown would not be ready in time. */
-const MOST_TAGS = 30_000;
+const MOST_TAGS = 300_000;
+/** Past either, Markdown takes too long, and the page is read as plain text. */
+const MARKDOWN_LIMITS = { tags: 20_000, depth: 100 };
+const CONVERSION_MS = 20_000;
 const BLOCKS = "p, div, li, tr, br, pre, dt, dd, h1, h2, h3, h4, h5, h6";
 
 export function pageText({ url, type, bytes }: Page): string {
@@ -19,19 +20,23 @@ export function pageText({ url, type, bytes }: Page): string {
   // Without `stream`, Node 20 reads windows-1252 as ISO 8859-1.
   const text = new TextDecoder(sniffEncoding(bytes, hints)).decode(bytes, { stream: true });
   if (!isHtml) return text;
-  const markdown = occurrences(text, "<") <= MOST_TAGS ? inTime(() => toMarkdown(text, url)) : null;
-  const readable = markdown ?? inTime(() => toPlainText(text));
-  if (readable !== null) return readable;
-  throw new Refusal("tooLarge", `${url} is too large or too deeply nested to convert. Download it in the shell.`);
+  const tags = occurrences(text, "<");
+  if (tags > MOST_TAGS) throw new Refusal("tooLarge", `${url} has over ${MOST_TAGS} tags. Download it in the shell.`);
+  const convert = (): string => {
+    const document = parsePage(text);
+    const isSimple = tags <= MARKDOWN_LIMITS.tags && !isDeeper(document.body, MARKDOWN_LIMITS.depth);
+    return isSimple ? toMarkdown(document, url) : toPlainText(document);
+  };
+  try {
+    // A last resort for a page that these libraries choke on. Only vm can stop code that does not yield.
+    return runInNewContext("convert()", { convert }, { timeout: CONVERSION_MS });
+  } catch (error) {
+    throw new Refusal("invalid", `${url} could not be converted (${messageOf(error)}). Download it in the shell.`);
+  }
 }
 
-/** Deep nesting can take these libraries minutes, or the whole stack. Only vm can stop code that does not yield. */
-function inTime(convert: () => string): string | null {
-  try {
-    return runInNewContext("convert()", { convert }, { timeout: CONVERSION_MS });
-  } catch {
-    return null;
-  }
+function isDeeper(element: Element, depth: number): boolean {
+  return depth === 0 || [...element.children].some((child) => isDeeper(child, depth - 1));
 }
 
 function parsePage(html: string): Document {
@@ -42,16 +47,14 @@ function parsePage(html: string): Document {
   return document;
 }
 
-function toPlainText(html: string): string {
-  const { body } = parsePage(html);
+function toPlainText({ body }: Document): string {
   for (const cell of body.querySelectorAll("td, th")) cell.append("\t");
   for (const block of body.querySelectorAll(BLOCKS)) block.append("\n");
   const lines = (body.textContent ?? "").split("\n");
   return lines.filter((line) => line.trim() !== "").join("\n");
 }
 
-function toMarkdown(html: string, url: URL): string {
-  const document = parsePage(html);
+function toMarkdown(document: Document, url: URL): string {
   const title = document.querySelector("title")?.textContent?.trim();
   document.body.querySelector("title")?.remove();
   const base = URL.parse(document.querySelector("base")?.getAttribute("href") ?? "", url) ?? url;
