@@ -1,7 +1,7 @@
-import type { ChatChanges } from "../store/chat-config.ts";
 import { messageOf } from "../protocol/refusal.ts";
 import type { SettingsChange } from "../protocol/requests.ts";
 import type { ContextUse, ConversationState } from "../protocol/state.ts";
+import type { ChatChanges } from "../store/chat-config.ts";
 import type { ConversationStore } from "../store/conversation-store.ts";
 import { Approvals } from "./approvals.ts";
 import { Checkpoint } from "./checkpoint.ts";

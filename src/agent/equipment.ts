@@ -3,7 +3,7 @@ import type { Model } from "../models/model.ts";
 import { resolveModel } from "../models/resolve.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import type { ChatChanges } from "../store/chat-config.ts";
-import { offeredTools } from "../tools/selection.ts";
+import { DEFAULT_TOOLS, offeredTools } from "../tools/selection.ts";
 import type { Tool } from "../tools/tool.ts";
 import { Toolbox } from "../tools/toolbox.ts";
 import type { Journal } from "./journal.ts";
@@ -99,7 +99,9 @@ export class Equipment {
   /** Saves the settings that so far came from defaults, so that they come back on resume. */
   pin(): void {
     const { settings, chat } = this.layers;
-    const { tools, workspace, allowHosts, toolFormat } = settings;
+    const { workspace, allowHosts, toolFormat } = settings;
+    // gptme refuses a conversation that lists `browser` unless it has a browser installed, so the default stays unsaid.
+    const tools = settings.tools === DEFAULT_TOOLS ? undefined : settings.tools;
     if (workspace === ownWorkspace(this.surroundings.folder)) mkdirSync(workspace, { recursive: true });
     // The format follows the model, so it waits for one.
     const ofModel = this.modelProblem() === null ? { model: chat.model ?? this.model().id, toolFormat } : {};

@@ -160,3 +160,12 @@ test("-n skips a workspace's untrusted settings with a warning", async () => {
   expect([code, existsSync(join(sandbox.workspace, "ran"))]).toEqual([0, false]);
   expect(stderr).toMatch(/untrusted[\s\S]*touch ran/);
 });
+
+test("the default tools are not listed in the config, since gptme refuses a browser tool that it cannot run", async () => {
+  const { sandbox } = await createWorld();
+  await sandbox.run("segue", ["-n", "--name", "plain", "hi"]);
+  await sandbox.run("segue", ["-n", "--name", "chosen", "hi"], { env: { TOOL_ALLOWLIST: "shell,read" } });
+  const config = (id) => readFileSync(join(sandbox.folder(id), "config.toml"), "utf8");
+  expect(config("plain")).toMatch(/^(?!.*tools).*model = "local\/mock"/s);
+  expect(config("chosen")).toMatch(/tools = \[ ?"shell", "read" ?\]/);
+});

@@ -121,7 +121,10 @@ export const conversationRoutes: Route[] = [
     method: "GET",
     path: `${CONVERSATION}/config`,
     summary: "Read a conversation's config",
-    handle: ({ site }, { c }) => apiConfig(existingConversation(c, site.places).folder),
+    handle({ site, agent }, { c }) {
+      const { folder } = existingConversation(c, site.places);
+      return apiConfig(folder, agent.settings(folder).tools);
+    },
   }),
   route({
     method: "PATCH",
@@ -142,7 +145,7 @@ export const conversationRoutes: Route[] = [
         const link = await feed.host();
         await feed.quietly(() => link.request("config/patch", body));
         const { tools } = link.state.settings;
-        return { status: "ok", message: "Chat config updated", config: apiConfig(folder), tools };
+        return { status: "ok", message: "Chat config updated", config: apiConfig(folder, tools), tools };
       });
     },
   }),

@@ -148,7 +148,11 @@ export class Feed {
         break;
       case "settings/changed":
         if (update.settings.title !== this.#title && !this.#quiet) {
-          this.audience.tell({ type: "config_changed", config: apiConfig(this.#folder), changed_fields: ["name"] });
+          this.audience.tell({
+            type: "config_changed",
+            config: apiConfig(this.#folder, update.settings.tools),
+            changed_fields: ["name"],
+          });
         }
         this.#title = update.settings.title;
         break;

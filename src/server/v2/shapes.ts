@@ -65,11 +65,11 @@ export function apiConversation(
 }
 
 /** `config.toml`, with the defaults that gptme's clients count on. */
-export function apiConfig(folder: string): object {
+export function apiConfig(folder: string, tools: string[]): object {
   const raw = readRawChatConfig(folder);
   const table = (key: string): object => (isTable(raw[key]) ? raw[key] : {});
   return {
-    chat: { stream: true, interactive: true, ...table("chat") },
+    chat: { tools, stream: true, interactive: true, ...table("chat") },
     env: table("env"),
     mcp: { enabled: false, auto_start: false, servers: [], ...table("mcp") },
   };
