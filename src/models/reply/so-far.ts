@@ -17,7 +17,7 @@ export interface CallSoFar {
 }
 
 /** A text is searched for calls again once it has grown by this much, which keeps the whole work linear. */
-const SEARCH_GROWTH = 1.05;
+const SEARCH_GROWTH = 1.25;
 
 /** One try's reply as it arrives, whatever the wire. Its inputs are `unknown` because a server sent them. */
 export class ReplySoFar {

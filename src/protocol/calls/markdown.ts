@@ -25,9 +25,9 @@ const SAFE_MARGIN = 2;
 export function readBlock(text: string, start: number, isTool: (name: string) => boolean): Span | number | null {
   const opener = fenceAt(text, start);
   if (!opener) return null;
-  const closing = findClosing(text, opener, isTool);
+  const [tool = ""] = opener.info.split(/\s/, 1);
+  const closing = findClosing(text, opener, isTool(tool));
   const end = closing?.end ?? text.length;
-  const tool = tagOf(opener);
   if (!isTool(tool)) return end;
 
   const written = text.slice(opener.end + 1, closing?.bodyEnd);
@@ -47,7 +47,7 @@ export function writeBlock(tool: string, argument: string, body: string): string
 }
 
 /** Models nest fences of one length, which Markdown does not allow. These are gptme's rules for telling them apart. */
-function findClosing(text: string, opener: Fence, isTool: (name: string) => boolean): Closing | null {
+function findClosing(text: string, opener: Fence, isCall: boolean): Closing | null {
   let depth = 0;
   let guessed = false;
   let next = nextFence(text, opener.end, opener);
@@ -56,12 +56,13 @@ function findClosing(text: string, opener: Fence, isTool: (name: string) => bool
     next = nextFence(text, fence.end, opener);
     const closing = { bodyEnd: fence.start - 1, end: fence.end, guessed };
     if (fence.info !== "") {
-      const glued = depth === 0 && fence.ticks >= opener.ticks + 3 && isTool(tagOf(fence));
+      const glued = depth === 0 && fence.ticks >= opener.ticks + 3;
       if (glued) return { ...closing, end: fence.start + opener.ticks, settled: true };
       depth++;
     } else if (depth > 0) {
       depth--;
     } else if (fence.ticks === opener.ticks) {
+      if (!isCall) return { ...closing, settled: true };
       const following = text.slice(fence.end + 1, lineEnd(text, fence.end + 1));
       if (following.trim() === "" || next?.start === fence.end + 1) return { ...closing, settled: true };
       // Text follows directly. That opens an inner block only if a bare fence comes to close it.
@@ -87,8 +88,4 @@ function fenceAt(text: string, start: number): Fence | null {
   while (text[start + ticks] === "`") ticks++;
   const info = text.slice(start + ticks, end).trim();
   return ticks < 3 || info.includes("`") ? null : { start, end, ticks, info };
-}
-
-function tagOf({ info }: Fence): string {
-  return info.split(/\s/, 1)[0] ?? "";
 }

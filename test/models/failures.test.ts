@@ -1,0 +1,127 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { expect, onTestFinished, test } from "vitest";
+import { gate } from "../support/model-server.ts";
+import { freePort } from "../support/sandbox.ts";
+import { connect, failureOf, user } from "./support.ts";
+
+const AT_ONCE = { "retry-after": "0" };
+const error = (message, more) => ({ error: { message, ...more } });
+
+test("429, 5xx, an error in the stream and a cut stream are tried again, and only the last try's text stays", async () => {
+  const { ask, server, seen } = await connect();
+  const overloaded = { type: "error", error: { type: "overloaded_error", message: "Overloaded" } };
+  server.reply(
+    { text: "Lost", cut: true },
+    { events: [overloaded] },
+    { status: 429, headers: AT_ONCE },
+    { status: 529, headers: AT_ONCE },
+    "Whole",
+  );
+  expect([(await ask("anthropic")).message.content, seen.text]).toEqual(["Whole", "Whole"]);
+  expect(seen.waits.map(({ attempt, reason }) => `${attempt} ${reason}`).join()).toMatch(
+    /^1 .*broke off.*2 .*Overloaded.*3 .*429.*4 .*529/,
+  );
+});
+
+test("a silent stream is tried again", async () => {
+  const { ask, server, seen } = await connect({ LLM_API_TIMEOUT: "0.3" });
+  server.reply({ text: ["Stuck", gate()] });
+  expect((await ask("chat")).message.content).toBe("Echo: hi");
+  expect(seen.waits[0].reason).toContain("silent for 0.3 s");
+});
+
+test.each([
+  ["seconds", () => ({ "retry-after": "120" })],
+  ["milliseconds", () => ({ "retry-after-ms": "120000" })],
+  ["a date", () => ({ "retry-after": new Date(Date.now() + 121_000).toUTCString() })],
+])("Retry-After in %s is honoured, and an interrupt in the wait keeps what had come", async (_form, headers) => {
+  const { ask, server, seen } = await connect();
+  const began = Date.now();
+  server.reply({ text: "Begun", cut: true }, { status: 429, headers: headers() });
+  const stop = new AbortController();
+  const reply = ask("chat", [user("hi")], { signal: stop.signal });
+  await expect.poll(() => seen.waits[1]?.at - began).toBeGreaterThanOrEqual(120_000);
+  stop.abort();
+  expect([(await reply).message.content, server.requests.length]).toEqual(["Begun [INTERRUPTED]", 2]);
+});
+
+test("a lasting 429 is given up on", async () => {
+  const { ask, server } = await connect();
+  server.reply(...Array(9).fill({ status: 429, headers: AT_ONCE }));
+  expect(await failureOf(ask("chat"))).toMatchObject({
+    kind: "rateLimit",
+    message: expect.stringContaining("Tried 6 times"),
+  });
+});
+
+test.each([
+  [
+    "anthropic",
+    { status: 401, body: error("bad key dummy-anthropic-key") },
+    "auth",
+    /bad key \[key\].*ANTHROPIC_API_KEY/,
+  ],
+  [
+    "gemini",
+    { status: 400, body: [error("API key not valid. Please pass a valid API key.")] },
+    "auth",
+    /refused the key/,
+  ],
+  ["chat", { status: 401 }, "auth", /wants a key.*\[\[providers\]\]/],
+  ["chat", { status: 404, body: { error: "model 'mock' not found" } }, "notFound", /does not have mock.*not found/],
+  ["responses", { status: 429, body: error("Quota", { code: "insufficient_quota" }) }, "rateLimit", /credit/],
+  ["chat", { status: 429, headers: { "retry-after": "7200" } }, "rateLimit", /120 minutes/],
+  ["chat", { status: 400, body: error("mock does not support tools") }, "other", /--tool-format markdown/],
+  ["chat", { status: 307, headers: { location: "/elsewhere" } }, "other", /redirects to \/elsewhere/],
+  ["chat", { body: "<html>Sign in</html>" }, "other", /not a model's reply.*OPENAI_BASE_URL/],
+])("%s answering %j fails at once, with the cause and the next step", async (model, step, kind, message) => {
+  const { ask, server } = await connect();
+  server.reply(step);
+  expect(await failureOf(ask(model))).toMatchObject({ kind, message: expect.stringMatching(message) });
+  expect(server.requests).toHaveLength(1);
+});
+
+test.each([
+  ["Anthropic", 400, error("prompt is too long: 213462 tokens > 200000 maximum"), 200_000],
+  ["Anthropic, by bytes", 413, error("Request exceeds the maximum size"), undefined],
+  ["OpenAI", 400, error("Your input exceeds the context window of this model."), undefined],
+  ["vLLM and DeepSeek", 400, { message: "This model's maximum context length is 4096 tokens." }, 4096],
+  ["Gemini", 400, [error("The input token count (9000) exceeds the maximum number of tokens allowed (8192).")], 8192],
+  [
+    "xAI",
+    400,
+    { error: "This model's maximum prompt length is 131072 but the request contains 537812 tokens." },
+    131_072,
+  ],
+  ["Groq", 400, error("Please reduce the length of the messages or completion."), undefined],
+  ["llama.cpp", 400, error("the request exceeds the available context size", { n_ctx: 2048 }), 2048],
+  ["Ollama", 500, { error: "prompt too long; exceeded max context length by 12 tokens" }, undefined],
+])("an overflow error from %s is known as one", async (_provider, status, body, window) => {
+  const { ask, server } = await connect();
+  server.reply({ status, body });
+  const failure = await failureOf(ask("chat"));
+  expect([failure.kind, failure.window, server.requests.length]).toEqual(["overflow", window, 1]);
+});
+
+test("a refused connection fails at once, naming the address but not its password", async () => {
+  const host = `127.0.0.1:${await freePort()}`;
+  const { ask, seen } = await connect({ OPENAI_BASE_URL: `http://me:secret@${host}` });
+  const { kind, message } = await failureOf(ask("chat"));
+  expect([kind, seen.waits]).toEqual(["unreachable", []]);
+  expect(message).toContain(`http://${host}/v1 (connection refused)`);
+});
+
+test("an https provider is reached through HTTPS_PROXY, which never sees the key", async () => {
+  const tunnels = [];
+  const proxy = createServer().on("connect", (request, socket) => {
+    tunnels.push(`${request.url} ${request.rawHeaders}`);
+    socket.end("HTTP/1.1 407 Proxy Authentication Required\r\ncontent-length: 0\r\n\r\n");
+  });
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void proxy.close());
+  const env = { ANTHROPIC_BASE_URL: "https://model.invalid", HTTPS_PROXY: `127.0.0.1:${proxy.address().port}` };
+  const { ask } = await connect(env);
+  expect((await failureOf(ask("anthropic"))).message).toContain("407");
+  expect(tunnels).toEqual([expect.stringMatching(/^model\.invalid:443 (?!.*dummy)/)]);
+});

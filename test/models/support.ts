@@ -1,0 +1,55 @@
+import { settingLookup } from "../../src/config/lookup.ts";
+import { resolveModel } from "../../src/models/resolve.ts";
+import { startModelServer } from "../support/model-server.ts";
+
+/** A model on each wire, given the scripted server's addresses. */
+export const MODELS = {
+  anthropic: "anthropic/claude-sonnet-4-6",
+  responses: "openai/gpt-5.3-codex",
+  chat: "local/mock",
+};
+export const WIRES = Object.keys(MODELS);
+
+export const TOOLS = ["shell", "save", "read"].map((name) => ({
+  name,
+  description: `The ${name} tool.`,
+  parameters: { type: "object", properties: {} },
+}));
+
+export const sourcesOf = (env, providers = []) => ({ lookup: settingLookup(env), providers });
+export const user = (content, more) => ({ role: "user", content, ...more });
+export const resultOf = ({ id, tool }, content) => ({ role: "system", content, call_id: id, metadata: { tool } });
+export const shell = (command, id) => ({ name: "shell", input: { command }, id });
+
+/** A scripted server, and a way to ask it for one reply. Providers with a fixed address are moved to it. */
+export async function connect(env = {}) {
+  const server = await startModelServer();
+  const moved = ["openrouter", "gemini", "deepseek", "groq", "xai"].map((name) => ({
+    name,
+    baseUrl: `${server.url}/v1`,
+    apiKey: `${name}-key`,
+  }));
+  const sources = sourcesOf({ ...server.env, ...env }, moved);
+  const seen = { text: "", reasoning: "", waits: [] };
+  const ask = (model, messages = [user("hi")], { signal = new AbortController().signal, ...request } = {}) => {
+    const restarted = () => Object.assign(seen, { text: "", reasoning: "" });
+    restarted();
+    const progress = {
+      grew: (part, text) => Object.assign(seen, { [part]: seen[part] + text }),
+      waiting: (retry) => seen.waits.push(retry),
+      restarted,
+    };
+    const whole = { messages, tools: TOOLS, format: "tool", stream: true, folder: "/nonexistent/c", ...request };
+    return resolveModel(MODELS[model] ?? model, sources).generate(whole, progress, signal);
+  };
+  return { server, sources, ask, seen, lastBody: () => server.requests.at(-1).body };
+}
+
+export const failureOf = (reply) =>
+  reply.then(
+    () => Promise.reject(new Error("The request did not fail.")),
+    (error) => error,
+  );
+
+/** A chat completions event. */
+export const delta = (fields, finish_reason = null) => ({ choices: [{ delta: fields, finish_reason }] });
