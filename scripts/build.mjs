@@ -1,5 +1,5 @@
 // Bundles the programs and the web UI into dist/. Name parts to build only those: `node scripts/build.mjs host web`.
-import { rmSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 import { BUILT_FROM, fingerprint, readJson } from "./checkout.mjs";
 import { bundledPackages, noticesFor } from "./notices.mjs";
@@ -7,39 +7,56 @@ import { bundledPackages, noticesFor } from "./notices.mjs";
 const { version } = readJson("package.json");
 const define = { SEGUE_BUILD: JSON.stringify({ version, time: Date.now() }) };
 
-/** Each bundle is one file, so that an upgrade on disk cannot break a process that runs. */
-async function nodeProgram(entryPoints) {
-  const { metafile } = await build({
-    entryPoints,
-    outdir: "dist",
-    outExtension: { ".js": ".cjs" },
-    bundle: true,
-    platform: "node",
-    target: "node20",
-    format: "cjs",
-    mainFields: ["module", "main"],
+const forNode = {
+  outdir: "dist",
+  outExtension: { ".js": ".cjs" },
+  bundle: true,
+  platform: "node",
+  target: "node20",
+  format: "cjs",
+  mainFields: ["module", "main"],
+  define,
+  // Names and short lines stay, so that a stack trace can be read.
+  minifyWhitespace: true,
+  minifySyntax: true,
+  lineLimit: 200,
+  legalComments: "none",
+  metafile: true,
+  logLevel: "warning",
+};
+
+async function launchers() {
+  const entryPoints = ["segue", "segue-tui", "segue-server", "segue-host"].map((name) => `src/bin/${name}.ts`);
+  return (await build({ ...forNode, entryPoints })).metafile;
+}
+
+/**
+ * A bundle is one file, so that an upgrade on disk cannot break a process that runs. It is one function, in ASCII,
+ * so that src/bin/load.ts can hand it to V8 as it is: wrapping and decoding it there cost a host 9 MB.
+ */
+async function bundle(name) {
+  const { metafile, outputFiles } = await build({
+    ...forNode,
+    entryPoints: [`src/bin/bundles/${name}.ts`],
+    banner: { js: "(function (module, exports, require, __moduleUrl) {" },
+    footer: { js: "})" },
     define: { ...define, "import.meta.url": "__moduleUrl" },
-    banner: { js: 'const __moduleUrl = "file://" + __filename;' },
-    // src/bin/load.ts runs a bundle as a plain script, in which there is no import().
-    supported: { "dynamic-import": false },
-    // Names and short lines stay, so that a stack trace can be read.
-    minifyWhitespace: true,
-    minifySyntax: true,
-    lineLimit: 200,
-    legalComments: "none",
-    metafile: true,
-    logLevel: "warning",
+    // A plain script has no import(). With no templates, esbuild leaves other characters only in regular expressions.
+    supported: { "dynamic-import": false, "template-literal": false },
+    write: false,
   });
+  const [{ path, text }] = outputFiles;
+  const escaped = (found, unit) => (unit ? `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}` : found);
+  writeFileSync(path, text.replace(/\\\\|\\?([^\0-\x7f])/g, escaped));
   return metafile;
 }
 
 /** Each resolves with esbuild's metafile. */
 const parts = {
-  launchers: () =>
-    nodeProgram(["segue", "segue-tui", "segue-server", "segue-host"].map((name) => `src/bin/${name}.ts`)),
-  terminal: () => nodeProgram({ terminal: "src/bin/bundles/terminal.ts" }),
-  host: () => nodeProgram({ host: "src/bin/bundles/host.ts" }),
-  server: () => nodeProgram({ server: "src/bin/bundles/server.ts" }),
+  launchers,
+  terminal: () => bundle("terminal"),
+  host: () => bundle("host"),
+  server: () => bundle("server"),
   web: async () => (await import("./build-web.mjs")).buildWeb({ outdir: "dist/web", define }),
 };
 
@@ -47,6 +64,7 @@ const chosen = process.argv.slice(2);
 const whole = chosen.length === 0;
 const sources = fingerprint();
 rmSync(whole ? "dist" : BUILT_FROM, { recursive: true, force: true });
+mkdirSync("dist", { recursive: true });
 const results = await Promise.allSettled((whole ? Object.keys(parts) : chosen).map((name) => parts[name]()));
 for (const { status, reason } of results) {
   if (status === "fulfilled") continue;

@@ -1,5 +1,6 @@
 import { readFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import { Script } from "node:vm";
 import { userTemporaryFolder } from "../config/private-folder.ts";
 import { build } from "../protocol/build.ts";
@@ -20,15 +21,15 @@ export class Bundles {
     this.#cacheFolder = cacheFolder;
   }
 
+  /** A bundle is a function in ASCII, as scripts/build.mjs writes it. */
   load<Exports>(name: string): Exports {
     const filename = join(this.folder, `${name}.cjs`);
     const cache = new CodeCache(this.#cacheFolder, filename);
-    const source = `(function (module, exports, require, __filename, __dirname) {${readFileSync(filename, "utf8")}\n})`;
     const cached = cache.read();
-    const script = new Script(source, { filename, cachedData: cached?.data });
+    const script = new Script(readFileSync(filename, "latin1"), { filename, cachedData: cached?.data });
     this.#loaded.push({ script, cache, uses: cached && !script.cachedDataRejected ? cached.uses : [] });
     const bundle = { exports: {} };
-    script.runInThisContext()(bundle, bundle.exports, require, filename, this.folder);
+    script.runInThisContext()(bundle, bundle.exports, require, pathToFileURL(filename).href);
     return bundle.exports as Exports;
   }
 

@@ -15,7 +15,8 @@ import { expect, test } from "vitest";
 import { CodeCache } from "../../src/bin/code-cache.ts";
 import { createSandbox } from "../support/sandbox.ts";
 
-const bundleSaying = (word) => `exports.say = () => "${word}"; exports.shout = () => "${word}".toUpperCase();`;
+const bundleSaying = (word) =>
+  `(function (module) { module.exports = { say: () => "${word}", shout: () => "${word}".toUpperCase() }; })`;
 
 const [launcher] = buildSync({
   stdin: {

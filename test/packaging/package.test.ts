@@ -1,3 +1,4 @@
+import { isAscii } from "node:buffer";
 import { spawnSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
@@ -9,6 +10,10 @@ const read = (path) => readFileSync(join(dist, "..", path), "utf8");
 
 test("the lockfile names no registry, so it installs from whichever the user has", () => {
   expect(read("package-lock.json")).not.toContain('"resolved"');
+});
+
+test.each(["terminal", "host", "server"])("the %s bundle is ASCII, as the loader takes it to be", (name) => {
+  expect(isAscii(readFileSync(join(dist, `${name}.cjs`)))).toBe(true);
 });
 
 test("the notices hold the licence of the programs' libraries and the web UI's, and of no build tool", () => {
