@@ -113,6 +113,8 @@ export async function createSandbox(extraEnv = {}) {
       const child = spawn(process.execPath, [program(name), ...args], {
         cwd: options.cwd ?? workspace,
         env: { ...env, ...options.env },
+        // Without the terminal that the tests are run in.
+        detached: options.detached,
       });
       children.add(child.pid);
       const output = { stdout: "", stderr: "" };

@@ -12,7 +12,10 @@ describe.each(KINDS)("the %s", (kind) => {
     const { model, sandbox, terminal } = await openTalk(kind);
     const half = gate();
     const command = `printf 'early\\033[2J\\033]0;title\\007\\n'; ${untilFile("go")} #\x1b[2K\r`;
-    model.reply({ reasoning: "Let me think.", text: ["**First** 🇸", half, "🇪 half\x1b[2J"], ...shellCall(command) }, "Done.");
+    model.reply(
+      { reasoning: "Let me think.", text: ["**First** 🇸", half, "🇪 half\x1b[2J"], ...shellCall(command) },
+      "Done.",
+    );
     terminal.enter("begin");
     await terminal.waitFor("First");
     half.open();

@@ -12,8 +12,37 @@ const layout = { width: 40, soft: false };
 const texts = (lines) => lines.map((line) => plainText(line).trimEnd());
 const styled = (lines, style) => lines.flat().flatMap(({ text, styles }) => (styles.includes(style) ? text : []));
 
-const pieces = ["\n", "\n\n", "\r\n", "```", "```py\n", "~~~", '"""', "| a | b |\n", "|-|-|\n", "- ", "1. ", "> ", "# "];
-const words = ["**", "`", "[x](y)", "word ", "  ", "\t", "漢字", "🇸🇪", "👩‍👩‍👧", "é", "\x1b[2J", "\x07", "\u202e", "\x9b"];
+const pieces = [
+  "\n",
+  "\n\n",
+  "\r\n",
+  "```",
+  "```py\n",
+  "~~~",
+  '"""',
+  "| a | b |\n",
+  "|-|-|\n",
+  "- ",
+  "1. ",
+  "> ",
+  "# ",
+];
+const words = [
+  "**",
+  "`",
+  "[x](y)",
+  "word ",
+  "  ",
+  "\t",
+  "漢字",
+  "🇸🇪",
+  "👩‍👩‍👧",
+  "é",
+  "\x1b[2J",
+  "\x07",
+  "\u202e",
+  "\x9b",
+];
 const markdown = fc.array(fc.constantFrom(...pieces, ...words), { maxLength: 50 }).map((parts) => parts.join(""));
 
 test("Markdown is drawn the same however it is cut, and a settled line never changes", () => {
@@ -33,27 +62,39 @@ test("Markdown is drawn the same however it is cut, and a settled line never cha
 
 test("no item is wider than the screen, or holds a control code", () => {
   fc.assert(
-    fc.property(markdown, fc.integer({ min: 36, max: 90 }), fc.constantFrom("open", "closed"), (text, width, detail) => {
-      const result = { status: "failed", text, files: [] };
-      const items = [
-        { kind: "assistant", text, message: null },
-        { kind: "user", text, files: [text] },
-        { kind: "reasoning", text },
-        { kind: "notice", notice: { level: "error", text } },
-        { kind: "tool", tool: "shell", summary: text, call: null, result },
-        { kind: "tool", tool: "patch", summary: "", call: null, result: { ...result, diff: `@@ -1 +1 @@\n+${text}` } },
-        { kind: "output", output: { kind: "table", rows: [[text, text]] } },
-      ];
-      for (const line of items.flatMap((item) => itemLines(item, { layout: { width, soft: false }, detail }))) {
-        expect(lineWidth(line)).toBeLessThanOrEqual(width);
-        expect(plainText(line)).not.toMatch(/[\0-\x1f\x7f-\x9f\u202e]/);
-      }
-    }),
+    fc.property(
+      markdown,
+      fc.integer({ min: 36, max: 90 }),
+      fc.constantFrom("open", "closed"),
+      (text, width, detail) => {
+        const result = { status: "failed", text, files: [] };
+        const items = [
+          { kind: "assistant", text, message: null },
+          { kind: "user", text, files: [text] },
+          { kind: "reasoning", text },
+          { kind: "notice", notice: { level: "error", text } },
+          { kind: "tool", tool: "shell", summary: text, call: null, result },
+          {
+            kind: "tool",
+            tool: "patch",
+            summary: "",
+            call: null,
+            result: { ...result, diff: `@@ -1 +1 @@\n+${text}` },
+          },
+          { kind: "output", output: { kind: "table", rows: [[text, text]] } },
+        ];
+        for (const line of items.flatMap((item) => itemLines(item, { layout: { width, soft: false }, detail }))) {
+          expect(lineWidth(line)).toBeLessThanOrEqual(width);
+          expect(plainText(line)).not.toMatch(/[\0-\x1f\x7f-\x9f\u202e]/);
+        }
+      },
+    ),
   );
 });
 
 test("headings, lists, quotes, links and tables lose their marks and keep their words", () => {
-  const text = "# Plan\n\n- **fix** `a<b`\n  2. [docs](https://x.test)\n> ~/a and ~/b\n\n| n | name |\n|--|--|\n| 1 | 漢字 |";
+  const text =
+    "# Plan\n\n- **fix** `a<b`\n  2. [docs](https://x.test)\n> ~/a and ~/b\n\n| n | name |\n|--|--|\n| 1 | 漢字 |";
   expect(texts(markdownLines(text, layout))).toEqual([
     "Plan",
     "",
@@ -106,7 +147,16 @@ test("the context panel draws each part to scale, and marks estimates", () => {
   const parts = { prompt: 100, tools: 0, files: 0, messages: 250, toolOutput: 150 };
   const largest = [{ label: "shell npm test", part: "toolOutput", tokens: 150 }];
   const spent = { input: 1200, output: 30, cached: 0, cost: 0.5 };
-  const context = { window: 1000, windowKnown: true, used: 500, measured: false, compactAt: 800, parts, largest, spent };
+  const context = {
+    window: 1000,
+    windowKnown: true,
+    used: 500,
+    measured: false,
+    compactAt: 800,
+    parts,
+    largest,
+    spent,
+  };
   const lines = texts(contextLines(context, 60));
   expect(lines[0]).toBe("Context window  ~500 of 1k tokens (50%)");
   expect(lines.slice(1, 4).join("")).toMatch(/^▓{18}█{45}▚{27}·{54}│·{35}$/);

@@ -75,7 +75,11 @@ function controlsWith(draft = "") {
     request: async (_, { answer }) => answers.push(answer.kind),
   };
   const composer = new Composer(link, { read: () => [], add() {} }, () => {});
-  const controls = new Controls(link, composer, { send: (text) => sent.push(text), isLively: () => false, redraw() {} });
+  const controls = new Controls(link, composer, {
+    send: (text) => sent.push(text),
+    isLively: () => false,
+    redraw() {},
+  });
   const keyboard = keyboardInto((key) => controls.handle(key));
   const raise = () => {
     link.state.approval = { id: "1", call: { tool: "shell" }, preview: {}, grant: { tool: "shell" } };

@@ -35,4 +35,9 @@ export function modesOf({ emulator, isAltScreen }) {
   return { bracketedPasteMode, mouseTrackingMode, wraparoundMode, alternate: isAltScreen() };
 }
 
-export const PLAIN_MODES = { bracketedPasteMode: false, mouseTrackingMode: "none", wraparoundMode: true, alternate: false };
+export const PLAIN_MODES = {
+  bracketedPasteMode: false,
+  mouseTrackingMode: "none",
+  wraparoundMode: true,
+  alternate: false,
+};

@@ -10,7 +10,11 @@ import { createWorld, shellCall } from "../support/world.ts";
 import { openTalk, writeLog } from "./open.ts";
 
 const tui = `${process.execPath} ${program("segue-tui")}`;
-const rowOf = (terminal, text) => terminal.screen().split("\n").findIndex((line) => line.includes(text));
+const rowOf = (terminal, text) =>
+  terminal
+    .screen()
+    .split("\n")
+    .findIndex((line) => line.includes(text));
 const click = (row) => `\x1b[<0;5;${row + 1}M\x1b[<0;5;${row + 1}m`;
 const WHEEL_UP = "\x1b[<64;5;5M";
 
@@ -81,7 +85,9 @@ test("shading follows the terminal's background", async () => {
 
 test("mouse events that are still on their way when it quits do not reach the shell", async () => {
   const { sandbox } = await createWorld();
-  const terminal = openTerminal(sandbox, "/bin/sh", ["-c", `${tui}; echo back; read line; echo "got:$line:"`], { latency: 200 });
+  const terminal = openTerminal(sandbox, "/bin/sh", ["-c", `${tui}; echo back; read line; echo "got:$line:"`], {
+    latency: 200,
+  });
   await terminal.waitFor("ready");
   terminal.emulator.buffer.onBufferChange(() => setTimeout(terminal.type, 100, WHEEL_UP));
   terminal.type(keys.ctrl("d"));
