@@ -118,7 +118,7 @@ test("code is highlighted, also in a string that spans lines, and an inner fence
 test("a growing code block leaves only its last line to be drawn again", () => {
   const stream = new MarkdownStream(layout);
   const code = `\`\`\`js\n${"let a = 1;\n".repeat(500)}`;
-  let first;
+  let first = null;
   for (let end = 4; end <= code.length; end += 4) {
     stream.update(code.slice(0, end), false);
     first ??= stream.settled[0];
