@@ -11,7 +11,7 @@ import { chromium } from "playwright-core";
 import { serveScript } from "../test/support/scripted-model/server.mjs";
 
 const [scheme = "dark", file = "docs/images/tui.png"] = process.argv.slice(2);
-const size = { cols: 100, rows: 32 };
+const size = { cols: 100, rows: 28 };
 const THEMES = {
   dark: { back: "#1b1c1f", text: "#d9dadd", hues: ["", "#f0787c", "#8fcf8a", "#e5c07b", "", "#c79bea", "#62c6d4"] },
   light: { back: "#ffffff", text: "#24262b", hues: ["", "#c4262e", "#2c7a30", "#94690b", "", "#8a3ab9", "#12778a"] },
@@ -92,7 +92,7 @@ try {
   await shown("queued:");
   const cells = rows().flatMap((row) => Array.from({ length: size.cols }, (_, at) => cellHtml(row.getCell(at))));
   const browser = await chromium.launch({ executablePath: process.env.CHROME_PATH ?? "/usr/bin/chromium" });
-  const page = await browser.newPage({ deviceScaleFactor: 1.5 });
+  const page = await browser.newPage({ deviceScaleFactor: 2 });
   await page.setContent(`<main style="display:inline-grid;grid:auto-flow 20px/repeat(${size.cols},9px);padding:14px;
     background:${theme.back};font:15px/20px 'JetBrains Mono',monospace">${cells.join("")}</main>`);
   await page.locator("main").screenshot({ path: file });

@@ -114,3 +114,20 @@ test("a prompt that the host refuses comes back, and a secret is shown and kept 
   await terminal.waitFor(/> \/setup$/);
   expect(terminal.raw()).not.toContain("hush");
 });
+
+test("a reply that is tried again is printed from where it differs, with none of it left out", async () => {
+  const { model, terminal } = await openTalk("cli");
+  const [cut, again] = [gate(), gate()];
+  model.reply(
+    { text: ["Hello there\nfirst try\nand", cut], cut: true },
+    { text: ["Hel", again, "p is here\nsecond try"] },
+  );
+  terminal.enter("begin");
+  await terminal.waitFor("first try");
+  cut.open();
+  await again.reached;
+  terminal.type("x");
+  await terminal.waitFor("> x");
+  again.open();
+  await terminal.waitFor(/dropped.*\s+Help is here\nsecond try/);
+});

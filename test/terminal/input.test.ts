@@ -78,6 +78,7 @@ function controlsWith(draft = "") {
   const controls = new Controls(link, composer, {
     send: (text) => sent.push(text),
     isLively: () => false,
+    holdKeysFor() {},
     redraw() {},
   });
   const keyboard = keyboardInto((key) => controls.handle(key));

@@ -7,7 +7,7 @@ import { keys, openTerminal } from "../support/pty.ts";
 import { program } from "../support/sandbox.ts";
 import { attach, converse } from "../support/view.ts";
 import { createWorld, shellCall } from "../support/world.ts";
-import { openTalk, writeLog } from "./open.ts";
+import { modesOf, openTalk, PLAIN_MODES, writeLog } from "./open.ts";
 
 const tui = `${process.execPath} ${program("segue-tui")}`;
 const rowOf = (terminal, text) =>
@@ -77,7 +77,7 @@ test("shading follows the terminal's background", async () => {
   const { terminal } = await openTalk("tui");
   expect(terminal.raw()).toContain("\x1b]11;?");
   terminal.type("\x1b]11;rgb:ffff/ffff/ffff\x1b\\");
-  await expect.poll(terminal.raw).toContain("48;5;254");
+  await expect.poll(terminal.raw).toContain("48;5;255");
   terminal.type("\x1b]11;rgb:1010/1010/1010\x07x");
   await terminal.waitFor(/> x\n/);
   expect(terminal.raw()).toContain("48;5;236");
@@ -153,4 +153,15 @@ test("a streamed token touches as few messages at 10,000 as at 100", () => {
     return read.mock.calls.length + drawn.mock.calls.length;
   };
   expect(touched(10_000)).toBe(touched(100));
+});
+
+test("a crash gives the terminal back, with the error on the ordinary screen", async () => {
+  const { sandbox } = await createWorld();
+  const fault = sandbox.write("fault.cjs", 'process.on("SIGUSR2", () => { throw new Error("a fault"); });');
+  const terminal = openTerminal(sandbox, process.execPath, ["--require", fault, program("segue-tui")]);
+  await terminal.waitFor("ready");
+  process.kill(terminal.pid, "SIGUSR2");
+  expect(await terminal.exited).toBe(1);
+  expect(modesOf(terminal)).toEqual(PLAIN_MODES);
+  expect(terminal.text()).toContain("Error: a fault");
 });

@@ -111,7 +111,7 @@ export class Printer {
   }
 
   #putText(item: Extract<Item, { kind: "assistant" }>, progress: Progress, look: Look, isGrowing: boolean): Line[] {
-    if (progress.text && !progress.text.stream.accepts(item.text)) {
+    if (progress.text && !progress.text.stream.accepts(item.text) && !progress.text.stream.repeats(item.text)) {
       this.put("notice", [[span("· That reply was dropped. It begins again:", "dim")]]);
       progress.text = undefined;
     }

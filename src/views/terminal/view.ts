@@ -203,9 +203,11 @@ export class TerminalView {
     if (update.type === "notice/added" && state.turn) this.#sender.releaseKeys();
     if (update.type !== "link/status" || status.kind !== "resting") return;
     const cause = status.closing && CLOSINGS[status.closing.reason];
+    const isOwnDoing =
+      status.closing?.by === view.id || (status.closing?.reason === "released" && this.#switcher.isHandingOver);
     if (status.problem) this.#finish({ kind: "exit", code: 1 }, [status.problem]);
     // What this view asked for ends it by its own outcome.
-    else if (cause && status.closing?.by !== view.id && !this.#switcher.isHandingOver) {
+    else if (cause && !isOwnDoing) {
       this.#finish({ kind: "exit", code: 0 }, [`${state.id} ${cause}.`]);
     }
   }

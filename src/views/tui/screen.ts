@@ -61,8 +61,8 @@ export class TuiScreen implements Screen {
   draw(): void {
     const { columns, rows } = this.#stage.terminal;
     const width = this.#width;
-    const margin = span(" ".repeat(Math.max(0, Math.floor((columns - width) / 2))));
-    const indented = (line: Line): ScreenRow => ({ line: line.length > 0 ? [margin, ...line] : line });
+    const margin = Math.max(1, Math.floor((columns - width) / 2));
+    const indented = (line: Line): ScreenRow => ({ line: inColumn(line, margin) });
     this.#refresh();
     let footer = this.#footer.frame(width, rows - 1, this.#viewport.follows);
     const height = Math.max(0, rows - 1 - footer.lines.length);
@@ -81,7 +81,7 @@ export class TuiScreen implements Screen {
     const body = Array.from({ length: height }, (_, at) => transcript[at] ?? standIn[at] ?? { line: [] });
     const cursor = footer.cursor && {
       row: 1 + height + footer.cursor.row,
-      column: margin.text.length + footer.cursor.column,
+      column: margin + footer.cursor.column,
     };
     this.#painter.draw([indented(this.#title(width)), ...body, ...footer.lines.map(indented)], cursor);
     this.#pageIn();
@@ -205,4 +205,14 @@ export class TuiScreen implements Screen {
     const end = this.#transcript.findLast(({ key }) => key === lastShown);
     return Array.from({ length: COPIABLE_ITEMS }, (_, back) => this.#transcript.at(end - back) ?? []).flat();
   }
+}
+
+/** Indents a line to the reading column. Shading reaches one cell past the text on each side. */
+function inColumn(line: Line, margin: number): Line {
+  const [first] = line;
+  if (!first) return line;
+  if (first.styles.includes("shadeEdge"))
+    return [span(" ".repeat(margin - 1) + first.text + first.text.slice(0, 2), "shadeEdge")];
+  if (!first.styles.includes("shade")) return [span(" ".repeat(margin)), ...line];
+  return [span(" ".repeat(margin - 1)), span(" ", "shade"), ...line, span(" ", "shade")];
 }

@@ -79,7 +79,7 @@ export class Transcript {
         reply ? replyRows(reply, count, settings) : [],
         asides.filter(({ index }) => index > count),
       );
-      this.#running = running?.byUser ? undefined : this.#nextCall(state);
+      this.#running = running && !running.byUser ? this.#nextCall(state) : undefined;
       if (running && !this.#running) {
         const { call, summary } = running;
         this.#running = { kind: "tool", key: `${count}`, index: count, tool: call.tool, summary, call, result: null };
@@ -114,7 +114,7 @@ export class Transcript {
   block(position: number): Block {
     const item = this.at(position);
     if (!item) return [];
-    const gap: Line[] = isParted(this.at(position - 1)?.kind ?? null, item.kind) ? [[]] : [];
+    const gap: Line[] = position === 0 || isParted(this.at(position - 1)?.kind ?? null, item.kind) ? [[]] : [];
     const { running, reply } = this.#state;
     const { width } = this.#size;
     const open = this.isOpen(item);

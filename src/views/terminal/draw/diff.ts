@@ -1,13 +1,10 @@
-import { hang, type Layout, type Line, padded, restyled, span } from "../text/line.ts";
+import { hang, type Layout, type Line, span } from "../text/line.ts";
 
 const HUNK = /^@@ -(\d+)(?:,\d+)? \+(\d+)/;
-const CHANGES = {
-  "+": { sign: "good", shade: "addedShade" },
-  "-": { sign: "bad", shade: "removedShade" },
-} as const;
+const CHANGES = { "+": "good", "-": "bad" } as const;
 
 /** One file's unified diff, numbered and coloured. Nothing is cut, since an approval shows it. */
-export function diffLines(diff: string, { width, soft }: Layout): Line[] {
+export function diffLines(diff: string, { width }: Layout): Line[] {
   const source = diff.replace(/\n$/, "").split("\n");
   const first = source.findIndex((line) => HUNK.test(line));
   if (first < 0) return source.flatMap((line) => hang([span("  ")], [span(line)], width, "anywhere"));
@@ -26,16 +23,13 @@ export function diffLines(diff: string, { width, soft }: Layout): Line[] {
     } else if (sign === "\\") {
       lines.push(...hang([span("       ")], [span(line.slice(2), "dim")], width));
     } else {
-      const change = sign === "+" || sign === "-" ? CHANGES[sign] : null;
       const number = span(`${sign === "-" ? old : now} `.padStart(7), "dim");
       const text = line.slice(1, isCrlf ? -1 : undefined);
       if (sign !== "+") old++;
       if (sign !== "-") now++;
-      const mark = change ? span(sign, change.sign) : span(" ");
-      const content = change ? span(text, change.sign) : span(text);
-      for (const row of hang([number, mark], [content], width, "anywhere")) {
-        lines.push(change && !soft ? restyled(padded(row, width), change.shade) : row);
-      }
+      const styles = sign === "+" || sign === "-" ? [CHANGES[sign]] : [];
+      const rows = hang([number, span(sign, ...styles)], [span(text, ...styles)], width, "anywhere");
+      for (const row of rows) lines.push(row);
     }
   }
   return lines;

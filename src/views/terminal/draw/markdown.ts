@@ -23,7 +23,8 @@ export class MarkdownStream {
   open: Line[] = [];
   readonly #layout: Layout;
   #text = "";
-  #taken = 0;
+  /** The start of the text, that `settled` was drawn from. */
+  #source = "";
   #ended = false;
   #fence: Fence | null = null;
   #table: string[] = [];
@@ -33,27 +34,32 @@ export class MarkdownStream {
     this.#layout = layout;
   }
 
-  /** Whether a text agrees with what has been settled. */
+  /** Whether a text goes on from what has been settled. */
   accepts(text: string): boolean {
-    if (text === this.#text) return true;
-    const taken = this.#text.slice(0, this.#taken).trimEnd();
-    return text.startsWith(taken) || (text !== "" && taken.startsWith(text));
+    return text.startsWith(this.#source) || text === this.#source.trimEnd();
+  }
+
+  /** Whether a text has so far only said again what has been settled, as a second try at a reply may. */
+  repeats(text: string): boolean {
+    return this.#source.startsWith(text);
   }
 
   update(text: string, ended: boolean): void {
     if (text === this.#text && ended === this.#ended) return;
     this.#text = text;
     this.#ended = ended;
-    while (this.#taken < text.length) {
-      const piece = text.slice(this.#taken, this.#taken + LONGEST_LINE);
+    let taken = this.#source.length;
+    while (taken < text.length) {
+      const piece = text.slice(taken, taken + LONGEST_LINE);
       const end = piece.indexOf("\n");
       if (end < 0 && piece.length < LONGEST_LINE && !ended) break;
       const line = end >= 0 ? piece.slice(0, end) : piece.length < LONGEST_LINE ? piece : wholeWords(piece);
-      this.#taken += end >= 0 ? end + 1 : line.length;
+      taken += end >= 0 ? end + 1 : line.length;
       this.#take(line.replace(/\r$/, ""));
     }
+    if (taken > this.#source.length) this.#source = text.slice(0, taken);
     if (ended) this.#endTable();
-    this.open = this.#preview(text.slice(this.#taken).replace(/[\r\ud800-\udbff]$/, ""));
+    this.open = this.#preview(text.slice(taken).replace(/[\r\ud800-\udbff]$/, ""));
   }
 
   #take(line: string): void {

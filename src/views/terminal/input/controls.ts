@@ -43,7 +43,11 @@ export class Controls {
     this.#link = link;
     this.#actions = actions;
     this.composer = composer;
-    this.dialogs = new Dialogs(actions.redraw);
+    this.dialogs = new Dialogs(() => {
+      // Whoever waits for a dialog's answer acts on it before the next key.
+      actions.holdKeysFor(new Promise(setImmediate));
+      actions.redraw();
+    });
     this.#menu = new Menu(link, composer);
     this.#approval = new ApprovalKeys({
       link,
@@ -114,7 +118,7 @@ export class Controls {
     const { queue } = this.#link.state;
     const isEmpty = composer.text.trim() === "";
     if (key.name === "tab") this.#actions.holdKeysFor(this.#menu.complete().then(() => this.#suggest()));
-    else if (key.name === "ctrl+r") this.#searchEarlier();
+    else if (key.name === "ctrl+r") void this.#searchEarlier();
     else if (key.name === "up" && isEmpty && queue.prompts.length > 0) void this.#editQueue();
     else if (key.name === "enter" || key.name === "ctrl+s") {
       this.#menu.close();
@@ -163,15 +167,10 @@ export class Controls {
     else editor.set(edited);
   }
 
-  #searchEarlier(): void {
+  async #searchEarlier(): Promise<void> {
     const entries = this.composer.earlier().map((value) => ({ value, label: value }));
-    void this.dialogs.open<string>((close) =>
-      picker("Earlier input", entries, (value) => {
-        // At once, since the next key may be the Enter that sends it.
-        if (value !== null) this.composer.insert(value);
-        close(value);
-      }),
-    );
+    const picked = await this.dialogs.open<string>((close) => picker("Earlier input", entries, close));
+    if (picked !== null) this.composer.insert(picked);
   }
 
   async #editQueue(): Promise<void> {

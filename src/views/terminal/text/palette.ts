@@ -5,7 +5,7 @@ const ATTRIBUTES = { bold: "1", dim: "2", italic: "3", underline: "4", inverse: 
 const HUES = { accent: "36", good: "32", bad: "31", warning: "33", keyword: "35", string: "32", literal: "36" };
 
 /** `shadeEdge` is the shade as a foreground, for half blocks. */
-type Shade = "shade" | "shadeEdge" | "addedShade" | "removedShade";
+type Shade = "shade" | "shadeEdge";
 export type Style = keyof typeof ATTRIBUTES | keyof typeof HUES | Shade;
 export type Palette = Partial<Record<Style, string>>;
 
@@ -19,8 +19,6 @@ export const palettes = {
     ...HUES,
     shade: "48;5;236",
     shadeEdge: "38;5;236",
-    addedShade: "48;5;22",
-    removedShade: "48;5;52",
   },
   light: {
     ...ATTRIBUTES,
@@ -31,10 +29,8 @@ export const palettes = {
     good: "38;5;28",
     string: "38;5;28",
     warning: "38;5;130",
-    shade: "48;5;254",
-    shadeEdge: "38;5;254",
-    addedShade: "48;5;194",
-    removedShade: "48;5;224",
+    shade: "48;5;255",
+    shadeEdge: "38;5;255",
   },
 } satisfies Record<string, Palette>;
 
