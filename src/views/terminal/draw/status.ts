@@ -55,7 +55,7 @@ export function statusBar(link: Link, home: string, width: number): Line {
 }
 
 /** What the turn is doing, while it does not wait for the user. */
-export function activityLine({ turn, reply, running, approval }: ConversationState, width: number): Line | null {
+export function activityLine({ turn, reply, approval }: ConversationState, width: number): Line | null {
   if (!turn || approval) return null;
   const stop = span(" · Esc interrupts", "dim");
   if (turn.retry) {
@@ -63,8 +63,7 @@ export function activityLine({ turn, reply, running, approval }: ConversationSta
     const countdown = `Retrying in ${duration(at - Date.now() + 999)} (attempt ${attempt}): ${reason}`;
     return [...clip([span(countdown, "warning")], width - lineWidth([stop])), stop];
   }
-  const doing =
-    turn.activity === "compacting" ? "Compacting" : running ? "Running" : reply?.text ? "Writing" : "Working";
+  const doing = turn.activity === "compacting" ? "Compacting" : reply?.text ? "Writing" : "Working";
   return clip([span(doing, "accent"), span(` ${duration(Date.now() - turn.startedAt)}`, "dim"), stop], width);
 }
 
