@@ -83,7 +83,7 @@ function reported(
     const advice = "Shorten the prompt, run /compact, or choose a model with a larger window.";
     return { kind: "overflow", cause: cause("found the context too long"), advice, window };
   }
-  const objectsTo = objection(error.text);
+  const objectsTo = objection(all.replaceAll(target.name, ""), status);
   if (status === 404 || NO_MODEL.test(all)) {
     const advice = `Check the model's name (/models lists some) and ${addressPlace}.`;
     return { kind: "notFound", cause: cause(`does not have ${target.name} at ${address.host}`), advice, objectsTo };
@@ -117,9 +117,14 @@ function statusOf(code: unknown, all: string): number {
   return /invalid_request|authentication_error/.test(all) && !/tool_use_failed/.test(all) ? 400 : 500;
 }
 
-function objection(text: string): Optional | undefined {
-  if (/signature|thinking|reasoning(?![_. ](effort|summar))|encrypted|thought/i.test(text)) return "reasoning";
-  return /image|vision|multi-?modal/i.test(text) ? "images" : undefined;
+/** llama.cpp refuses an image with 500, and OpenRouter with 404. */
+function objection(text: string, status: number): Optional | undefined {
+  if (status === 400 || status === 422) {
+    if (text.includes("stream_options")) return "usage";
+    if (/reasoning[. ]summar/i.test(text)) return "summaries";
+    if (/signature|thinking|reasoning(?![_.]effort)|encrypted/i.test(text)) return "reasoning";
+  }
+  return status <= 500 && /image|\bvision|multi-?modal/i.test(text) ? "images" : undefined;
 }
 
 function retryAfter({ "retry-after": after = "", "retry-after-ms": ms }: IncomingHttpHeaders): number | undefined {

@@ -82,7 +82,8 @@ async function tryOnce(
   throw error;
 }
 
-function holds({ messages }: Prompt, what: Optional): boolean {
+function holds({ messages, without }: Prompt, what: Optional): boolean {
+  if (what === "summaries" || what === "usage") return !without.includes(what);
   const wanted = what === "images" ? "image" : "kept";
   return messages.some(({ parts }) => parts.some(({ kind }) => kind === wanted));
 }

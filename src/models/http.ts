@@ -45,7 +45,8 @@ export async function exchange(
   };
   let interrupt = (): void => {};
   let isOver = false;
-  let isWhole = (): boolean => false;
+  let isStale = false;
+  let answer: IncomingMessage | undefined;
   try {
     await new Promise<void>((resolve, reject) => {
       const fail = (trouble: ProviderError["trouble"]): void => reject(new ProviderError(trouble));
@@ -56,8 +57,14 @@ export async function exchange(
       after(CONNECT_MS, () => {
         if (request.socket?.connecting ?? true) fail({ fault: "unreachable", cause: "timed out" });
       });
-      request.on("error", (error) => fail(troubleOf(error)));
+      request.on("error", (error) => {
+        const trouble = troubleOf(error);
+        isStale = trouble.fault === "cut" && request.reusedSocket && !answer && !isOver;
+        if (isStale) resolve();
+        else fail(trouble);
+      });
       request.on("response", (response) => {
+        answer = response;
         const body = bodyReader(response, listener);
         const take = (read: () => boolean): void => {
           try {
@@ -71,7 +78,6 @@ export async function exchange(
             reject(error instanceof TypeError ? new ProviderError({ fault: "unreadable" }) : error);
           }
         };
-        isWhole = () => response.complete;
         response.setEncoding("utf8").on("data", (text: string) => {
           if (!isOver) silence.refresh();
           take(() => body.feed(text));
@@ -86,8 +92,10 @@ export async function exchange(
     signal.removeEventListener("abort", interrupt);
     for (const timer of timers) clearTimeout(timer);
     // Closing is what stops a provider generating. A connection whose reply is whole is left for the next request.
-    if (!isWhole()) request.destroy();
+    if (!answer?.complete) request.destroy();
   }
+  // The server had closed the kept connection, as llama.cpp does after a stream. That is no failure of its own.
+  if (isStale) await exchange(endpoint, outgoing, listener, signal);
 }
 
 async function open({ address, proxy }: Endpoint, { path, headers, body }: Outgoing): Promise<ClientRequest> {

@@ -125,3 +125,21 @@ test("an https provider is reached through HTTPS_PROXY, which never sees the key
   expect((await failureOf(ask("anthropic"))).message).toContain("407");
   expect(tunnels).toEqual([expect.stringMatching(/^model\.invalid:443 (?!.*dummy)/)]);
 });
+
+test("a kept connection that the server has dropped is replaced at once, and is no failed try", async () => {
+  const { ask, server, seen } = await connect();
+  server.reply("First", { hangUp: true }, "Second");
+  await ask("chat", [user("hi")], { stream: false });
+  await server.requests[0].closed;
+  expect([(await ask("chat")).message.content, seen.waits]).toEqual(["Second", []]);
+});
+
+test.each([
+  ["chat", "stream_options", { detail: [{ loc: ["body", "stream_options"], msg: "Extra inputs are not permitted" }] }],
+  ["responses", '"summary"', error("Your organization must be verified to generate reasoning summaries.")],
+])("over %s, a server that refuses %s is asked without it from then on", async (wire, field, body) => {
+  const { ask, server } = await connect();
+  server.reply({ status: 400, body });
+  await ask(wire, [user("hi"), (await ask(wire)).message, user("more")]);
+  expect(server.requests.map((request) => JSON.stringify(request.body).includes(field))).toEqual([true, false, false]);
+});

@@ -61,7 +61,9 @@ export function buildPrompt(request: ModelRequest, target: Target, without: read
 
   const opening = log.slice(0, start).map(({ content }) => content);
   if (request.tools.length > 0 && log.some((message) => hasOtherForm(message, request))) opening.push(FORMAT_CHANGED);
-  return { system: opening.filter((text) => text.trim() !== "").join("\n\n"), messages };
+  const system = opening.filter((text) => text.trim() !== "").join("\n\n");
+  const refusedBefore = log.flatMap((message) => recordOf(message, target)?.refused ?? []);
+  return { system, messages, without: [...refusedBefore, ...without] };
 }
 
 /** Gives each call an id and a name that every provider accepts, and that do not change as the log grows. */

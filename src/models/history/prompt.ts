@@ -4,6 +4,8 @@ import type { NativeCall } from "../../protocol/calls/native.ts";
 export interface Prompt {
   system: string;
   messages: (UserMessage | ModelMessage)[];
+  /** All that this model has refused so far. */
+  without: Optional[];
 }
 
 export interface UserMessage {
@@ -32,14 +34,14 @@ export type ModelPart =
 /** Reasoning, a signature or the like, in its wire's own form. */
 export type KeptItem = Record<string, unknown>;
 
-/** What a provider may refuse in a history, and a request can do without. */
-export type Optional = "reasoning" | "images";
+/** What a provider may refuse, and a request can do without. */
+export type Optional = "reasoning" | "images" | "summaries" | "usage";
 
 /** A reply's `metadata.segue.provider`. It is sent back only to the model and over the wire that it came from. */
 export interface ProviderRecord {
   wire: string;
   /** Each with its place: how much text and how many calls came before it. */
   kept?: { item: KeptItem; text: number; calls: number }[];
-  /** What this model refused in the messages before this reply, so that it is not offered again at every step. */
+  /** What this model refused in the request for this reply, so that it is not offered again at every step. */
   refused?: Optional[];
 }

@@ -51,7 +51,7 @@ function body(prompt: Prompt, request: ModelRequest, { name, spec }: Target, dia
     messages,
     tools: declaredTools(request)?.map((tool) => ({ type: "function", function: tool })),
     stream: request.stream,
-    stream_options: request.stream ? { include_usage: true } : undefined,
+    stream_options: request.stream && !prompt.without.includes("usage") ? { include_usage: true } : undefined,
     [dialect.outputLimit ?? "max_tokens"]: request.maxTokens,
     ...(samples && { temperature: request.temperature, top_p: request.topP }),
     ...(effort && (dialect.effort?.(effort) ?? { reasoning_effort: effort })),

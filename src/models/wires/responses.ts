@@ -19,6 +19,7 @@ export const responsesWire: Wire = {
 function body(prompt: Prompt, request: ModelRequest, { name, spec }: Target): object {
   const effort = nearestEffort(spec, request.effort);
   const reasons = spec.efforts.length > 0 && effort !== "none";
+  const summary = prompt.without.includes("summaries") ? undefined : "auto";
   return {
     model: name,
     instructions: prompt.system || undefined,
@@ -30,7 +31,7 @@ function body(prompt: Prompt, request: ModelRequest, { name, spec }: Target): ob
     prompt_cache_key: request.aside ? undefined : encodeURIComponent(basename(request.folder)).slice(-64),
     max_output_tokens: request.maxTokens,
     ...(reasons
-      ? { reasoning: { effort, summary: "auto" }, include: ["reasoning.encrypted_content"] }
+      ? { reasoning: { effort, summary }, include: ["reasoning.encrypted_content"] }
       : { reasoning: effort && { effort }, temperature: request.temperature, top_p: request.topP }),
   };
 }
@@ -42,13 +43,13 @@ function fromUser({ results, parts }: UserMessage): object[] {
       ? { type: "input_text", text: part.text }
       : { type: "input_image", image_url: dataUrl(part), detail: "auto" },
   );
-  return content.length > 0 ? [...answers, { role: "user", content }] : answers;
+  return content.length > 0 ? [...answers, { type: "message", role: "user", content }] : answers;
 }
 
 function fromModel({ parts }: ModelMessage): object[] {
   let phase: unknown;
   return parts.flatMap((part): object[] => {
-    if (part.kind === "text") return [{ role: "assistant", content: part.text, phase }];
+    if (part.kind === "text") return [{ type: "message", role: "assistant", content: part.text, phase }];
     if (part.kind === "call") {
       const { id, tool, input } = part.call;
       return [{ type: "function_call", call_id: id, name: tool, arguments: JSON.stringify(input) }];

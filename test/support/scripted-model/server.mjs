@@ -20,7 +20,7 @@ export function gate() {
 /**
  * A step is a string, a function of the request that gives a step, or an object with any of:
  * `text` (a string, or pieces and gates), `reasoning`, `calls` ({name, input, id?}), `usage` ({input, output, cached}),
- * `truncated` (ends at the output limit), `cut` (the connection drops before the ending),
+ * `truncated` (ends at the output limit), `cut` (the connection drops before the ending), `hangUp` (before anything),
  * `status`, `headers` and `body` (sent as they are), `events` (a stream's exact data: objects, strings and gates).
  */
 export async function serveScript(script = [], port = 0) {
@@ -61,6 +61,7 @@ export async function serveScript(script = [], port = 0) {
     if (typeof step === "function") step = await step(request);
     step ??= `Echo: ${entries.findLast(({ role }) => role === "user")?.text ?? ""}`;
     if (typeof step === "string") step = { text: step };
+    if (step.hangUp) return response.destroy();
     if (step.status || step.body) {
       return sendJson(step.status ?? 200, step.body ?? wire.error(`Scripted status ${step.status}`), step.headers);
     }
