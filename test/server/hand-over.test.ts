@@ -179,6 +179,14 @@ test("two terminals start one server, mid-reply, and wait until a browser shows 
   expect(servers()).toEqual([]);
 });
 
+test("the check of a conversation does not read its log and branches, however long they are", async () => {
+  const { sandbox, opened, hand } = await createScene();
+  // Reading this as a branch would fail.
+  sandbox.write(join(sandbox.folder(ID), "branches/main-undo-0.jsonl/file"), "");
+  hand();
+  await expect.poll(opened).toHaveLength(1);
+});
+
 test("the user's running server is found whatever its port and token, is not stopped, and over SSH the link is said", async () => {
   const { sandbox, lines, givingUp, hand, servers } = await createScene();
   const server = await startServer(sandbox, ["--port", "0", "-v"], { env: { GPTME_SERVER_TOKEN: "only-there" } });

@@ -53,7 +53,8 @@ export async function checkServer(site: Site, target: Target, id: string, signal
 
   const given = named ? site.env.GPTME_SERVER_TOKEN?.trim() : undefined;
   const token = given || provenKey || (isLoopback(new URL(url).hostname) ? savedToken(site.places) : null);
-  const seen = await ask("GET", `${url}/api/v2/conversations/${encodeURIComponent(id)}?limit=1`, bearer(token), signal);
+  const path = `/api/v2/conversations/${encodeURIComponent(id)}?limit=1`;
+  const seen = await ask("GET", url + path, { ...bearer(token), prefer: "return=minimal" }, signal);
   if (seen.status === 401 || seen.status === 403) {
     const fault = token ? "refused the token" : "needs a token";
     throw new Refusal("denied", `The server at ${url} ${fault}. Set GPTME_SERVER_TOKEN to the one that it uses.`);

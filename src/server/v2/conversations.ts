@@ -67,6 +67,8 @@ export const conversationRoutes: Route[] = [
     async handle({ site, sessions }, { c, query: { limit, before } }) {
       const { places } = site;
       const { id, folder } = existingConversation(c, places);
+      // Even a page comes with every branch whole, which can take longer than a handover's check waits.
+      if (c.req.header("prefer") === "return=minimal") return { id };
       const session = sessions.of(id).at(-1);
       const status = session && (await hostStatus(places, id).catch(() => null));
       const agentPath = orElse(undefined, () => readChatConfig(places, folder).agentPath);
