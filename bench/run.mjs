@@ -25,6 +25,7 @@ await startVitest("test", [], {
   setupFiles: ["test/support/setup.ts"],
   testNamePattern: process.argv.slice(2).join("|") || undefined,
   testTimeout: 600_000,
+  hookTimeout: 120_000,
   expect: { poll: { timeout: 30_000, interval: 20 } },
   reporters: [reporter],
 });
