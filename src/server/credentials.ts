@@ -2,8 +2,8 @@ import { createHash, randomBytes, timingSafeEqual } from "node:crypto";
 import { chmodSync, mkdirSync, writeFileSync } from "node:fs";
 import { savedToken, tokenFile } from "../client/server-record.ts";
 import type { Environment, Places } from "../config/places.ts";
+import { writing } from "../config/write.ts";
 import { Refusal } from "../protocol/refusal.ts";
-import { writing } from "../store/disk.ts";
 
 const CODE_LIFE_MS = 10 * 60 * 1000;
 

@@ -1,8 +1,8 @@
 import { existsSync, rmSync } from "node:fs";
 import { type ServerRecord, serverRecordFile } from "../client/server-record.ts";
 import { openRuntime, type Places } from "../config/places.ts";
+import { replaceFile } from "../config/write.ts";
 import { isRefusal } from "../protocol/refusal.ts";
-import { replaceFile } from "../store/disk.ts";
 import { FolderLock } from "../store/lock.ts";
 
 const CHECK_EVERY_MS = 3000;

@@ -2,8 +2,6 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, Refusal } from "../protocol/refusal.ts";
 
-export { replaceFile, writing } from "../config/write.ts";
-
 /** A pipe or a device is refused, since reading one may never end. */
 export function readBytes(file: string): Buffer {
   try {
