@@ -30,6 +30,7 @@ describe.each(KINDS)("the %s", (kind) => {
     expect(timesIn(terminal.text(), "First")).toBe(1);
     expect(terminal.raw()).not.toMatch(/\x1b\[2J|\x1b\]0;/);
 
+    await terminal.waitForGone("Esc interrupts");
     terminal.type(keys.ctrl("d"));
     expect(await terminal.exited).toBe(0);
     expect(modesOf(terminal)).toEqual(PLAIN_MODES);

@@ -45,7 +45,7 @@ test("with TERM=dumb it writes no escape code, takes input during a turn, and re
   half.open();
   await terminal.waitFor(/\$ touch made; echo did-\$\?\ny yes/);
   terminal.type("y");
-  await terminal.waitFor(/did-0[\s\S]*Echo: later/);
+  await terminal.waitFor(/did-0[\s\S]*Echo: later\n>$/);
   terminal.type(keys.ctrl("d"));
   expect(await terminal.exited).toBe(0);
   expect(terminal.raw()).not.toContain("\x1b");

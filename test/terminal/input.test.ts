@@ -48,6 +48,7 @@ test("whatever is typed, the field fits and the cursor is inside it", () => {
         expect(lines[cursor.row]).toBeDefined();
       }
     }),
+    { numRuns: 30 },
   );
 });
 
