@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, readFileSync } from "node:fs";
+import { appendFileSync, existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { FolderLock } from "../../src/store/lock.ts";
@@ -262,6 +262,8 @@ test("a step and a message's deletion sent together, 100 times, happen in order,
     ]);
     expect(model.requests.at(-1).texts.join().includes("drop")).toBe(removed.status === 409);
     expect((await call("PATCH", at("a", "/messages/1?truncate=1"))).status).toBe(200);
+    // Each edit's reply carries all backups so far.
+    rmSync(join(sandbox.folder("a"), "branches"), { recursive: true });
   }
   expect([...statuses].filter((status) => status !== 200)).toEqual([409]);
 });

@@ -64,11 +64,15 @@ function startServer(site: Site): Promise<ServerStart> {
   closeSync(errors);
   server.unref();
   return new Promise((resolve) => {
+    let failure = `segue-server did not start. See ${logFile(site)}.`;
     server.on("error", (error) => resolve({ failure: `segue-server did not start: ${error.message}.` }));
-    server.on("close", () => resolve({ failure: `segue-server did not start. See ${logFile(site)}.` }));
+    server.on("close", () => resolve({ failure }));
     if (!server.stdout) return;
     createInterface(server.stdout).once("line", (line) => {
-      resolve(JSON.parse(line));
+      const start: ServerStart = JSON.parse(line);
+      // One that failed holds the lock until it has gone, and a second try would take it for a rival.
+      if (start.failure) failure = start.failure;
+      else resolve(start);
       server.stdout?.destroy();
     });
   });
