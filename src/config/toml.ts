@@ -7,6 +7,8 @@ import { replaceFile } from "./write.ts";
 export type Table = Record<string, unknown>;
 
 const LARGEST_CONFIG = 1024 * 1024;
+/** The patcher takes time by the square of this. */
+const MOST_VALUES_PATCHED = 2000;
 const STRING_OR_COMMENT = /"""(?:\\.|[^\\])*?"{3,5}|'{3}.*?'{3,5}|"(?:\\.|[^"\\])*"|'[^']*'|#[^\r\n]*/gs;
 
 /** `null` when there is no such file. One that cannot be read is named, and never stands for defaults. */
@@ -45,11 +47,16 @@ export function subTable(table: Table, key: string): Table {
  */
 function patched(text: string, table: Table, file: string): string {
   try {
-    const result = patch(text, table, { inlineTableStart: 3 }).trimStart();
-    if (valuesOf(parseToml(result, file)) === valuesOf(table)) return result;
+    const result = sizeOf(table) <= MOST_VALUES_PATCHED && patch(text, table, { inlineTableStart: 3 }).trimStart();
+    if (result && valuesOf(parseToml(result, file)) === valuesOf(table)) return result;
   } catch {}
   const comments = [...text.matchAll(STRING_OR_COMMENT)].flatMap(([found]) => (found.startsWith("#") ? [found] : []));
   return [...comments, stringify(table)].join("\n");
+}
+
+function sizeOf(value: unknown): number {
+  const inner = typeof value === "object" && value !== null ? Object.values(value) : [];
+  return inner.reduce<number>((size, each) => size + sizeOf(each), 1);
 }
 
 /** TOML has no way to write one. */

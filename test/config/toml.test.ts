@@ -100,6 +100,14 @@ print(json.dumps([{key: table.get(key) for key in ("chat", "env", "mcp")} for ta
   expect(JSON.parse(python(script, ...results.map(([file]) => file)))).toEqual(results.map(([, tables]) => tables));
 });
 
+test("a change too large to patch in has the file laid out afresh, with its comments on top", async () => {
+  const file = (await createSandbox()).write("a.toml", 'a = "# no comment" # one\n[env] # two\n');
+  const env = Object.fromEntries(Array.from({ length: 50_000 }, (_, n) => [`K${n}`, "v"]));
+  updateToml(file, (table) => Object.assign(table, { env }));
+  expect(readFileSync(file, "utf8")).toMatch(/^# one\n# two\na = "# no comment"\n/);
+  expect(JSON.stringify(readToml(file).env)).toBe(JSON.stringify(env));
+});
+
 test("a file with a BOM, CRLF or no last newline reads like a clean one", async () => {
   const sandbox = await createSandbox();
   const [clean, ...others] = STARTS.slice(0, 3).map((text, at) => readToml(sandbox.write(`${at}.toml`, text)));
