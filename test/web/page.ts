@@ -26,7 +26,7 @@ export async function openWeb(page, env = {}) {
       const stamped = log.map((message) => `${JSON.stringify({ timestamp: "2026-01-02T03:04:05", ...message })}\n`);
       sandbox.write(`${sandbox.folder(id)}/conversation.jsonl`, stamped.join(""));
       const workspace = chat.includes("workspace") ? "" : `workspace = "${sandbox.workspace}"\n`;
-      sandbox.write(`${sandbox.folder(id)}/config.toml`, `[chat]\n${workspace}${chat}`);
+      sandbox.write(`${sandbox.folder(id)}/config.toml`, `[chat]\ntool_format = "tool"\n${workspace}${chat}`);
     },
     visit: (path) => page.goto(`${server.url}${path}#userToken=${server.token}`),
 
