@@ -170,7 +170,9 @@ browserTest("commands complete from the host, run on one Enter, and a refused on
   await web.shows("Reply.");
 
   await web.send("/models");
-  await page.getByRole("region", { name: "Question" }).getByRole("button", { name: "tour" }).click();
+  await page.getByLabel("Filter the choices").fill("tour");
+  await page.getByRole("button", { name: "walk-through" }).waitFor();
+  await page.keyboard.press("Enter");
   await web.button("tour").waitFor();
   await web.send("/new next");
   await page.waitForURL("**/chat/next");
@@ -230,7 +232,7 @@ browserTest(
 );
 
 browserTest("with no model, set-up asks in a card, and the key never becomes the draft", async ({ page }) => {
-  const web = await openWeb(page, { MODEL: "", OPENAI_API_KEY: "", ANTHROPIC_API_KEY: "" });
+  const web = await openWeb(page, { MODEL: undefined, OPENAI_API_KEY: undefined, ANTHROPIC_API_KEY: undefined });
   await web.visit("/");
   await web.send("my first prompt");
   await web.button("OpenAI").click();

@@ -1,6 +1,8 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect } from "vitest";
 import { stopHost } from "../../src/client/hosts.ts";
-import { ConversationStore } from "../../src/store/conversation-store.ts";
+import { FolderLock } from "../../src/store/lock.ts";
 import { browserTest } from "../support/browser.ts";
 import { gate } from "../support/model-server.ts";
 import { startServer } from "../support/server.ts";
@@ -109,7 +111,7 @@ browserTest(
 browserTest("a conversation that another program holds is read-only until it lets go", async ({ page }) => {
   const web = await openWeb(page);
   web.write("held", exchange("hello", "From the disk."));
-  const holder = ConversationStore.open(web.sandbox.places, "held", () => {});
+  const holder = new FolderLock(web.sandbox.folder("held"));
   try {
     await web.visit("/chat/held");
     await web.shows("From the disk.");
@@ -117,7 +119,7 @@ browserTest("a conversation that another program holds is read-only until it let
     await web.shows(`${process.pid}`);
     expect(await page.locator("textarea").count()).toBe(0);
   } finally {
-    holder.close();
+    holder.release();
   }
   await web.send("free now");
   await web.shows("Echo: free now");
@@ -148,8 +150,8 @@ browserTest("the list searches, shows live state, badges the tab and notifies", 
   await web.button("Notify me when a conversation waits").click();
   await page.getByRole("button", { pressed: true }).waitFor();
   await page.getByLabel("Search conversations").fill("trains");
+  await expect.poll(() => page.locator(".entry-title").allInnerTexts()).toEqual(["ünï code"]);
   await page.getByTitle("ünï code").click();
-  await web.hides("Zoo");
   await web.transcript.getByText("Long.").waitFor();
   await page.getByLabel("Search conversations").fill("");
   await listed("Zoo");
@@ -189,3 +191,30 @@ browserTest("a new conversation takes a workspace and a model, and a wrong one k
   await web.shows("Echo: hello");
   expect(web.model.requests).toHaveLength(1);
 });
+
+browserTest(
+  "on a phone, a killed host keeps the reply so far, an idle one ends unmentioned, and a tap approves",
+  async ({ page }) => {
+    const web = await openWeb(page);
+    const { sandbox } = web;
+    web.model.reply({ text: ["Half a reply", gate()] }, shellCall("touch tapped"), "Made it.");
+    await web.open("phone");
+    await web.composer.fill("go");
+    await web.button("Send").tap();
+    await web.shows("Half a reply");
+    const saved = join(sandbox.folder("phone"), "segue.json");
+    await expect.poll(() => readFileSync(saved, "utf8")).toContain("Half a reply");
+    sandbox.write(join(sandbox.home, ".config/gptme/config.toml"), "[plugin.segue]\nidle_seconds = 1\n");
+    process.kill(sandbox.hostPid("phone"), "SIGKILL");
+    await web.shows("The host was lost here.");
+
+    await expect.poll(() => sandbox.hostPid("phone")).toBeUndefined();
+    expect(await page.getByRole("status").innerText()).toBe("");
+    await web.send("again");
+    await web.button("Approve").tap();
+    await web.shows("Made it.");
+    await page.getByRole("link", { name: "All conversations" }).tap();
+    await page.getByTitle("phone", { exact: true }).waitFor();
+  },
+  { viewport: { width: 390, height: 800 }, isMobile: true, hasTouch: true },
+);

@@ -71,6 +71,7 @@ browserTest(
     const text = `${html}\n\nInline <script>window.ran=1</script>\n\n![secret](${elsewhere}/b.png) [click](javascript:alert(1)) [here](/api)`;
     web.model.reply({ text, ...shellCall("echo safe\x1b[2K\rrm x \u202e") });
     await web.open("html", exchange("<b>mine</b>", `${">".repeat(5000)} deep`));
+    await web.shows(">>> deep");
     await web.send("go");
     await web.shows("echo safe\\x1b[2K\\x0drm x \\u202e");
     for (const shown of [html, "<script>window.ran=1</script>", "[image: secret]"]) await web.shows(shown);

@@ -75,7 +75,7 @@ browserTest(
     await nextApproval(paging);
     await (await attach(sandbox, "login")).submit(`!${untilFile("never")}`);
     await web.visit("/");
-    await web.shows("Needs approval");
+    await page.getByText("Needs approval").waitFor();
     await inspect(page, "home");
 
     sandbox.write("shop/cart.mjs", CART);

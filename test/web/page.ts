@@ -40,8 +40,8 @@ export async function openWeb(page, env = {}) {
       await composer.fill(text);
       await composer.press("Enter");
     },
-    shows: (text) => expect.poll(() => page.locator("body").innerText()).toContain(text),
-    hides: (text) => expect.poll(() => page.locator("body").innerText()).not.toContain(text),
+    shows: (text) => expect.poll(() => page.getByRole("main").innerText()).toContain(text),
+    hides: (text) => expect.poll(() => page.getByRole("main").innerText()).not.toContain(text),
     idle: () => web.button("Stop").waitFor({ state: "detached" }),
   };
   return web;

@@ -18,10 +18,11 @@ export function Sidebar(page: Page): ReactNode {
   return (
     <nav className="sidebar" aria-label="Conversations">
       <div className="sidebar-head">
-        <span className="logo">
+        <span className="logo wide-only">
           <Icon name="logo" />
         </span>
-        <strong>Segue</strong>
+        <strong className="wide-only">Segue</strong>
+        <strong className="narrow-only">Conversations</strong>
         {attention.canNotify && (
           <IconButton
             icon="bell"

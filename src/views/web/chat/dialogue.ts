@@ -9,6 +9,8 @@ import type { Connection } from "../connection/connection.ts";
 import { download } from "../parts/download.ts";
 import { Observable } from "../parts/observable.ts";
 
+const PICKS: Record<string, string> = { "/model": "Choose a model", "/resume": "Choose a conversation" };
+
 /** What a command printed. It shows in this view only, after that many messages and those notices. */
 export interface Printed {
   id: string;
@@ -18,8 +20,15 @@ export interface Printed {
   notices: Set<string>;
 }
 
-/** A host's question, or a list that the page itself offers. */
-export type Asked = Question | { kind: "pick"; text: string; items: Completion[] };
+/** A list that the page itself offers. `search` finds items beyond the first ones. */
+export interface PickList {
+  kind: "pick";
+  text: string;
+  items: Completion[];
+  search?(word: string): Promise<Completion[]>;
+}
+
+export type Asked = Question | PickList;
 
 export interface OpenQuestion {
   id: string;
@@ -90,10 +99,11 @@ export class Dialogue extends Observable {
   }
 
   /** Offers the completions of a command, and runs it with the one that is chosen. */
-  pick(command: string, text: string): Promise<boolean> {
+  pick(command: string): Promise<boolean> {
     return this.attempt(async (link) => {
-      const { items } = await link.request("input/complete", { text: `${command} ` });
-      const chosen = await this.ask({ kind: "pick", text, items });
+      const search = async (word: string): Promise<Completion[]> =>
+        (await link.request("input/complete", { text: `${command} ${word}` })).items;
+      const chosen = await this.ask({ kind: "pick", text: PICKS[command] ?? command, items: await search(""), search });
       if (chosen !== null) await this.submit(`${command} ${chosen}`);
     });
   }
@@ -130,7 +140,7 @@ export class Dialogue extends Observable {
         this.printed = [];
         break;
       case "pick":
-        void this.pick(action.command, `Choose for ${action.command}`);
+        void this.pick(action.command);
         break;
       case "download":
         download(action.name, new Blob([action.text], { type: action.mediaType }));

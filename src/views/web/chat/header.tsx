@@ -40,8 +40,7 @@ export function Header({ page, panel, onToggle, onFind }: Props): ReactNode {
       <div className="chat-title">
         <h1>{settings?.title ?? id}</h1>
         <p title={settings?.workspace}>
-          {company && <span className="company">{company}</span>}
-          {settings && baseName(settings.workspace)}
+          {settings && baseName(settings.workspace)} {company && <span className="company">{company}</span>}
         </p>
       </div>
       {ownView && (

@@ -76,7 +76,9 @@ export function ApprovalCard({ approval, onLeave }: { approval: Approval; onLeav
           </Answer>
           {grant && (
             <Answer shortcut="a" onChoose={() => answer({ kind: "always" })}>
-              Always allow <code>{visible(grant.prefix ?? grant.tool)}</code>
+              <span>
+                Always allow <code>{visible(grant.prefix ?? grant.tool)}</code>
+              </span>
             </Answer>
           )}
           <KeyHint />

@@ -1,7 +1,7 @@
 import { type ReactNode, useEffect, useRef, useState } from "react";
 import type { Completion } from "../../../protocol/outcome.ts";
 import { visible } from "../../../protocol/visible.ts";
-import type { OpenQuestion } from "../chat/dialogue.ts";
+import type { OpenQuestion, PickList } from "../chat/dialogue.ts";
 import { IconButton } from "../parts/icon.tsx";
 import { focusUnlessTouch, isSendKey } from "../parts/keys.ts";
 import { Answer, Card, KeyHint } from "./card.tsx";
@@ -19,7 +19,7 @@ export function QuestionCard({ open, onLeave }: { open: OpenQuestion; onLeave():
         <p>{visible(question.text)}</p>
         {!written && <IconButton icon="close" label="Dismiss" onClick={() => answer(null)} />}
       </div>
-      {question.kind === "pick" && <Picker items={question.items} onPick={answer} />}
+      {question.kind === "pick" && <Picker list={question} onPick={answer} />}
       {question.kind === "choice" && (
         <div className="answers">
           {question.choices.map(({ value, label, key }) => (
@@ -44,13 +44,21 @@ export function QuestionCard({ open, onLeave }: { open: OpenQuestion; onLeave():
 }
 
 /** It takes the focus, as the user has just asked for it. */
-function Picker({ items, onPick }: { items: Completion[]; onPick(value: string): void }): ReactNode {
+function Picker({ list: { items, search }, onPick }: { list: PickList; onPick(value: string): void }): ReactNode {
   const [filter, setFilter] = useState("");
   const field = useRef<HTMLInputElement>(null);
   const list = useRef<HTMLDivElement>(null);
   useEffect(() => focusUnlessTouch(field.current ?? list.current?.querySelector("button") ?? null), []);
+  const [further, setFurther] = useState<Completion[]>([]);
+  useEffect(() => {
+    if (filter !== "") search?.(filter).then(setFurther, () => {});
+  }, [search, filter]);
+
+  const known = new Map([...items, ...further].map((item) => [item.value, item]));
   const sought = filter.toLowerCase();
-  const shown = items.filter(({ value, summary = "" }) => `${value} ${summary}`.toLowerCase().includes(sought));
+  const shown = [...known.values()].filter(({ value, summary = "" }) =>
+    `${value} ${summary}`.toLowerCase().includes(sought),
+  );
   return (
     <>
       {items.length > MOST_UNFILTERED && (

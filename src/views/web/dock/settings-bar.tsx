@@ -27,13 +27,12 @@ export function SettingsBar({ onShowContext }: { onShowContext(): void }): React
         type="button"
         className="chip model"
         title={model ? `Model: ${model}` : undefined}
-        onClick={() => (model ? dialogue.pick("/model", "Choose a model") : dialogue.submit("/setup"))}
+        onClick={() => (model ? dialogue.pick("/model") : dialogue.submit("/setup"))}
       >
         {model ?? "Connect a model"}
       </button>
       <button type="button" className={`chip mode-${mode}`} title="Approval mode" onClick={chooseMode}>
-        <span className="wide-only">Approvals: </span>
-        {mode}
+        Approvals: {mode}
       </button>
       {!!jobs && <span className="chip">{counted(jobs, "job")}</span>}
       {context && (

@@ -5,8 +5,10 @@ import { BlockSplitter } from "./blocks.ts";
 import { CodeBlock } from "./code-block.tsx";
 import { PlainText } from "./plain-text.tsx";
 
-/** The parser needs more than linear time for some inputs, so a longer block shows as it was written. */
 const LONGEST_PARSED = 12_000;
+const LONGEST_WORD = 2000;
+/** A line that opens twenty quotations or lists at once. */
+const DEEP_NESTING = /^(?:[ \t]{0,8}(?:>|[-*+][ \t]|\d{1,9}[.)][ \t])){20}/m;
 const DEFINITION = /^\[[^\]\n]{1,100}\]: /m;
 const PLUGINS = [remarkGfm];
 
@@ -46,7 +48,7 @@ const COMPONENTS: Components = {
 export const Markdown = memo(function Markdown({ text, growing }: { text: string; growing: boolean }): ReactNode {
   const [splitter] = useState(() => new BlockSplitter());
   // A reference link needs its definition in the same parse.
-  const whole = !growing && text.length <= LONGEST_PARSED && DEFINITION.test(text);
+  const whole = !growing && DEFINITION.test(text) && parsesQuickly(text);
   return (
     <div className="markdown">
       {whole ? (
@@ -71,6 +73,12 @@ export const Markdown = memo(function Markdown({ text, growing }: { text: string
   );
 });
 
+/** The parser needs more than linear time for some inputs. Those show as they were written. */
+function parsesQuickly(text: string): boolean {
+  if (text.length > LONGEST_PARSED || DEEP_NESTING.test(text)) return false;
+  return text.length <= LONGEST_WORD || text.split(/\s/).every((word) => word.length <= LONGEST_WORD);
+}
+
 /** Nesting deep enough overflows the parser's stack, which must not take the page with it. */
 class Prose extends Component<{ text: string }, { failed: boolean }> {
   override state = { failed: false };
@@ -85,7 +93,7 @@ class Prose extends Component<{ text: string }, { failed: boolean }> {
 
   override render(): ReactNode {
     const { text } = this.props;
-    if (this.state.failed || text.length > LONGEST_PARSED) return <PlainText text={text} />;
+    if (this.state.failed || !parsesQuickly(text)) return <PlainText text={text} />;
     return (
       <ReactMarkdown remarkPlugins={PLUGINS} components={COMPONENTS} urlTransform={keepAddress}>
         {text}

@@ -25,7 +25,8 @@ export function ToolCallRow({ row, active }: { row: ToolRow; active: boolean }):
   const approval = useConversation((state) => (active ? state.approval : null));
   const written = useConversation((state) => active && state.reply !== null);
   const summary = (running ?? approval)?.summary ?? row.summary;
-  const [, subject = summary, added, removed] = (result?.diff && /^(.*) (\+\d+) (-\d+)$/.exec(summary)) || [];
+  const [, subject = summary, added, removed] =
+    ((result?.diff || approval?.preview.kind === "diff") && /^(.*) (\+\d+) (-\d+)$/.exec(summary)) || [];
   const input = call && !result?.diff ? inputText(call) : "";
   const live = running ? withoutColours(running.output).trimEnd() : "";
   const latest = (written && input.includes("\n") ? input : live)
