@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, truncateSync } from "node:fs";
+import { existsSync, readFileSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { attachMentioned } from "../../src/agent/prompt/mentions.ts";
@@ -76,6 +76,19 @@ test("context_cmd runs only once trusted, with no input, and a failure is a warn
     files: [],
     warnings: [expect.stringContaining("context_cmd is left out")],
   });
+});
+
+test("the examples in the manual are read as it says", async () => {
+  const manual = readFileSync(join(import.meta.dirname, "../../docs/configuration.md"), "utf8");
+  const [user, project] = [...manual.matchAll(/```toml\n(.*?)```/gs)].map(([, text]) => text);
+  const { sandbox } = await withFiles({
+    "../home/.config/gptme/config.toml": user,
+    "gptme.toml": project,
+    ...{ "../home/notes/style.md": "style", "README.md": "readme", "docs/a.md": "a", "docs/old/b.md": "b" },
+  });
+  const { instructions, files } = await promptIn(sandbox);
+  expect(instructions).toMatch(/Ada.*Be brief.*Python 3.12/s);
+  expect(files.map(({ text }) => text)).toEqual(["style", "readme", "a"]);
 });
 
 test("a file cannot close the fence that it is in", () => {

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { readBranches } from "../../src/store/read.ts";
 import { gate } from "../support/model-server.ts";
+import { openTerminal } from "../support/pty.ts";
 import { isAlive, program } from "../support/sandbox.ts";
 import { startServer } from "../support/server.ts";
 import { attach, converse, noticesOf } from "../support/view.ts";
@@ -220,6 +221,23 @@ test.runIf(canLimitFiles)(
       expect.stringContaining("not run"),
       ...TWO,
     ]);
+  },
+);
+
+test.runIf(canLimitFiles).each(["segue", "segue-tui"])(
+  "on a full disk %s shows the cause and keeps the prompt, for Enter to send later",
+  async (name) => {
+    const { sandbox, file, pid } = await afterOneTurn();
+    const terminal = openTerminal(sandbox, name, ["--name", "c"]);
+    await terminal.waitFor("Echo: one");
+    limitFileSize(pid, statSync(file).size + 20);
+    terminal.enter("two");
+    await terminal.waitFor(/size\s+limit/);
+    await expect.poll(terminal.screen).toMatch(/size\s+limit.*> two/s);
+    limitFileSize(pid, "unlimited");
+    terminal.enter();
+    await terminal.waitFor("Echo: two");
+    expect(said(sandbox.log("c"))).toEqual([...ONE, ...TWO]);
   },
 );
 
