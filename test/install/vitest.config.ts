@@ -5,6 +5,7 @@ export default defineConfig({
   test: {
     include: ["test/install/*.test.ts"],
     testTimeout: 300_000,
+    hookTimeout: 120_000,
     expect: { poll: { timeout: 30_000, interval: 20 } },
   },
 });
