@@ -40,8 +40,8 @@ export function accountsOf({ lookup, providers: entries }: ModelSources): Accoun
       label: provider === local ? "The local server" : provider.label,
       address: setting(provider.addressSetting) ?? provider.address,
       key: setting(provider.keySetting),
-      needsKey: provider.keySetting !== null,
-      keyPlace: provider.keySetting ?? "api_key in a [[providers]] entry for it",
+      needsKey: !provider.keyOptional,
+      keyPlace: provider.keySetting,
       addressPlace: provider.addressSetting ?? "your network",
     }));
   const own = entries.map(({ name, baseUrl, apiKey, apiKeyEnv, defaultModel }) => {

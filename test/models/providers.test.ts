@@ -12,7 +12,7 @@ const endpoint = (name, env, entries) => {
   return endpointOf(accountOf(name, sources), sources.lookup);
 };
 
-test.each(providers.filter(({ keySetting }) => keySetting))(
+test.each(providers.filter(({ defaultModel }) => defaultModel))(
   "$name alone means a listed model, chosen when its key is the only one",
   ({ name, keySetting }) => {
     const sources = sourcesOf({ [keySetting]: "key" });
@@ -57,7 +57,7 @@ test("a key goes only to the provider that it is for", async () => {
   const { ask, server } = await connect();
   for (const model of ["local/x", "openai/x", "anthropic/x", "groq/x"]) await ask(model);
   expect(server.requests.map(({ headers }) => headers.authorization ?? headers["x-api-key"])).toEqual([
-    undefined,
+    "Bearer dummy-openai-key",
     "Bearer dummy-openai-key",
     "dummy-anthropic-key",
     "Bearer groq-key",

@@ -4,11 +4,12 @@ import type { Provider } from "./provider.ts";
 /** Families that are trained for native calls. */
 const NATIVE_CALLS = /claude|gpt-(oss|[4-9])|gemini|qwen-?3|devstral|glm-?[4-9]|kimi-k|minimax-m/i;
 
-/** It takes no key: OPENAI_API_KEY is OpenAI's, and whatever answers at this address need not be. */
+/** As in gptme, OPENAI_API_KEY goes with OPENAI_BASE_URL, for a server that wants a key. */
 export const local: Provider = {
   name: "local",
   label: "Local server (Ollama, llama.cpp, vLLM)",
-  keySetting: null,
+  keySetting: "OPENAI_API_KEY",
+  keyOptional: true,
   defaultModel: null,
   address: null,
   addressSetting: "OPENAI_BASE_URL",

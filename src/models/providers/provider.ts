@@ -4,8 +4,9 @@ import type { Wire } from "../wires/wire.ts";
 export interface Provider {
   name: string;
   label: string;
-  /** The setting that holds its key; `null` if it takes none. */
-  keySetting: string | null;
+  /** The setting that holds its key. */
+  keySetting: string;
+  keyOptional?: boolean;
   defaultModel: string | null;
   /** `null` if the address must be set. */
   address: string | null;
