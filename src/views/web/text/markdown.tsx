@@ -10,7 +10,12 @@ const LONGEST_WORD = 2000;
 /** A line that opens twenty quotations or lists at once. */
 const DEEP_NESTING = /^(?:[ \t]{0,8}(?:>|[-*+][ \t]|\d{1,9}[.)][ \t])){20}/m;
 const DEFINITION = /^\[[^\]\n]{1,100}\]: /m;
-const PLUGINS = [remarkGfm];
+const PLUGINS = [remarkGfm, () => wrapHtml];
+
+/** A block of HTML is shown as text, and keeps its lines as a paragraph does. */
+function wrapHtml(root: { children: { type: string }[] }): void {
+  root.children = root.children.map((node) => (node.type === "html" ? { type: "paragraph", children: [node] } : node));
+}
 
 /** Only these lead anywhere. A relative address would lead into this server. */
 const keepAddress = (url: string): string => (/^(https?:\/\/|mailto:)/i.test(url) ? url : "");
