@@ -85,6 +85,7 @@ test("keys typed before it starts, during a switch and during a restart all arri
   await terminal.waitFor(/Echo: during the switch, and F2\n\n>$/);
   expect(terminal.isAltScreen()).toBe(false);
   expect(timesIn(terminal.text(), "Echo: typed ahead")).toBe(1);
+  expect(terminal.text()).not.toContain("/restart");
 
   terminal.type("/restart\rduring the restart");
   await terminal.waitFor(/F1 the keys[\s\S]*F1 the keys[\s\S]*> during the restart$/);

@@ -14,6 +14,8 @@ export interface SenderParts {
 }
 
 const LONGEST_HOLD_MS = 2000;
+/** A move between the CLI and the TUI leaves no line, so both go on as they were. */
+const SWAP = /^\s*\/restart\s+(cli|tui)\s*$/i;
 
 /** Sends what the user entered. Keys that follow a command wait for it, so that they reach what it opens. */
 export class Sender {
@@ -29,7 +31,7 @@ export class Sender {
   send({ text, piped }: LaunchPrompt, steer = false): Promise<boolean> {
     const { link, feed, keyboard, act, giveBack, report } = this.#parts;
     const isPrompt = piped !== undefined || !isCommand(text);
-    if (!isPrompt) feed.add({ kind: "command", text });
+    if (!isPrompt && !SWAP.test(text)) feed.add({ kind: "command", text });
     const answered = link.submit(text, { piped, steer: steer || undefined });
     const done = answered
       .then((outcome) => act(outcome).finally(keyboard.hold()))

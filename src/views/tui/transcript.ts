@@ -24,7 +24,7 @@ export const copyText = (item: Item | undefined): string | null =>
 
 /** The items of a conversation in order. One is drawn only when it is looked at, and then kept. */
 export class Transcript {
-  allOpen = false;
+  #allOpen = false;
   readonly #showHidden: boolean;
   readonly #toggled = new Set<string>();
   readonly #drawn = new Map<string, Drawn>();
@@ -99,7 +99,7 @@ export class Transcript {
   }
 
   isOpen({ key }: Item): boolean {
-    return this.allOpen !== this.#toggled.has(key);
+    return this.#allOpen !== this.#toggled.has(key);
   }
 
   toggle({ key }: Item): void {
@@ -107,7 +107,7 @@ export class Transcript {
   }
 
   toggleAll(): void {
-    this.allOpen = !this.allOpen;
+    this.#allOpen = !this.#allOpen;
     this.#toggled.clear();
   }
 
