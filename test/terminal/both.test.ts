@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { gate } from "../support/model-server.ts";
 import { keys, openTerminal } from "../support/pty.ts";
+import { isAlive, program } from "../support/sandbox.ts";
 import { attach } from "../support/view.ts";
 import { promptsIn, shellCall, untilFile } from "../support/world.ts";
 import { KINDS, modesOf, openTalk, PLAIN_MODES, PROGRAMS, timesIn } from "./open.ts";
@@ -104,6 +105,28 @@ describe.each(KINDS)("the %s", (kind) => {
     expect(readFileSync(join(sandbox.places.data, "history.pt"), "utf8")).toContain("\n+/tokens");
   });
 
+  test("shows a call written as text once, edits a message, clears, and leaves when the terminal closes", async () => {
+    const env = { TOOL_FORMAT: "markdown", EDITOR: "echo edited >" };
+    const { model, sandbox, terminal } = await openTalk(kind, { env, args: ["--no-confirm"] });
+    const half = gate();
+    model.reply({ text: ["Before.\n```shell\necho $((6", half, " * 7))\n```\n"] }, "After.");
+    terminal.enter("begin");
+    await terminal.waitFor("○ shell echo $((6");
+    half.open();
+    await terminal.waitFor(/> begin\s+Before\.\s+✓ shell echo \$\(\(6 \* 7\)\)\s+[→│] 42\s+After\./);
+    await terminal.waitForGone("Esc interrupts");
+    terminal.enter("/edit");
+    await terminal.waitFor("Edited message");
+    expect(promptsIn(sandbox.log("talk"))).toEqual(["edited"]);
+    terminal.type("/clear\rlast words");
+    await terminal.waitFor("> last words");
+    expect(terminal.screen()).not.toContain("After.");
+
+    terminal.hangUp();
+    await expect.poll(() => isAlive(terminal.pid)).toBe(false);
+    expect((await attach(sandbox, "talk")).state.draft.text).toBe("last words");
+  });
+
   test("counts down to a retry, and says when a view joins, the host is lost, and it is stopped", async () => {
     const { model, sandbox, terminal } = await openTalk(kind, { env: { NO_COLOR: "1" } });
     model.reply({ status: 429, headers: { "retry-after": "30" } });
@@ -130,7 +153,7 @@ describe.each(KINDS)("the %s", (kind) => {
     expect(modesOf(first)).toEqual(PLAIN_MODES);
 
     const shell = openTerminal(sandbox, "/bin/bash", ["--norc"], { env: { PS1: "shell$ " } });
-    shell.enter(`${process.execPath} ${join(import.meta.dirname, "../../dist", PROGRAMS[kind])}.cjs --name talk`);
+    shell.enter(`${process.execPath} ${program(PROGRAMS[kind])} --name talk`);
     await shell.waitFor("> half a thought");
     shell.type(keys.ctrl("z"));
     await shell.waitFor(/Stopped[\s\S]*shell\$$/);

@@ -1,7 +1,9 @@
+import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { gate } from "../support/model-server.ts";
 import { keys, openTerminal } from "../support/pty.ts";
-import { program } from "../support/sandbox.ts";
+import { dist, program } from "../support/sandbox.ts";
 import { attach } from "../support/view.ts";
 import { createWorld, promptsIn, shellCall } from "../support/world.ts";
 import { openTalk, timesIn, writeLog } from "./open.ts";
@@ -131,4 +133,32 @@ test("a reply that is tried again is printed from where it differs, with none of
   await terminal.waitFor("> x");
   again.open();
   await terminal.waitFor(/dropped.*\s+Help is here\nsecond try/);
+});
+
+test("a frozen host does not keep the user: a second Ctrl+D leaves", async () => {
+  const { sandbox, terminal } = await openTalk("cli");
+  process.kill(sandbox.hostPid("talk"), "SIGSTOP");
+  terminal.type(keys.ctrl("d").repeat(2));
+  expect(await terminal.exited).toBe(0);
+});
+
+test("where the TUI's code fails to load, a switch gives the message that a launch gives", async () => {
+  const { sandbox } = await createWorld();
+  const broken = join(sandbox.root, "broken");
+  cpSync(dist, broken, { recursive: true });
+  const bundle = join(broken, "terminal.cjs");
+  const code = readFileSync(bundle, "utf8");
+  writeFileSync(
+    bundle,
+    code.replace(/[\w$]+\("Segue", ?"accent", ?"bold"\)/, '(() => { throw new Error("torn"); })()'),
+  );
+  const message = "The TUI's code failed to load: torn.";
+
+  const launched = openTerminal(sandbox, process.execPath, [join(broken, "segue-tui.cjs")]);
+  expect(await launched.exited).toBe(1);
+  expect(launched.text()).toContain(message);
+  const terminal = openTerminal(sandbox, process.execPath, [join(broken, "segue.cjs")]);
+  terminal.type("/restart tui\r/restart tui\rstill here\r");
+  await terminal.waitFor("Echo: still here");
+  expect(timesIn(terminal.text(), message)).toBe(2);
 });
