@@ -29,7 +29,7 @@ export interface Flags {
 export class ViewFlag extends Option {}
 
 /** One of gptme's that Segue lacks. It is in the spec so that it is refused by name. */
-export class LackingFlag extends Option {
+class LackingFlag extends Option {
   override hidden = true;
 }
 

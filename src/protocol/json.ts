@@ -2,7 +2,10 @@ import { limits } from "./limits.ts";
 
 /** JSON that no reader can tear inside a character, split at a Unicode line break, or take for a control code. */
 export function asciiJson(value: unknown): string {
-  return JSON.stringify(value).replace(/[\u007f-\uffff]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return JSON.stringify(value).replace(
+    /[\u007f-\uffff]/g,
+    (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
 }
 
 export function isTooDeep(value: unknown, room: number = limits.nesting): boolean {

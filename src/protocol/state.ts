@@ -138,6 +138,13 @@ export interface Settings {
 
 export const CONTEXT_PARTS = ["prompt", "tools", "files", "messages", "toolOutput"] as const;
 export type ContextPart = (typeof CONTEXT_PARTS)[number];
+export const CONTEXT_PART_NAMES: Record<ContextPart, string> = {
+  prompt: "System prompt",
+  tools: "Tools",
+  files: "Files",
+  messages: "Messages",
+  toolOutput: "Tool output",
+};
 
 /** All in tokens. The split into parts is always an estimate. */
 export interface ContextUse {

@@ -74,7 +74,7 @@ export function withNotices(rows: Row[], { notices, history }: Pick<Conversation
 }
 
 /** The first line of a call's main argument. */
-export function callSummary(call: ToolCall): string {
+function callSummary(call: ToolCall): string {
   const values = call.form === "text" ? [call.argument, call.body] : inputValues(call.input);
   const main = values.find((value) => typeof value === "string" && value.trim() !== "") ?? "";
   const [first = "", second] = `${main}`.trim().split("\n", 2);

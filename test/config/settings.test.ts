@@ -28,10 +28,11 @@ test("the folders are gptme's", () => {
 test("a setting is looked up as GPTME_X and X in the environment, then in each table", () => {
   const lookup = settingLookup(
     { GPTME_A: "1", A: "no", B: "2", E: "" },
-    { GPTME_B: "no", C: "3", E: "no" },
+    { GPTME_B: "no", C: "3", E: "5" },
     { C: "no", D: "4" },
   );
-  expect([..."ABCDEF"].map(lookup)).toEqual(["1", "2", "3", "4", "", undefined]);
+  expect([..."ABCDEF"].map(lookup)).toEqual(["1", "2", "3", "4", "5", undefined]);
+  expect(settingLookup({ ALLOW_HOSTS: "" }, { ALLOW_HOSTS: "a.example" })("ALLOW_HOSTS")).toBe("");
 });
 
 test("the local file overlays the user config key by key, and providers and servers by name", async () => {

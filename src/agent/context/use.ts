@@ -1,6 +1,7 @@
 import type { Model } from "../../models/model.ts";
 import type { Message, Usage } from "../../protocol/message.ts";
 import { CONTEXT_PARTS, type ContextPart, type ContextUse } from "../../protocol/state.ts";
+import { answerText } from "../aside.ts";
 import type { Equipment } from "../equipment.ts";
 import type { Journal } from "../journal.ts";
 import { assembleContext, type Entry } from "./messages.ts";
@@ -90,8 +91,10 @@ function partOf({ role, hide }: Message): ContextPart {
   return role === "system" && !hide ? "toolOutput" : "messages";
 }
 
-function labelOf({ role, content, metadata }: Message): string {
+function labelOf(message: Message): string {
+  const { role, metadata } = message;
   if (metadata?.segue?.compaction) return "summary of earlier messages";
+  const content = role === "assistant" ? answerText(message) || "tool calls" : message.content;
   const about = metadata?.segue?.result?.summary ?? content.slice(0, 200).trim().split("\n")[0] ?? "";
   const who = metadata?.tool ?? { user: "you:", assistant: "reply:" }[role] ?? "output:";
   return `${who} ${about}`.slice(0, 60);

@@ -1,15 +1,15 @@
-import { CONTEXT_PARTS, type ContextPart, type ContextUse } from "../../../protocol/state.ts";
+import { dollars, shortCount } from "../../../protocol/amounts.ts";
+import { CONTEXT_PART_NAMES, CONTEXT_PARTS, type ContextPart, type ContextUse } from "../../../protocol/state.ts";
 import { clip, hang, type Line, span } from "../text/line.ts";
 import type { Style } from "../text/palette.ts";
-import { dollars, tokenCount } from "./amounts.ts";
 
 /** Each part has a glyph of its own, so that the picture reads without colour. */
-const PARTS: Record<ContextPart, { label: string; glyph: string; style: Style }> = {
-  prompt: { label: "System prompt", glyph: "▓", style: "keyword" },
-  tools: { label: "Tools", glyph: "▒", style: "keyword" },
-  files: { label: "Files", glyph: "▞", style: "good" },
-  messages: { label: "Messages", glyph: "█", style: "accent" },
-  toolOutput: { label: "Tool output", glyph: "▚", style: "warning" },
+const PARTS: Record<ContextPart, { glyph: string; style: Style }> = {
+  prompt: { glyph: "▓", style: "keyword" },
+  tools: { glyph: "▒", style: "keyword" },
+  files: { glyph: "▞", style: "good" },
+  messages: { glyph: "█", style: "accent" },
+  toolOutput: { glyph: "▚", style: "warning" },
 };
 const MAP_ROWS = 3;
 const METER_CELLS = 8;
@@ -30,23 +30,25 @@ export function contextMeter({ used, window, measured, compactAt }: ContextUse):
 export function contextLines(context: ContextUse, fullWidth: number): Line[] {
   const { used, window, measured, windowKnown, parts, largest, compactAt, spent } = context;
   const width = Math.min(fullWidth, 76);
-  const size = `${measured ? "" : "~"}${tokenCount(used)} of ${tokenCount(window)} tokens (${percent(used, window)})`;
+  const size = `${measured ? "" : "~"}${shortCount(used)} of ${shortCount(window)} tokens (${percent(used, window)})`;
   const entry = (mark: Line, label: string, tokens: number, about = "~"): Line => [
     ...mark,
-    span(` ${label.padEnd(14)}${`${about}${tokenCount(tokens)}`.padStart(8)}`),
+    span(` ${label.padEnd(14)}${`${about}${shortCount(tokens)}`.padStart(8)}`),
     span(percent(tokens, window).padStart(6), "dim"),
   ];
   const cost = spent.cost === null ? "no price is known" : dollars(spent.cost);
-  const totals = `${tokenCount(spent.input)} in (${tokenCount(spent.cached)} cached), ${tokenCount(spent.output)} out`;
+  const totals = `${shortCount(spent.input)} in (${shortCount(spent.cached)} cached), ${shortCount(spent.output)} out`;
   return [
     ...hang([span("Context window  ", "bold")], [span(size + (windowKnown ? "" : "; its size is assumed"))], width),
     ...windowMap(context, width),
-    ...CONTEXT_PARTS.map((part) => entry([span(PARTS[part].glyph, PARTS[part].style)], PARTS[part].label, parts[part])),
+    ...CONTEXT_PARTS.map((part) =>
+      entry([span(PARTS[part].glyph, PARTS[part].style)], CONTEXT_PART_NAMES[part], parts[part]),
+    ),
     entry([span("·", "dim")], "Free", Math.max(0, window - used)),
     entry([span("│", "bad")], "Compacts at", compactAt, ""),
     ...largest.slice(0, 5).map(({ label, part, tokens }, at) => {
       const lead = [span((at === 0 ? "Largest" : "").padEnd(9), "dim"), span(PARTS[part].glyph, PARTS[part].style)];
-      return clip([...lead, span(`${`~${tokenCount(tokens)}`.padStart(7)}  ${label}`)], width);
+      return clip([...lead, span(`${`~${shortCount(tokens)}`.padStart(7)}  ${label}`)], width);
     }),
     ...hang([span("Cost     ", "dim")], [span(`${cost}; ${totals}`)], width),
     [span("~ marks an estimate.", "dim")],

@@ -71,7 +71,7 @@ export function cutLines(message: Message | null): Line[] {
   return cut ? [[span(`[${CUTS[cut]}]`, "warning")]] : [];
 }
 
-export function noticeLines({ level, text }: Pick<Notice, "level" | "text">, { width, soft }: Layout): Line[] {
+function noticeLines({ level, text }: Pick<Notice, "level" | "text">, { width, soft }: Layout): Line[] {
   const { mark, style } = LEVELS[level];
   return linesOf(text).flatMap((line, at) =>
     hang([span(at === 0 ? mark : "  ", style)], [span(line, style)], soft ? Infinity : width),

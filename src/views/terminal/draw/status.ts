@@ -1,7 +1,7 @@
+import { dollars, shortDuration } from "../../../protocol/amounts.ts";
 import type { Link } from "../../../protocol/link.ts";
 import type { ConversationState, QueuedPrompt } from "../../../protocol/state.ts";
 import { clip, counted, type Line, lineWidth, type Span, span, spread } from "../text/line.ts";
-import { dollars, duration } from "./amounts.ts";
 import { contextMeter } from "./context.ts";
 
 const DOT = span(" · ", "dim");
@@ -60,11 +60,11 @@ export function activityLine({ turn, reply, approval }: ConversationState, width
   const stop = span(" · Esc interrupts", "dim");
   if (turn.retry) {
     const { at, attempt, reason } = turn.retry;
-    const countdown = `Retrying in ${duration(at - Date.now() + 999)} (attempt ${attempt}): ${reason}`;
+    const countdown = `Retrying in ${shortDuration(at - Date.now() + 999)} (attempt ${attempt}): ${reason}`;
     return [...clip([span(countdown, "warning")], width - lineWidth([stop])), stop];
   }
   const doing = turn.activity === "compacting" ? "Compacting" : reply?.text ? "Writing" : "Working";
-  return clip([span(doing, "accent"), span(` ${duration(Date.now() - turn.startedAt)}`, "dim"), stop], width);
+  return clip([span(doing, "accent"), span(` ${shortDuration(Date.now() - turn.startedAt)}`, "dim"), stop], width);
 }
 
 export function queuedLine({ text, held, steer }: QueuedPrompt): Line {

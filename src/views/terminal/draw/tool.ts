@@ -1,10 +1,10 @@
 import { stripVTControlCharacters } from "node:util";
+import { shortDuration } from "../../../protocol/amounts.ts";
 import type { ResultFacts } from "../../../protocol/message.ts";
 import type { Preview, RunningTool } from "../../../protocol/state.ts";
 import { callText, type ToolResultRow, type ToolRow } from "../../../protocol/transcript.ts";
 import { clip, counted, hang, type Layout, type Line, linesOf, lineWidth, type Span, span } from "../text/line.ts";
 import type { Style } from "../text/palette.ts";
-import { duration } from "./amounts.ts";
 import { diffLines } from "./diff.ts";
 import { Highlighter } from "./highlight.ts";
 
@@ -31,7 +31,7 @@ export function toolLines(row: ToolRow, layout: Layout, detail: Detail): Line[] 
 
   const { mark, style, word } = STATUSES[result.status];
   const output = result.diff ? [] : resultOutput(result);
-  const time = (result.ms ?? 0) >= 1000 ? duration(result.ms ?? 0) : "";
+  const time = (result.ms ?? 0) >= 1000 ? shortDuration(result.ms ?? 0) : "";
   const size = !isOpen && output.length > 1 ? counted(output.length, "line") : "";
   const head = heading(span(mark, style), tool, summary, [word, size, time].filter(Boolean).join(" · "), width);
   if (isOpen) {
@@ -62,7 +62,7 @@ function keptLines(tool: string, { status, text }: ToolResultRow, detail: Detail
 export function runningLines({ call, summary, startedAt, output }: RunningTool, width: number, most: number): Line[] {
   const latest = output.trim() === "" || most < 1 ? [] : linesOf(output.trimEnd()).slice(-most);
   return [
-    heading(span("●", "accent"), call.tool, summary, duration(Date.now() - startedAt), width),
+    heading(span("●", "accent"), call.tool, summary, shortDuration(Date.now() - startedAt), width),
     ...latest.map((line) => clip([...GUTTER, span(asLeftOnScreen(line).slice(0, width), "dim")], width)),
   ];
 }

@@ -27,7 +27,7 @@ export function* clusters(text: string): Iterable<string> {
 }
 
 /** The columns that a character takes when it is shown: a control takes those of its escape. */
-export function clusterWidth(cluster: string): number {
+function clusterWidth(cluster: string): number {
   const code = cluster.codePointAt(0) ?? 0;
   if (cluster.length === 1 && code >= 0x20 && code < 0x7f) return 1;
   if (cluster === "\t") return TAB.length;

@@ -1,15 +1,8 @@
 import type { ReactNode } from "react";
 import { dollars, shortCount } from "../../../protocol/amounts.ts";
-import { CONTEXT_PARTS, type ContextPart, type ContextUse } from "../../../protocol/state.ts";
+import { CONTEXT_PART_NAMES, CONTEXT_PARTS, type ContextUse } from "../../../protocol/state.ts";
 
 const CELLS = 200;
-const NAMES: Record<ContextPart, string> = {
-  prompt: "System prompt",
-  tools: "Tools",
-  files: "Files",
-  messages: "Messages",
-  toolOutput: "Tool output",
-};
 
 export function percentUsed({ used, window }: ContextUse): number {
   return Math.round((100 * used) / window);
@@ -42,7 +35,7 @@ export function ContextPicture({ context }: { context: ContextUse }): ReactNode 
         {Array.from({ length: CELLS }, cell)}
       </div>
       <ul className="legend">
-        {CONTEXT_PARTS.map((part) => entry(part, NAMES[part], `~${shortCount(parts[part])}`))}
+        {CONTEXT_PARTS.map((part) => entry(part, CONTEXT_PART_NAMES[part], `~${shortCount(parts[part])}`))}
         {entry("free", "Free", `~${shortCount(Math.max(0, window - used))}`)}
         {entry("reserve", "Compacts at", shortCount(compactAt))}
       </ul>
