@@ -16,11 +16,12 @@ import { Refusal } from "../protocol/refusal.ts";
 import { freePath, readBytes } from "./disk.ts";
 import { LOG_FILE } from "./ids.ts";
 import { checkMessage, encodeLine, localTimestamp } from "./line.ts";
-import { type ParsedLog, readLog } from "./read.ts";
+import { linesIn, type ParsedLog, readLog } from "./read.ts";
 
 export type OutsideChange = "same" | "grew" | "replaced";
 
 const FEED = Buffer.from("\n");
+const OPENING_BRACE = 0x7b;
 const MOST_LINES_NAMED = 5;
 
 /** `conversation.jsonl`, for the holder of the lock. */
@@ -78,7 +79,9 @@ export class LogFile {
 
   /** A log of these messages, in which those that are unchanged keep their very bytes. */
   bytesOf(messages: readonly Message[]): Buffer {
-    const { lines } = readLog(this.#folder);
+    // Damage has been set aside, so each line is blank or the next message.
+    const lines = [...linesIn(readBytes(this.#path))].filter((line) => line.includes(OPENING_BRACE));
+    if (lines.length !== this.messages.length) this.#stamp = "";
     if (!this.#isAsLeft()) throw new Refusal("conflict", "Another program has just changed the log. Try again.");
     const kept = new Map(this.messages.map((message, index) => [message, lines[index]]));
     return joinLines(messages.map((message) => kept.get(message) ?? Buffer.from(encodeLine(message).trimEnd())));

@@ -14,14 +14,22 @@ export interface ParsedLog {
   damaged: { line: number; bytes: Buffer; fault: string }[];
 }
 
+export function* linesIn(bytes: Buffer): Generator<Buffer> {
+  for (let start = 0; start < bytes.length; ) {
+    const feed = bytes.indexOf(0x0a, start);
+    const line = bytes.subarray(start, feed < 0 ? bytes.length : feed);
+    start += line.length + 1;
+    yield line;
+  }
+}
+
 /** Damage costs only the line that it is in. */
 export function parseLog(bytes: Buffer): ParsedLog {
   const log: ParsedLog = { messages: [], lines: [], damaged: [] };
   const decoder = new TextDecoder();
-  for (let start = 0, number = 1; start < bytes.length; number++) {
-    const feed = bytes.indexOf(0x0a, start);
-    const line = bytes.subarray(start, feed < 0 ? bytes.length : feed);
-    start += line.length + 1;
+  let number = 0;
+  for (const line of linesIn(bytes)) {
+    number++;
     const text = decoder.decode(line).trim();
     if (text === "") continue;
     const message = isUtf8(line) ? decodeLine(text) : "it is not UTF-8 text";

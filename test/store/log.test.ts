@@ -195,6 +195,8 @@ test.each([
   store.append(user("next"));
   expect(readFileSync(file, "utf8").slice(0, saved.length)).toBe(saved);
   expect(readLog(store.folder)).toMatchObject({ messages: [...rawUtf8, user("next")], damaged: [] });
+  store.rewrite(store.messages.slice(1, 3), "edit");
+  expect(readLog(store.folder).messages).toEqual(rawUtf8.slice(1));
 });
 
 test.each([
