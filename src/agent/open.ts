@@ -41,6 +41,9 @@ export async function openConversation(places: Places, env: Environment, launch:
     if (isNew) await begin(conversation, seed);
     else recover(journal, conversation.queue);
 
+    if (isNew && launch.source !== "script" && conversation.state.settings.model === "tour")
+      journal.notice("info", "Send any message to begin the tour.");
+
     const { lacking } = equipment.tools();
     if (lacking.length > 0)
       journal.notice("warning", `Segue lacks these tools of this conversation: ${lacking.join(", ")}.`);

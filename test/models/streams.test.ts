@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import { callsOf } from "../../src/protocol/calls/split.ts";
 import { gate } from "../support/model-server.ts";
 import { connect, delta, failureOf, shell, user, WIRES } from "./support.ts";
 
@@ -161,4 +162,12 @@ test("a reply with no end is stopped at the limit", async () => {
   const { ask, server } = await connect();
   server.reply({ text: [...Array(9).fill("x".repeat(2 ** 20)), gate()] });
   expect((await failureOf(ask("chat"))).message).toContain("limit of 8 MB");
+});
+
+test.each(["markdown", "xml"])("in %s, a function call that the server sends anyway is written out", async (format) => {
+  const { ask, server } = await connect();
+  server.reply({ text: "Looking.", calls: [shell("ls -l")] });
+  const { message, calls, problem } = await ask("chat", [user("hi")], { format });
+  expect([calls, problem]).toMatchObject([[{ form: "text", tool: "shell", body: "ls -l" }], undefined]);
+  expect(callsOf(message, { toolFormat: format, tools: [] })).toEqual(calls);
 });

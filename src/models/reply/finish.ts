@@ -3,6 +3,7 @@ import { CUT_MARKER, writeCall, writeReasoning } from "../../protocol/calls/spli
 import { isTooDeep, tryJson } from "../../protocol/json.ts";
 import type { Message, Metadata, SegueMetadata, ToolCall } from "../../protocol/message.ts";
 import type { ProviderRecord } from "../history/prompt.ts";
+import { asWritten } from "../history/replies.ts";
 import type { ModelReply } from "../model.ts";
 import { costOf, type ModelSpec } from "../spec.ts";
 import type { CallSoFar, ReplySoFar } from "./so-far.ts";
@@ -64,11 +65,21 @@ function parseCall({ id, name, json }: CallSoFar): NativeCall | null {
   return name !== "" && isObject && !isTooDeep(input, 32) ? { form: "native", tool: name, id, input } : null;
 }
 
-function writtenOutcome({ text, syntax, calls: native }: ReplySoFar): Outcome {
+function writtenOutcome(reply: ReplySoFar): Outcome {
+  const { text, syntax, calls: native } = reply;
   const { calls, fault, end } = writtenCalls(text, syntax);
-  const misplaced = native.length > 0 && calls.length === 0;
-  const advice = "A function call was not run: here, calls are written in the reply, as the instructions show.";
-  return { text: text.slice(0, end), calls, problem: fault ? explain(fault, syntax) : misplaced ? advice : undefined };
+  if (!fault && calls.length === 0 && native.length > 0) return rewrittenOutcome(reply);
+  return { text: text.slice(0, end), calls, problem: fault && explain(fault, syntax) };
+}
+
+/** A server may send function calls though it was offered none. They run in the conversation's own format. */
+function rewrittenOutcome({ text, syntax, format, calls: native }: ReplySoFar): Outcome {
+  const written = native.flatMap((call) => parseCall(call) ?? []).map((call) => asWritten(call, format));
+  const whole = [text.trimEnd(), ...written].filter((piece) => piece !== "").join("\n\n");
+  const { calls, fault } = writtenCalls(whole, syntax);
+  if (!fault && calls.length === native.length) return { text: whole, calls };
+  const problem = "A function call was not run: here, calls are written in the reply, as the instructions show.";
+  return { text, calls: [], problem };
 }
 
 function metadataOf(reply: ReplySoFar, { id, spec }: Author, segue: SegueMetadata): Metadata {
