@@ -5,6 +5,8 @@ import type { Journal } from "./journal.ts";
 
 /** The pending approval and the permissions. Both are state, so any view can answer; the first answer wins. */
 export class Approvals {
+  /** How often the mode has been set, so that a change that waits can tell that it is out of date. */
+  modeChoices = 0;
   readonly #journal: Journal;
   #settle: ((answer: ApprovalAnswer | null) => void) | null = null;
 
@@ -36,6 +38,7 @@ export class Approvals {
   }
 
   set(change: Partial<Permissions>): void {
+    if (change.mode) this.modeChoices++;
     this.#journal.emit({ type: "permissions/changed", permissions: { ...this.#journal.state.permissions, ...change } });
   }
 }

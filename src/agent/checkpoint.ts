@@ -1,4 +1,4 @@
-import type { QueuedPrompt } from "../protocol/state.ts";
+import type { Saved } from "../store/saved.ts";
 import type { Journal } from "./journal.ts";
 
 /** With the time that a write takes, this keeps what a crash can lose under half a second. */
@@ -12,33 +12,28 @@ export class Checkpoint {
   constructor(journal: Journal) {
     this.#journal = journal;
     journal.subscribe(({ type }) => {
-      // A call must be known to have begun before it can have any effect.
-      if (type === "tool/started") this.now();
-      else if (type === "reply/grew" || type === "tool/output" || type === "draft/changed") this.soon();
+      if (type === "reply/grew" || type === "tool/output" || type === "draft/changed") this.soon();
     });
   }
 
-  /** Throws if the disk refuses. */
-  write(queue: QueuedPrompt[] = this.#journal.state.queue.prompts): void {
-    const { draft, reply, running } = this.#journal.state;
-    this.#journal.store.save({ draft: draft.text, queue, reply, running });
+  /** Saves the state as it is about to be. Throws if the disk refuses. */
+  write(coming: Partial<Saved> = {}): void {
+    const { draft, queue, reply, running } = this.#journal.state;
+    this.#journal.store.save({ draft: draft.text, queue: queue.prompts, reply, running, ...coming });
   }
 
   soon(): void {
-    this.#timer ??= setTimeout(() => this.now(), INTERVAL_MS);
+    this.#timer ??= setTimeout(() => this.flush(), INTERVAL_MS);
   }
 
-  now(): void {
-    if (this.#timer) clearTimeout(this.#timer);
+  flush(): void {
+    if (!this.#timer) return;
+    clearTimeout(this.#timer);
     this.#timer = null;
     try {
       this.write();
     } catch {
       // The next write to the log meets the same trouble, and reports it.
     }
-  }
-
-  flush(): void {
-    if (this.#timer) this.now();
   }
 }

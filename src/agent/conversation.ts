@@ -44,7 +44,9 @@ export class Conversation {
     this.#checkpoint = new Checkpoint(journal);
     this.queue = new PromptQueue(journal, this.#checkpoint);
     const { equipment, approvals, queue } = this;
-    this.turns = new Turns({ journal, equipment, approvals, queue }, () => this.#nameOnce());
+    this.turns = new Turns({ journal, equipment, approvals, queue, checkpoint: this.#checkpoint }, () =>
+      this.#nameOnce(),
+    );
     journal.subscribe(({ type }) => {
       if (type.startsWith("history/") || type === "settings/changed") this.measureSoon();
     });
@@ -58,13 +60,15 @@ export class Conversation {
   /** Checks a change now, and makes it between turns, telling every view. Returns whether it is made already. */
   change(change: SettingsChange): boolean {
     const { approvalMode } = change;
+    const { modeChoices } = this.approvals;
     const plan = (): ChatChanges => planChange(this.equipment.surroundings, change);
     if (Object.keys(plan()).length === 0 && !approvalMode && !this.turns.busy) return true;
     return this.turns.betweenTurns(() => {
       const changes = plan();
       this.equipment.save(changes);
       const told = Object.entries(changes).map(describeChange);
-      if (approvalMode && approvalMode !== this.state.permissions.mode) {
+      const overruled = approvalMode === "auto" && this.approvals.modeChoices !== modeChoices;
+      if (approvalMode && !overruled && approvalMode !== this.state.permissions.mode) {
         this.approvals.set({ mode: approvalMode });
         told.push(`approvals: ${approvalMode}`);
       }

@@ -6,7 +6,6 @@ import type { Journal } from "./journal.ts";
 
 /** Removes the last `count` messages that show, and the hidden ones among them. Returns how many it found. */
 export function undo(journal: Journal, count: number): number {
-  journal.catchUp();
   const log = journal.messages;
   let end = log.length;
   let removed = 0;

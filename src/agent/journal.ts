@@ -18,6 +18,8 @@ const MOST_MESSAGES_IN_STATE = 200;
 export class Journal {
   readonly store: ConversationStore;
   state: ConversationState;
+  /** The replies before this index may have been written to a history that has been edited since. */
+  editedBefore = 0;
   readonly #listeners = new Set<(event: ConversationEvent) => void>();
   /** What the agent did while the disk refused it. It goes in ahead of the next message. */
   readonly #unwritten: Message[] = [];
@@ -29,6 +31,11 @@ export class Journal {
 
   get messages(): readonly Message[] {
     return this.store.messages;
+  }
+
+  /** The last message that shows, or that will once the disk takes it. */
+  get latest(): Message | undefined {
+    return this.#unwritten.findLast(({ hide }) => !hide) ?? this.messages.findLast(({ hide }) => !hide);
   }
 
   subscribe(listener: (event: ConversationEvent) => void): () => void {
@@ -76,14 +83,14 @@ export class Journal {
   ): void {
     this.catchUp();
     this.store.rewrite(change(this.messages), reason);
-    this.#replaced(edit);
+    this.#replaced(reason === "undo" || edit?.truncated === true, edit);
   }
 
   /** Takes in what another program wrote, then writes what is owed. */
   catchUp(): void {
     const known = this.messages.length;
     const outside = this.store.reconcile();
-    if (outside === "replaced") this.#replaced();
+    if (outside === "replaced") this.#replaced(false);
     if (outside === "grew")
       for (const message of this.messages.slice(known)) this.emit({ type: "history/appended", message });
     for (let owed = this.#unwritten[0]; owed; owed = this.#unwritten[0]) {
@@ -96,7 +103,8 @@ export class Journal {
     this.emit({ type: "history/appended", message: this.store.append(message) });
   }
 
-  #replaced(edit?: { index: number; truncated: boolean }): void {
+  #replaced(onlyAtEnd: boolean, edit?: { index: number; truncated: boolean }): void {
+    this.editedBefore = onlyAtEnd ? Math.min(this.editedBefore, this.messages.length) : this.messages.length;
     this.emit({ type: "history/replaced", history: pageOf(this.messages, newId()), edit });
   }
 }

@@ -1,5 +1,6 @@
 import { fenced } from "../protocol/fence.ts";
 import type { Message } from "../protocol/message.ts";
+import { shellCommandOf } from "../protocol/outcome.ts";
 import type { QueuedPrompt } from "../protocol/state.ts";
 import type { Equipment } from "./equipment.ts";
 import type { Journal } from "./journal.ts";
@@ -12,10 +13,9 @@ export function withPiped(text: string, piped: string | undefined): string {
   return piped === undefined ? text : `${text}${text ? "\n\n" : ""}${fenced("stdin", piped, 4)}`;
 }
 
-/** The command of a `!command` prompt. */
-export function shellCommandOf(text: string): string | null {
-  // `![` begins a Markdown image.
-  return /^!(?!\[)\s*\S/.test(text) ? text.slice(1).trim() : null;
+/** Something that the user asked of the model. */
+export function isPrompt({ role, content }: Message): boolean {
+  return role === "user" && shellCommandOf(content) === null;
 }
 
 /** A prompt as the log keeps it. Paths in what was typed are attached; those in piped text never are. */

@@ -1,7 +1,8 @@
-import { limits } from "../protocol/limits.ts";
+import { limits, refuseOver } from "../protocol/limits.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import type { QueuedPrompt } from "../protocol/state.ts";
 import type { Checkpoint } from "./checkpoint.ts";
+import { sum } from "./context/tokens.ts";
 import type { Journal } from "./journal.ts";
 
 /** The prompts that wait for a turn. A change is on disk before a view hears of it. */
@@ -27,6 +28,7 @@ export class PromptQueue {
 
   update(id: string, change: Partial<QueuedPrompt>): void {
     const old = this.#find(id);
+    refuseOver(limits.message, change.text?.length ?? 0, "The message");
     this.#save(this.prompts.map((prompt) => (prompt === old ? { ...old, ...change } : prompt)));
   }
 
@@ -52,7 +54,13 @@ export class PromptQueue {
   }
 
   #save(prompts: QueuedPrompt[]): void {
-    this.#checkpoint.write(prompts);
+    // The whole queue is in every snapshot, and a view cannot take one that is larger than a frame.
+    refuseOver(
+      limits.queuedText,
+      sum(prompts, ({ text }) => text.length),
+      "The text in the queue",
+    );
+    this.#checkpoint.write({ queue: prompts });
     this.show(prompts);
   }
 

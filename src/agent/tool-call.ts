@@ -11,9 +11,14 @@ const NOT_RUN: CallResult = {
   status: "interrupted",
 };
 
+export const NOT_SAVED: CallResult = {
+  content: "This call was not run, because the conversation could not be saved.",
+  status: "interrupted",
+};
+
 /** Takes one call through approval and running. Whatever happens, it leaves exactly one result in the log. */
 export async function runCall(scope: TurnScope, call: ToolCall, tools: Tool[], byUser = false): Promise<void> {
-  const { journal, signal } = scope;
+  const { journal, checkpoint, signal } = scope;
   const id = newId();
   const failed = (error: unknown): CallResult => ({ content: `Error: ${messageOf(error)}`, status: "failed" });
   const cleared = signal.aborted ? NOT_RUN : await clear(scope, id, call, tools, byUser).catch(failed);
@@ -24,10 +29,15 @@ export async function runCall(scope: TurnScope, call: ToolCall, tools: Tool[], b
 
   const { prepared, note } = cleared;
   const startedAt = Date.now();
-  journal.emit({
-    type: "tool/started",
-    running: { id, call, summary: prepared.summary, startedAt, output: "", byUser },
-  });
+  const running = { id, call, summary: prepared.summary, startedAt, output: "", byUser };
+  try {
+    // A call must be known to have begun before it can have any effect, or the next host would say that it never ran.
+    checkpoint.write({ running });
+  } catch (error) {
+    journal.owe(resultMessage(call, { ...NOT_SAVED, byUser: byUser || undefined }));
+    throw error;
+  }
+  journal.emit({ type: "tool/started", running });
   const output = (text: string): void => {
     if (journal.state.running?.id === id) journal.emit({ type: "tool/output", text });
   };
@@ -83,6 +93,7 @@ async function clear(
   if (answer.kind === "yes" && answer.further) scope.options.autoApprove = answer.further;
   if (answer.kind !== "edit" || answer.text === editable.text) return { prepared, note: "" };
   const edited = await tool.prepare(editable.input(answer.text));
+  if (scope.signal.aborted) return NOT_RUN;
   return { prepared: edited, note: `The user edited this call before it ran, to:\n${answer.text}\n\n` };
 }
 

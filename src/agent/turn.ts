@@ -1,15 +1,18 @@
+import { once } from "node:events";
 import { type Model, ModelFailure, type ModelReply } from "../models/model.ts";
+import { shellCommandOf } from "../protocol/outcome.ts";
 import type { TurnOptions } from "../protocol/requests.ts";
 import type { QueuedPrompt, Turn, TurnEnding } from "../protocol/state.ts";
 import type { Approvals } from "./approvals.ts";
+import type { Checkpoint } from "./checkpoint.ts";
 import { compact } from "./context/compact.ts";
 import { assembleContext } from "./context/messages.ts";
 import { contextUse } from "./context/use.ts";
 import type { Equipment } from "./equipment.ts";
 import type { Journal } from "./journal.ts";
-import { promptMessage, shellCommandOf } from "./prompt-message.ts";
+import { promptMessage } from "./prompt-message.ts";
 import type { PromptQueue } from "./queue.ts";
-import { resultMessage, runCall } from "./tool-call.ts";
+import { NOT_SAVED, resultMessage, runCall } from "./tool-call.ts";
 
 /** What a turn works with. */
 export interface TurnScope {
@@ -17,29 +20,31 @@ export interface TurnScope {
   equipment: Equipment;
   approvals: Approvals;
   queue: PromptQueue;
+  checkpoint: Checkpoint;
   options: TurnOptions;
   signal: AbortSignal;
 }
 
-const NOT_SAVED = "This call was not run, because the conversation could not be saved.";
 const MOST_CORRECTIONS = 3;
 const MOST_OVERFLOW_RECOVERIES = 2;
 
 /** The one turn loop: ask the model, run its calls, and go round again until a reply has none. */
 export async function runTurn(scope: TurnScope): Promise<TurnEnding> {
   const { journal, equipment, options, signal } = scope;
-  const model = equipment.model(options.model);
+  const modelId = equipment.model(options.model).id;
   const maxSteps = options.maxSteps ?? equipment.layers.maxSteps ?? Number.POSITIVE_INFINITY;
-  await Promise.race([equipment.mcpReady, new Promise((resolve) => signal.addEventListener("abort", resolve))]);
+  if (!signal.aborted) await Promise.race([equipment.mcpReady, once(signal, "abort")]);
 
   for (let step = 0, corrections = 0; !signal.aborted; step++) {
     if (step >= maxSteps) {
       journal.notice("warning", `Stopped at the step limit of ${maxSteps}.`);
       return { kind: "stepLimit" };
     }
-    for (const prompt of scope.queue.prompts.filter(steers)) await takeFromQueue(scope, prompt);
+    // A script approves its own turn, and must not thereby approve someone else's prompt.
+    const steering = options.autoApprove === true ? [] : scope.queue.prompts.filter(steers);
+    for (const prompt of steering) await takeFromQueue(scope, prompt);
 
-    const { message, calls, problem, truncated } = await askWithinWindow(scope, model);
+    const { message, calls, problem, truncated } = await askWithinWindow(scope, modelId);
     const waiting = [...calls];
     try {
       if (message) journal.record(message);
@@ -49,7 +54,7 @@ export async function runTurn(scope: TurnScope): Promise<TurnEnding> {
         await runCall(scope, call, equipment.tools().tools);
     } finally {
       // Only a refused write leaves any.
-      for (const call of waiting) journal.owe(resultMessage(call, { content: NOT_SAVED, status: "interrupted" }));
+      for (const call of waiting) journal.owe(resultMessage(call, NOT_SAVED));
     }
 
     corrections = problem ? corrections + 1 : 0;
@@ -80,21 +85,22 @@ function steers({ steer, held, text }: QueuedPrompt): boolean {
 }
 
 /** Compacts when the context nears the window, and again if the provider says that it is past it. */
-async function askWithinWindow(scope: TurnScope, model: Model): Promise<ModelReply> {
+async function askWithinWindow(scope: TurnScope, modelId: string): Promise<ModelReply> {
   const { journal, equipment } = scope;
+  // Its window may be learned at any step.
+  const model = (): Model => equipment.model(modelId);
   journal.catchUp();
-  const { used, compactAt } = await contextUse(journal, equipment, model);
-  if (used >= compactAt) await compact(scope, model, "full");
+  const { used, compactAt } = await contextUse(journal, equipment, model());
+  if (used >= compactAt) await compact(scope, model(), "full");
   for (let recoveries = 0; ; recoveries++) {
-    const current = equipment.model(model.id);
     try {
-      return await ask(scope, current);
+      return await ask(scope, model());
     } catch (error) {
       if (!(error instanceof ModelFailure)) throw error;
       if (error.partial) journal.record(error.partial);
       if (error.kind !== "overflow" || recoveries === MOST_OVERFLOW_RECOVERIES) throw error;
-      if (error.window) equipment.learnedWindows.set(model.id, error.window);
-      const shrank = await compact(scope, equipment.model(model.id), "overflow");
+      if (error.window) equipment.learnedWindows.set(modelId, error.window);
+      const shrank = await compact(scope, model(), "overflow");
       if (!shrank && !scope.signal.aborted) throw error;
     }
   }

@@ -1,8 +1,10 @@
 import { type FailureKind, ModelFailure } from "../models/model.ts";
+import type { Message } from "../protocol/message.ts";
+import { shellCommandOf } from "../protocol/outcome.ts";
 import { isRefusal, messageOf, Refusal } from "../protocol/refusal.ts";
 import type { TurnOptions } from "../protocol/requests.ts";
 import type { QueuedPrompt, Turn, TurnEnding } from "../protocol/state.ts";
-import { promptMessage, shellCommandOf } from "./prompt-message.ts";
+import { isPrompt, promptMessage } from "./prompt-message.ts";
 import { isInLog } from "./recovery.ts";
 import { runCall } from "./tool-call.ts";
 import { runTurn, type TurnScope, takeFromQueue } from "./turn.ts";
@@ -21,6 +23,8 @@ const FAILURES: Partial<Record<FailureKind, { exitCode: number; errorClass: stri
 
 /** Runs one turn at a time, in the order in which they were asked for. */
 export class Turns {
+  /** In a script's own process. Other prompts wait for the next host, so that the script need not wait for them. */
+  scriptsOnly = false;
   readonly #parts: Parts;
   readonly #onAnswered: () => void;
   readonly #requests = new Map<string, TurnRequest>();
@@ -47,7 +51,7 @@ export class Turns {
   async submit(prompt: QueuedPrompt, request: TurnRequest): Promise<void> {
     const { journal, equipment, queue } = this.#parts;
     if (queue.prompts.some(({ id }) => id === prompt.id) || isInLog(journal.messages, prompt.id)) return;
-    if (this.busy || this.#stopped) {
+    if (!this.#mayStart(request)) {
       queue.add(prompt);
       this.#requests.set(prompt.id, request);
       return;
@@ -76,13 +80,14 @@ export class Turns {
     this.requireIdle("Another turn");
     const { journal, queue } = this.#parts;
     this.#active = new AbortController();
+    const { signal } = this.#active;
     journal.emit({ type: "turn/changed", turn: { id, startedAt: Date.now(), activity } });
-    void work({ ...this.#parts, options: { ...request }, signal: this.#active.signal })
+    void work({ ...this.#parts, options: { ...request }, signal })
       .catch((error) => this.#failed(error, request))
       .then((ending) => {
         this.#active = null;
         journal.emit({ type: "turn/ended", id, ending });
-        if (ending.kind === "interrupted" || ending.kind === "failed") queue.hold(true);
+        if (ending.kind === "failed" || (ending.kind === "interrupted" && !signal.aborted)) queue.hold(true);
         for (const change of this.#between.splice(0)) this.#guarded(change);
         this.next();
       });
@@ -90,8 +95,8 @@ export class Turns {
 
   /** Starts the first queued prompt that is not held, if nothing runs. */
   next(): void {
-    const prompt = this.#parts.queue.prompts.find(({ held }) => !held);
-    if (!prompt || this.busy || this.#stopped) return;
+    const prompt = this.#parts.queue.prompts.find(({ id, held }) => !held && this.#mayStart(this.#requests.get(id)));
+    if (!prompt) return;
     const request = this.#requests.get(prompt.id) ?? {};
     this.start(prompt.id, request, async (scope) => {
       if (!(await takeFromQueue(scope, prompt))) return { kind: "done" };
@@ -100,8 +105,11 @@ export class Turns {
     });
   }
 
+  /** Holds the queue as it is now: a prompt that is sent while the turn winds down is meant to run. */
   interrupt(): void {
-    this.#active?.abort();
+    if (!this.#active || this.#active.signal.aborted) return;
+    this.#active.abort();
+    this.#parts.queue.hold(true);
   }
 
   /** Makes a change now if nothing runs, and else before the next turn. Returns whether it was now. */
@@ -115,6 +123,10 @@ export class Turns {
   stop(): Promise<void> {
     this.#stopped = true;
     return new Promise((resolve) => this.betweenTurns(resolve));
+  }
+
+  #mayStart(request?: TurnRequest): boolean {
+    return !this.busy && !this.#stopped && (!this.scriptsOnly || request?.scripted === true);
   }
 
   async #answer(scope: TurnScope, request: TurnRequest, text: string): Promise<TurnEnding> {
@@ -141,11 +153,7 @@ export class Turns {
       const metadata = { error: true, error_class: known.errorClass, exit_code: exitCode };
       this.#guarded(() => journal.record({ role: "system", content: `error: ${known.errorClass}`, metadata }));
     }
-    const unanswered = journal.messages.at(-1)?.role === "user";
-    journal.notice(
-      "error",
-      `${message}\n${unanswered ? "Your prompt is kept; /retry sends it again." : "/retry goes on from here."}`,
-    );
+    journal.notice("error", `${message}${retryHint(journal.latest)}`);
     return { kind: "failed", message, exitCode };
   }
 
@@ -156,4 +164,11 @@ export class Turns {
       this.#parts.journal.notice("error", messageOf(error));
     }
   }
+}
+
+/** None after a whole reply, where /retry would do the turn again, or after a `!command`, which it does not run. */
+function retryHint(last: Message | undefined): string {
+  if (!last || last.metadata?.segue?.result?.byUser) return "";
+  if (last.role === "user") return isPrompt(last) ? "\nYour prompt is kept; /retry sends it again." : "";
+  return last.role === "assistant" && !last.metadata?.segue?.cut ? "" : "\n/retry goes on from here.";
 }

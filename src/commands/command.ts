@@ -10,7 +10,7 @@ export interface Command {
   aliases?: string[];
   usage: string;
   summary: string;
-  /** It is refused during a turn. */
+  /** It is refused during a turn, and else finds the log up to date. */
   needsIdle?: boolean;
   /** `argument` is all that follows the name, trimmed. */
   run(context: CommandContext, argument: string): Outcome | Promise<Outcome>;

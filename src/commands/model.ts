@@ -12,7 +12,8 @@ export const model: Command = {
   complete: (conversation) => choices(conversation, true),
   run({ conversation }, name) {
     const { model: current, toolFormat } = conversation.state.settings;
-    if (name === "" || name === current)
+    // During a turn, naming the current model takes back a change that waits.
+    if (name === "" || (name === current && !conversation.turns.busy))
       return say(current ? `Model: ${current} (tool format: ${toolFormat})` : NO_MODEL);
     return changed(conversation.change({ model: name }));
   },

@@ -1,6 +1,6 @@
 import { dropFrom } from "../agent/edits.ts";
 import { requireWorkspace } from "../agent/open.ts";
-import { shellCommandOf } from "../agent/prompt-message.ts";
+import { isPrompt } from "../agent/prompt-message.ts";
 import { type Command, say } from "./command.ts";
 
 export const retry: Command = {
@@ -13,7 +13,7 @@ export const retry: Command = {
     equipment.model();
     requireWorkspace(journal.state, "Choose another with /workspace DIR.");
     const { messages } = journal;
-    const prompt = messages.findLastIndex(({ role, content }) => role === "user" && shellCommandOf(content) === null);
+    const prompt = messages.findLastIndex(isPrompt);
     if (prompt < 0) return say("There is no prompt to retry yet.");
     // An unfinished turn keeps the results of its calls, so that none is run twice.
     const last = messages.findLastIndex(({ hide }) => !hide);

@@ -14,6 +14,9 @@ export async function runCommand(context: Omit<CommandContext, "commands">, text
     throw new Refusal("invalid", `Unknown command /${name}.${hint} /help lists them all.`);
   }
   if (argument !== "" && command.usage === "") throw wrongUsage(command);
-  if (command.needsIdle) context.conversation.turns.requireIdle(`/${command.name}`);
+  if (command.needsIdle) {
+    context.conversation.turns.requireIdle(`/${command.name}`);
+    context.conversation.journal.catchUp();
+  }
   return command.run({ ...context, commands }, argument);
 }

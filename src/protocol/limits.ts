@@ -13,6 +13,8 @@ export const limits = {
   /** Levels of nesting in a log line or a request body. */
   nesting: 64,
   queuedPrompts: 1000,
+  /** Characters in all queued prompts together. */
+  queuedText: 16 * MB,
   callsInReply: 1000,
 } as const;
 

@@ -58,6 +58,12 @@ export function isCommand(text: string): boolean {
   return /^\s*\/[^\s/]+(\s|$)/.test(text);
 }
 
+/** The command of a `!command` prompt. */
+export function shellCommandOf(text: string): string | null {
+  // `![` begins a Markdown image.
+  return /^!(?!\[)\s*\S/.test(text) ? text.slice(1).trim() : null;
+}
+
 /** An output as plain text, for scripts and the HTTP API. */
 export function outputText(output: Output): string {
   switch (output.kind) {

@@ -71,3 +71,35 @@ test("/compact outlasts the host, and /undo past it brings the messages back", a
   expect(model.requests.at(-1).texts.join()).toMatch(/^(?!.*THE SUMMARY).*EARLY/s);
   expect(promptsIn(sandbox.log("c")).slice(1)).toEqual(["recent", "again"]);
 });
+
+test("in a small window the model sees each result, and still has its task after several summaries", async () => {
+  const { model, sandbox } = await createWorld({ GPTME_CONTEXT_LENGTH: "3000" });
+  let step = 0;
+  model.reply(
+    ...Array(12).fill((request) =>
+      isSummaryRequest(request) ? "THE SUMMARY" : step++ < 4 ? shellCall("seq 1000 1800") : "Done.",
+    ),
+  );
+  await converse(await attach(sandbox, "c", { settings: { approvalMode: "auto" } }), "the one task");
+
+  const steps = model.requests.slice(1).filter((request) => !isSummaryRequest(request));
+  expect(model.requests.filter(isSummaryRequest).length).toBeGreaterThan(1);
+  expect(steps.map(({ body, texts }) => [body.messages.at(-1).role, texts.join().includes("the one task")])).toEqual(
+    Array(4).fill(["tool", true]),
+  );
+});
+
+test("an edit voids the provider's count, and a failed /compact does not advise doing the last turn again", async () => {
+  const { model, sandbox } = await createWorld();
+  const view = await attach(sandbox, "c");
+  const used = async () => (await view.submit("/context")).output[0].context.used;
+  model.reply({ text: "Read.", usage: { input: 30_000, cached: 0, output: 2 } });
+  await converse(view, "words ".repeat(20_000));
+  expect(await used()).toBeGreaterThanOrEqual(30_000);
+  await view.request("message/edit", { index: 1, content: "short" });
+  expect(await used()).toBeLessThan(3000);
+
+  model.reply({ status: 401 });
+  expect(await converse(view, "/compact")).toMatchObject({ kind: "failed" });
+  expect(noticesOf(view)).not.toContain("/retry");
+});

@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { gate } from "../support/model-server.ts";
 import { attach, command, converse, nextApproval, noticesOf } from "../support/view.ts";
 import { createWorld, promptsIn, said, shellCall, untilFile } from "../support/world.ts";
 
@@ -165,4 +166,28 @@ test("only the newest of gptme's prompt generations is sent, and hidden messages
   await converse(await attach(sandbox, "hidden-pinned", { settings: { workspace: sandbox.workspace } }), "hi");
   const text = model.requests[0].texts.join("\n");
   expect([text.split("You are a test agent.").length - 1, text.includes("Noted.")]).toEqual([1, true]);
+});
+
+test("a prompt sent while an interrupted turn winds down runs, and is not held", async () => {
+  const { model, sandbox } = await createWorld();
+  model.reply(shellCall(untilFile("never")));
+  const view = await attach(sandbox, "c", { settings: { approvalMode: "auto" } });
+  await view.submit("go");
+  await expect.poll(() => view.state.running).not.toBeNull();
+  const [, ending] = await Promise.all([view.request("turn/interrupt", {}), converse(view, "instead")]);
+  expect(ending).toEqual({ kind: "done" });
+});
+
+test("a change that waits for the turn gives way to a later one", async () => {
+  const { model, sandbox } = await createWorld();
+  const held = gate();
+  model.reply({ text: ["a", held] });
+  const view = await attach(sandbox, "c");
+  await view.submit("go");
+  await attach(sandbox, "c", { settings: { model: "local/other", approvalMode: "auto" } });
+  await view.submit("/approvals ask");
+  await view.submit("/model local/mock");
+  held.open();
+  await converse(view, "next");
+  expect([view.state.permissions.mode, view.state.settings.model]).toEqual(["ask", "local/mock"]);
 });

@@ -1,11 +1,11 @@
-import { readFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { gate, startModelServer } from "../support/model-server.ts";
 import { createSandbox, isAlive } from "../support/sandbox.ts";
-import { attach, converse, nextApproval } from "../support/view.ts";
+import { attach, converse, nextApproval, noticesOf } from "../support/view.ts";
 import { createWorld, promptsIn, said, shellCall } from "../support/world.ts";
 
 const saved = (sandbox) => readFileSync(join(sandbox.folder("c"), "segue.json"), "utf8");
@@ -95,6 +95,32 @@ test("a prompt sent again with its id counts once, also to a new host", async ()
   await killHost(sandbox, view);
   await view.submit("once", { id: "same" });
   expect([view.state.turn, promptsIn(sandbox.log("c"))]).toEqual([null, ["once"]]);
+});
+
+test("/retry after a result that the disk refused goes on from that result, and runs nothing twice", async () => {
+  const { model, sandbox } = await createWorld();
+  const view = await attach(sandbox, "c", { settings: { approvalMode: "auto" } });
+  const log = join(sandbox.folder("c"), "conversation.jsonl");
+  model.reply(shellCall(`mv ${log} ${log}.away; mkdir ${log}; echo did it`));
+  expect(await converse(view, "go")).toMatchObject({ kind: "failed" });
+  rmSync(log, { recursive: true });
+  renameSync(`${log}.away`, log);
+
+  await converse(view, "/retry");
+  expect(model.requests.at(-1).body.messages.at(-1)).toMatchObject({
+    role: "tool",
+    content: expect.stringContaining("did it"),
+  });
+});
+
+test("a call does not run unless its start can be saved", async () => {
+  const { model, sandbox } = await createWorld();
+  const view = await attach(sandbox, "c", { settings: { approvalMode: "auto" } });
+  mkdirSync(join(sandbox.folder("c"), "segue.json"));
+  model.reply(shellCall("touch ran"));
+  expect(await converse(view, "go")).toMatchObject({ kind: "failed" });
+  expect(noticesOf(view)).toContain("segue.json");
+  expect(existsSync(join(sandbox.workspace, "ran"))).toBe(false);
 });
 
 const actions = fc.array(

@@ -1,6 +1,7 @@
 import { type Model, ModelFailure } from "../../models/model.ts";
 import type { Message } from "../../protocol/message.ts";
 import { answerText, askAside } from "../aside.ts";
+import { isPrompt } from "../prompt-message.ts";
 import type { TurnScope } from "../turn.ts";
 import { assembleContext, type Entry } from "./messages.ts";
 import { clip, messageTokens, sum, tokensIn } from "./tokens.ts";
@@ -11,6 +12,7 @@ and what remains to be done. Keep exact names, paths and error texts. Write the 
 
 /** Shares of the window. */
 const KEPT_SHARE = 0.2;
+const UNSEEN_SHARE = 0.4;
 const SUMMARY_SHARE = 0.1;
 const TRANSCRIPT_SHARE = 0.5;
 const LEAST_TOKENS_PER_MESSAGE = 60;
@@ -24,7 +26,10 @@ export async function compact(scope: TurnScope, model: Model, cause: CompactCaus
   const window = model.facts.contextWindow;
   const { entries } = await assembleContext(journal, equipment, window);
   const total = tokensOf(entries);
-  const split = keptFrom(entries, Math.min(window * KEPT_SHARE, total / 4), cause !== "asked");
+  const keptBudget = Math.min(window * KEPT_SHARE, total / 4);
+  // Results that the model has not seen yet stay whole if they can, or it would only ask for them again.
+  const unseen = cause === "full" ? lastExchangeTokens(entries) : 0;
+  const split = keptFrom(entries, Math.max(keptBudget, unseen > window * UNSEEN_SHARE ? 0 : unseen), cause !== "asked");
   const earlier = entries.slice(0, split).filter(({ message }) => !message.pinned);
   const nothingNew = earlier.every(({ message }) => message.metadata?.segue?.compaction);
   if (nothingNew || (cause === "full" && tokensOf(earlier) < window * SUMMARY_SHARE)) return false;
@@ -37,7 +42,9 @@ export async function compact(scope: TurnScope, model: Model, cause: CompactCaus
   if (signal.aborted) return false;
 
   const kept = entries.slice(split);
-  const request = kept.some(isPrompt) ? undefined : earlier.findLast(isPrompt)?.message.content;
+  // From the log, since in a long turn an earlier summary already stands in for it.
+  const promptAt = journal.messages.findLastIndex(isPrompt);
+  const request = kept.some(({ index }) => index === promptAt) ? undefined : journal.messages[promptAt]?.content;
   const limit = Math.max(200, Math.min(window * SUMMARY_SHARE, budget / 2));
   const text = written ? answerText(written) : "";
   const content = [
@@ -62,8 +69,9 @@ function tokensOf(entries: Entry[]): number {
   return sum(entries, ({ message }) => messageTokens(message));
 }
 
-function isPrompt({ message }: Entry): boolean {
-  return message.role === "user" && !message.metadata?.segue?.compaction;
+/** Those of the last reply or prompt, and of the results after it. */
+function lastExchangeTokens(entries: Entry[]): number {
+  return tokensOf(entries.slice(entries.findLastIndex(({ message }) => message.role !== "system")));
 }
 
 /** Where the kept tail begins. It is never at a result, so a call and its result both go or both stay. */

@@ -34,7 +34,7 @@ export async function contextUse(journal: Journal, equipment: Equipment, model: 
   ];
 
   const estimate = sum(items, ({ tokens }) => tokens);
-  const counted = providerCount(journal.messages, entries, model);
+  const counted = providerCount(journal, entries, model);
   // Some local servers count only what was not cached, or cut the prompt silently.
   const trusted = counted !== null && counted.total >= estimate / 2;
   const used = trusted ? counted.total : estimate;
@@ -58,9 +58,9 @@ export async function contextUse(journal: Journal, equipment: Equipment, model: 
   };
 }
 
-/** The provider's count at its last reply, and an estimate for what came after. A later summary voids it. */
+/** The provider's count at its last reply, and an estimate for what came after. A later summary or edit voids it. */
 function providerCount(
-  log: readonly Message[],
+  { messages: log, editedBefore }: Journal,
   entries: Entry[],
   model: Model | null,
 ): { total: number; exact: boolean } | null {
@@ -68,7 +68,7 @@ function providerCount(
     ({ metadata }) => metadata?.usage?.input_tokens !== undefined || metadata?.segue?.compaction,
   );
   const { usage, model: origin, segue } = log[at]?.metadata ?? {};
-  if (!usage || segue?.compaction || origin !== model?.id) return null;
+  if (!usage || segue?.compaction || at < editedBefore || origin !== model?.id) return null;
   const since = sum(entries, ({ index, message }) => (index > at ? messageTokens(message) : 0));
   return { total: inputOf(usage) + (usage.output_tokens ?? 0) + since, exact: since === 0 };
 }
