@@ -1,11 +1,11 @@
-import { readFileSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { extname } from "node:path";
 import type { Conversation } from "../agent/conversation.ts";
 import type { Message } from "../protocol/message.ts";
 import { messageOf, Refusal } from "../protocol/refusal.ts";
 import { historyRows } from "../protocol/transcript.ts";
 import { attachmentPath } from "../store/attachments.ts";
-import { type Command, say, words, wrongUsage } from "./command.ts";
+import { type Command, confirm, say, words, wrongUsage } from "./command.ts";
 import { completePath, typedPath } from "./paths.ts";
 
 const FORMATS: Record<string, "md" | "html" | undefined> = { md: "md", markdown: "md", html: "html", htm: "html" };
@@ -25,6 +25,9 @@ export const exportCommand: Command = {
       return { action: { type: "download", name, mediaType: format === "md" ? "text/markdown" : "text/html", text } };
     }
     const path = file ?? typedPath(conversation, `./${name}`);
+    const replaces = file !== null && view.interactive && existsSync(file);
+    if (replaces && !(await confirm(view, `${file} exists. Replace it?`, "Yes, replace it")))
+      return say("Not exported.");
     try {
       writeFileSync(path, text);
     } catch (error) {

@@ -54,7 +54,11 @@ async function restartHost({ conversation, host, view }: CommandContext): Promis
         }
       }),
     );
-    if (closed) return closed.done.then(() => ({ action: { type: "restart" } }));
+    if (closed) {
+      await closed.done;
+      // A host that was stopped meanwhile stays so.
+      return conversation.state.closed?.reason === "restart" ? { action: { type: "restart" } } : {};
+    }
     agreedJobs = conversation.state.jobs;
     const jobs = agreedJobs === 1 ? "a background job" : `${agreedJobs} background jobs`;
     if (!(await confirm(view, `Restarting ends ${jobs}. Go on?`, "Yes, restart"))) return say("Not restarted.");

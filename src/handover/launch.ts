@@ -5,6 +5,7 @@ import { openLink } from "../client/open.ts";
 import type { Site } from "../client/site.ts";
 import { expandHome } from "../config/places.ts";
 import type { Link } from "../protocol/link.ts";
+import { isCommand, shellCommandOf } from "../protocol/outcome.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import type { TerminalKind } from "../protocol/state.ts";
 import { commandLineFor, readCommandLine, settingsFrom } from "./command-line.ts";
@@ -83,9 +84,13 @@ export async function launch(kind: TerminalKind, argv: string[], terminalSite: S
   return supervised ? requestRestart(restart) : supervise(site.programs, restart);
 }
 
+/** Piped text joins the first prompt that is for the model. */
 function withPiped(typed: string[], piped: string): LaunchPrompt[] {
-  const prompts = typed.map((text) => ({ text }));
-  return piped.trim() === "" ? prompts : [{ text: typed[0] ?? "", piped }, ...prompts.slice(1)];
+  const prompts: LaunchPrompt[] = typed.map((text) => ({ text }));
+  if (piped.trim() === "") return prompts;
+  const forModel = typed.findIndex((text) => !isCommand(text) && shellCommandOf(text) === null);
+  const at = Math.max(0, forModel);
+  return prompts.toSpliced(at, 1, { text: typed[at] ?? "", piped });
 }
 
 function chooseConversation(kind: TerminalKind, flags: Flags, { places, cwd }: Site): Launch {

@@ -1,3 +1,4 @@
+import { fstatSync } from "node:fs";
 import { limits, refuseOver } from "../protocol/limits.ts";
 
 const FIRST_BYTE_WAIT_MS = 1000;
@@ -24,7 +25,14 @@ export function readPiped(patient: boolean): Promise<string> {
         reject(error);
       }
     };
-    const silence = patient ? undefined : setTimeout(finish, FIRST_BYTE_WAIT_MS);
+    const input = fstatSync(0);
+    const giveUp = (): void => {
+      if (size > 0 || stdin.readableEnded) return;
+      if (input.isFIFO()) process.stderr.write("Nothing came through the pipe within a second, so it is left out.\n");
+      finish();
+    };
+    // On a busy machine the timer can be due before the first read, so the read gets one more turn.
+    const silence = patient || input.isFile() ? undefined : setTimeout(setImmediate, FIRST_BYTE_WAIT_MS, giveUp);
     stdin.on("data", take).on("end", finish).on("error", finish);
   });
 }

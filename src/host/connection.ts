@@ -23,6 +23,8 @@ export class Connection implements CommandView {
   cwd: string;
   /** The user said no to this view's directory as the workspace. */
   declinedWorkspace = false;
+  /** How many open questions it may be typing an answer to, which would be lost with the host. */
+  openTexts = 0;
   readonly #socket: Socket;
   readonly #channel: LineChannel;
   readonly #peer: Peer;
@@ -70,7 +72,10 @@ export class Connection implements CommandView {
     const id = newId();
     const withdraw = (): void => this.#peer.notify("view/withdraw", { id });
     signal?.addEventListener("abort", withdraw);
+    const texts = question.kind === "choice" ? 0 : 1;
+    this.openTexts += texts;
     const answer = await this.#peer.request("view/ask", { id, question }).catch(() => null);
+    this.openTexts -= texts;
     signal?.removeEventListener("abort", withdraw);
     return typeof answer === "string" && !signal?.aborted ? answer : null;
   }

@@ -49,6 +49,7 @@ export class Host implements HostControls {
     this.ended = new Promise((resolve) => {
       this.#markEnded = resolve;
     });
+    conversation.turns.scriptsOnly = launch.source === "script";
     this.#takeOver(readCarry(this.#files.carry));
     conversation.journal.subscribe((event) => this.#relay(event));
     this.#keepPermissions();
@@ -151,21 +152,28 @@ export class Host implements HostControls {
     this.#watchIdle();
   }
 
-  #watchIdle(): void {
+  #isBeingAnswered(): boolean {
+    return this.#views().some(({ openTexts }) => openTexts > 0);
+  }
+
+  /** However short the setting, the view that started the host gets to attach. */
+  #watchIdle(least: number = this.#startedAt + REJOIN_MS - Date.now()): void {
     clearTimeout(this.#idleTimer);
     const seconds = secondsToLive(this.conversation.state, this.conversation.equipment.layers.user.segue.idleSeconds);
     if (seconds === null) return;
-    // However short the setting, the view that started the host gets to attach.
-    const delay = Math.max(seconds * 1000, this.#startedAt + REJOIN_MS - Date.now());
-    this.#idleTimer = setTimeout(() => this.close({ reason: "idle" }), delay);
+    this.#idleTimer = setTimeout(
+      () => (this.#isBeingAnswered() ? this.#watchIdle(REJOIN_MS) : this.close({ reason: "idle" })),
+      Math.max(seconds * 1000, least),
+    );
   }
 
   #upgradeIfIdle(): void {
     const { turn, jobs, views } = this.conversation.state;
     const newer = this.#views().find((view) => view === this.#newerView);
     if (!newer) this.#newerView = null;
+    if (!newer || turn || jobs > 0 || this.#isBeingAnswered()) return;
     // A script does not outlast its host.
-    if (!newer || turn || jobs > 0 || views.some(({ kind }) => kind === "script")) return;
+    if (views.some(({ kind }) => kind === "script")) return;
     void this.close({ reason: "upgrade", by: newer.info.id });
   }
 

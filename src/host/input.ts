@@ -2,7 +2,7 @@ import { requireWorkspace } from "../agent/open.ts";
 import { withPiped } from "../agent/prompt-message.ts";
 import { runCommand } from "../commands/run.ts";
 import { limits, refuseOver } from "../protocol/limits.ts";
-import { isCommand, type Outcome } from "../protocol/outcome.ts";
+import { isCommand, type Outcome, shellCommandOf } from "../protocol/outcome.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import type { Params } from "../protocol/requests.ts";
 import type { Connection } from "./connection.ts";
@@ -35,6 +35,9 @@ async function take(host: Host, view: Connection, input: Params<"input/submit">)
   }
 
   const text = withPiped(input.text, input.piped);
+  if (shellCommandOf(text) !== null && (input.piped !== undefined || files?.length)) {
+    throw new Refusal("invalid", "A !command takes no piped input or attachment. Send it with a prompt.");
+  }
   refuseOver(limits.message, text.length, "The message");
   if (text.trim() === "" && !files?.length) throw new Refusal("invalid", "The prompt is empty.");
   await send(text);

@@ -78,7 +78,6 @@ function handlersOf(host: Host): Handlers {
     },
 
     "queue/edit"({ id, text }) {
-      checkLength(text);
       if (text.trim() === "") queue.drop(id);
       else queue.update(id, { text });
     },
@@ -156,8 +155,6 @@ function handlersOf(host: Host): Handlers {
     },
     "host/stop"({ reason }, view) {
       if (reason === "released") turns.requireIdle("A handover to gptme-server");
-      // Also ends the turn that a restart is waiting for.
-      turns.interrupt();
       return host.close({ reason, by: view.attached ? view.info.id : undefined });
     },
   };

@@ -9,8 +9,7 @@ import { Listener } from "./listener.ts";
 
 export interface StartedHost {
   host: Host;
-  /** Ends a host that runs in a script's process. Views that joined it meanwhile start one of their own. */
-  finish(): Promise<void>;
+  finish(cutShort: AbortSignal): Promise<void>;
 }
 
 export async function startHost(launch: HostLaunch, env: Environment): Promise<StartedHost | HostStartFailure> {
@@ -19,17 +18,31 @@ export async function startHost(launch: HostLaunch, env: Environment): Promise<S
   try {
     const host = new Host(await openConversation(places, env, launch), launch, listener);
     await listener.listen((socket) => host.accept(socket));
-    const finish = async (): Promise<void> => {
-      const joined = host.conversation.state.views.some(({ kind }) => kind !== "script");
-      await host.close({ reason: joined ? "restart" : "exit" });
-      await host.ended;
-    };
-    return { host, finish };
+    return { host, finish: (cutShort) => finish(host, cutShort) };
   } catch (error) {
     listener.removeRecord();
     if (!isRefusal(error)) console.error(error);
     return { kind: isRefusal(error) ? error.kind : "storage", message: messageOf(error) };
   }
+}
+
+/**
+ * Ends a host that runs in a script's process, between two turns. Scripts that joined it cannot outlast it, so it
+ * waits for them unless it is cut short. Other views start a host of their own.
+ */
+function finish(host: Host, cutShort: AbortSignal): Promise<void> {
+  const { journal, turns } = host.conversation;
+  const closeIfFree = (): void => {
+    if (cutShort.aborted) turns.interrupt();
+    const { views } = journal.state;
+    const people = views.filter(({ kind }) => kind !== "script");
+    if (host.closing || turns.busy || (people.length < views.length && !cutShort.aborted)) return;
+    host.close({ reason: people.length > 0 ? "restart" : "exit" }).catch(console.error);
+  };
+  journal.subscribe(closeIfFree);
+  cutShort.addEventListener("abort", closeIfFree);
+  closeIfFree();
+  return host.ended;
 }
 
 /** The host as a process of its own. It reads its launch from standard input, and answers with one line. */

@@ -47,6 +47,8 @@ export class Link {
   readonly #questions = new Map<string, AbortController>();
   #peer: Peer | null = null;
   #connecting: Promise<void> | null = null;
+  /** A host was replaced for this view. If the next is no newer, replacing that one too would never end. */
+  #hadUpgrade = false;
   #timer: ReturnType<typeof setTimeout> | undefined;
 
   private constructor(options: LinkOptions) {
@@ -75,8 +77,14 @@ export class Link {
 
   /** Waits out a reconnect, and wakes a resting conversation. */
   async request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
-    const peer = this.#peer ?? (await this.#revived());
-    return peer.request(method, params);
+    for (;;) {
+      const peer = this.#peer ?? (await this.#revived());
+      try {
+        return await peer.request(method, params);
+      } catch (error) {
+        if (!(error instanceof ConnectionCut) || !this.#hostMadeWay()) throw error;
+      }
+    }
   }
 
   /** Sends what the user typed, and sends it again after a cut. If it throws, the view gives the text back. */
@@ -89,7 +97,9 @@ export class Link {
       try {
         return await peer.request("input/submit", params);
       } catch (error) {
-        if (!(error instanceof ConnectionCut) || tries === 5 || this.status.kind === "resting") throw error;
+        if (!(error instanceof ConnectionCut) || tries === 5) throw error;
+        if (this.#hostMadeWay()) continue;
+        if (this.status.kind === "resting") throw error;
         if (!this.#peer) await this.#revived();
         // The log tells a new host which prompts were taken, but not which commands ran.
         if (isCommand(text) && this.state.epoch !== epoch) {
@@ -128,6 +138,14 @@ export class Link {
     this.#peer?.close();
   }
 
+  /** The host ended by itself or for a successor. Such a host takes no more requests, so they go to the next one. */
+  #hostMadeWay(): boolean {
+    const { status } = this;
+    return status.kind === "reconnecting"
+      ? status.planned
+      : status.kind === "resting" && status.closing?.reason === "idle";
+  }
+
   #connect(mode: DialMode): Promise<void> {
     this.#connecting ??= this.#attach(mode).finally(() => {
       this.#connecting = null;
@@ -145,7 +163,7 @@ export class Link {
     try {
       await peer.request("view/attach", {
         protocol: PROTOCOL_VERSION,
-        build: build.time,
+        build: this.#hadUpgrade ? 0 : build.time,
         conversation,
         view: this.view,
         cwd,
@@ -199,6 +217,7 @@ export class Link {
     if (this.status.kind === "closed") return;
     const closing = this.state.closed;
     const mine = closing?.by === this.view.id;
+    if (mine && closing?.reason === "upgrade") this.#hadUpgrade = true;
     // The view that asked for a restart is about to be replaced itself, and its successor starts the host.
     const replaced = closing?.reason === "upgrade" || (closing?.reason === "restart" && !mine);
     if (closing && !replaced) {
@@ -206,7 +225,7 @@ export class Link {
       return;
     }
     this.#setStatus({ kind: "reconnecting", planned: replaced });
-    void this.#recover(Date.now() + (replaced && !mine ? SUCCESSOR_GRACE_MS : 0), 25);
+    void this.#recover(Date.now() + (replaced && closing?.by && !mine ? SUCCESSOR_GRACE_MS : 0), 25);
   }
 
   async #recover(startAfter: number, pause: number): Promise<void> {

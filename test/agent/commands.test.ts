@@ -188,3 +188,11 @@ test("when the saved workspace is gone, no means that nothing runs until another
   await view.submit("/workspace .");
   expect(await converse(view, "hi")).toEqual({ kind: "done" });
 });
+
+test("/export asks before it replaces a file", async () => {
+  const { sandbox } = await createWorld();
+  const file = sandbox.write("README.md", "mine");
+  const view = await attach(sandbox, "c");
+  view.handlers.ask = async () => "no";
+  expect([await command(view, "/export README.md"), readFileSync(file, "utf8")]).toEqual(["Not exported.", "mine"]);
+});

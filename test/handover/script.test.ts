@@ -169,3 +169,34 @@ test("the default tools are not listed in the config, since gptme refuses a brow
   expect(config("plain")).toMatch(/^(?!.*tools).*model = "local\/mock"/s);
   expect(config("chosen")).toMatch(/tools = \[ ?"shell", "read" ?\]/);
 });
+
+test("piped text is never run by a !command: it joins the first prompt for the model, or is refused", async () => {
+  const { sandbox } = await createWorld();
+  const input = "touch ran\n";
+  const [refused] = await Promise.all([
+    sandbox.run("segue", ["-n", "!wc -l"], { input }),
+    sandbox.run("segue", ["-n", "--name", "c", "!true", "-", "review"], { input }),
+  ]);
+  expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining("takes no piped input") });
+  expect(promptsIn(sandbox.log("c"))).toEqual(["!true", expect.stringMatching(/^review.*touch ran/s)]);
+  expect(existsSync(join(sandbox.workspace, "ran"))).toBe(false);
+});
+
+test("a script's host serves a script that joins it to the end, and leaves a person's prompt to the next host", async () => {
+  const { model, sandbox } = await createWorld();
+  const held = gate();
+  model.reply({ text: ["One", held], ...shellCall("true") }, "Done", "Two", shellCall("touch x"));
+  const first = sandbox.start("segue", ["-n", "--name", "c", "one"]);
+  await held.reached;
+  const view = await attach(sandbox, "c");
+  await view.submit("mine", { steer: true });
+  const second = sandbox.start("segue", ["-n", "--name", "c", "two"]);
+  await expect.poll(() => view.state.queue.prompts.length).toBe(2);
+  held.open();
+
+  expect(await Promise.all([first.done, second.done])).toMatchObject([
+    { code: 0, stdout: expect.stringMatching(/^One\n.*Done\n$/s) },
+    { code: 0, stdout: "Two\n" },
+  ]);
+  expect((await nextApproval(view)).preview.text).toBe("touch x");
+});

@@ -182,9 +182,8 @@ test("flags on attaching are announced to every view and wait for the turn, and 
 
 test("a view that stalls is not sent everything, and catches up with a snapshot", async () => {
   const { sandbox } = await createWorld();
-  let channel;
-  const dial = async (mode) => (channel = await dialHost(siteOf(sandbox), { conversation: "c" }, mode));
-  const stalled = await Link.open({ conversation: "c", kind: "web", dial });
+  const channel = await dialHost(siteOf(sandbox), { conversation: "c" }, "open");
+  const stalled = await Link.open({ conversation: "c", kind: "web", dial: async () => channel });
   onTestFinished(() => stalled.close());
   const writer = await attach(sandbox, "c");
   const seen = [];
@@ -236,4 +235,30 @@ test("a restart is refused for a bad config, and asks before it ends a backgroun
   expect(await command(view, "/restart")).toBe("Not restarted.");
   expect(asked).toEqual(["Restarting ends a background job. Go on?"]);
   expect([view.status.kind, view.state.jobs]).toEqual(["live", 1]);
+});
+
+test("a newer view's flags outlast the upgrade that it causes, and a host that is no newer is not replaced again", async () => {
+  const { sandbox } = await createWorld();
+  const older = await attach(sandbox, "c");
+  const { epoch } = older.state;
+  older.close();
+  build.time = Number.MAX_SAFE_INTEGER;
+  onTestFinished(() => {
+    build.time = 0;
+  });
+  const newer = await attach(sandbox, "c", { settings: { model: "local/other" } });
+  await expect.poll(() => newer.state.epoch).not.toBe(epoch);
+
+  expect(await command(newer, "/model")).toContain("local/other");
+  expect(noticesOf(newer)).not.toContain("older build");
+});
+
+test("a restart that waits for the turn does not bring back a host that is stopped meanwhile", async () => {
+  const { model, sandbox } = await createWorld();
+  model.reply({ text: ["a", gate()] });
+  const view = await attach(sandbox, "c");
+  await view.submit("go");
+  const restarted = view.submit("/restart");
+  await view.request("host/stop", { reason: "stop" });
+  expect(await restarted).toEqual({});
 });

@@ -1,4 +1,5 @@
 import { constants } from "node:os";
+import type { Launch } from "../../client/dial.ts";
 import { openLink } from "../../client/open.ts";
 import type { ScriptStart } from "../../handover/launch.ts";
 import type { LaunchPrompt } from "../../handover/terminal.ts";
@@ -13,7 +14,7 @@ import { jsonPrinter, type Printer, textPrinter, warn } from "./printers.ts";
 
 /** A host in this process, so that ending the script ends the work. */
 interface OwnHost {
-  finish(): Promise<void>;
+  finish(cutShort: AbortSignal): Promise<void>;
 }
 
 type StartOwnHost = (launch: HostLaunch) => Promise<OwnHost | HostStartFailure>;
@@ -29,33 +30,57 @@ export async function runScript(start: ScriptStart, startOwnHost: StartOwnHost):
     own.push(started);
     return null;
   };
+  const cutShort = new AbortController();
+  const open = (launch: Launch): Promise<Link> => openLink({ ...start.site, startHost }, launch, "script");
+  const finishOwn = async (): Promise<void> => {
+    for (const host of own.splice(0)) await host.finish(cutShort.signal);
+  };
   try {
-    const script = new Script(start, await openLink({ ...start.site, startHost }, start.launch, "script"));
-    return await script.run();
+    const link = await open(start.launch);
+    abortOnSignals(cutShort);
+    const openNext = (conversation: string): Promise<Link> =>
+      finishOwn().then(() => open({ conversation, expect: "existing" }));
+    return await new Script(start, link, openNext, cutShort.signal).run();
   } finally {
-    for (const host of own) await host.finish();
+    await finishOwn();
+  }
+}
+
+/** The reason is the exit code. The same signal again ends the process at once. */
+function abortOnSignals(cutShort: AbortController): void {
+  for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
+    process.once(signal, () => cutShort.abort(128 + constants.signals[signal]));
+  }
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.on("error", () => cutShort.abort(128 + constants.signals.SIGPIPE));
   }
 }
 
 class Script {
   readonly #start: ScriptStart;
   readonly #printer: Printer;
+  readonly #openNext: (conversation: string) => Promise<Link>;
   #link: Link;
   /** The prompt under way. */
   #id = "";
+  /** The last prompt or command of this script that got a turn. */
+  #begunId = "";
   #exitCode: number | null = null;
 
-  constructor(start: ScriptStart, link: Link) {
+  constructor(
+    start: ScriptStart,
+    link: Link,
+    openNext: (conversation: string) => Promise<Link>,
+    cutShort: AbortSignal,
+  ) {
+    cutShort.addEventListener("abort", () => this.#abandon(cutShort.reason));
+    this.#openNext = openNext;
     this.#start = start;
     this.#link = link;
     this.#printer = start.flags.outputFormat === "json" ? jsonPrinter() : textPrinter();
   }
 
   async run(): Promise<number> {
-    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"] as const) {
-      process.once(signal, () => this.#abandon(128 + constants.signals[signal]));
-    }
-    process.stdout.on("error", () => this.#abandon(128 + constants.signals.SIGPIPE));
     try {
       for (const { level, text } of this.#link.state.notices) if (level === "warning") warn(text);
       for (const prompt of this.#start.prompts) {
@@ -77,7 +102,7 @@ class Script {
     const { output = [], action } = await link.submit(text, { id, piped, turn });
     for (const item of output) this.#printer.output(item);
 
-    if (!isCommand(text) || link.state.turn?.id === id || isQueued(link, id)) this.#end(await ended);
+    if (!isCommand(text) || this.#begunId === id || isQueued(link, id)) this.#end(await ended);
     else if (action?.type === "leave") this.#exitCode ??= 0;
     else if (action?.type === "open") await this.#moveTo(action.conversation);
     else if (action?.type === "switch") {
@@ -88,7 +113,7 @@ class Script {
 
   async #moveTo(conversation: string): Promise<void> {
     this.#link.close();
-    this.#link = await openLink(this.#start.site, { conversation, expect: "existing" }, "script");
+    this.#link = await this.#openNext(conversation);
   }
 
   /** Prints the turn `id` and no other, and resolves with how it ended. */
@@ -109,7 +134,12 @@ class Script {
     };
     return new Promise((resolve) => {
       const stop = link.subscribe((update) => {
-        if (link.state.turn?.id === id) this.#printer.update(update);
+        if (link.state.turn?.id === id) {
+          // A signal may have come while the prompt was on its way.
+          if (this.#begunId !== id && this.#exitCode !== null) this.#abandon(this.#exitCode);
+          this.#begunId = id;
+          this.#printer.update(update);
+        }
         const ending = endingOf(update);
         if (!ending) return;
         stop();
