@@ -87,7 +87,7 @@ test("a restart runs the code and the config that are on disk now", async () => 
     const file = join(copy, `${bundle}.cjs`);
     writeFileSync(
       file,
-      `require("fs").writeFileSync(${JSON.stringify(join(sandbox.root, bundle))}, "fresh");${readFileSync(file, "utf8")}`,
+      `process.getBuiltinModule("fs").writeFileSync(${JSON.stringify(join(sandbox.root, bundle))}, "fresh");${readFileSync(file, "utf8")}`,
     );
   }
   sandbox.write("AGENTS.md", "A new rule.");
