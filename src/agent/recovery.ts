@@ -21,9 +21,9 @@ export function recover(journal: Journal, queue: PromptQueue): void {
     journal.record(resultMessage(call, { content, status: "unknown", summary, byUser }));
     if (!byUser) open.shift();
   }
-  for (const call of open) {
-    journal.record(resultMessage(call, { content: "The host ended before this call was run.", status: "interrupted" }));
-  }
+  // An /undo of a result leaves the same log, and that call did run.
+  const content = "The host ended before this call was run, or else the user removed its result.";
+  for (const call of open) journal.record(resultMessage(call, { content, status: "interrupted" }));
 }
 
 export function isInLog(log: readonly Message[], promptId: string): boolean {
