@@ -75,6 +75,22 @@ export function until(terminal, isMet) {
 
 export const shown = (terminal, text) => until(terminal, () => terminal.screen().includes(text));
 
+/** When the page has drawn the first frame with each of these texts, in turn. Playwright's waiting polls too seldom. */
+export function paintTimes(page, texts) {
+  return page.evaluate(async (wanted) => {
+    const times = [];
+    while (times.length < wanted.length) {
+      // A task that a frame's callback starts runs once that frame is drawn.
+      await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+      const text = document.body?.textContent ?? "";
+      while (times.length < wanted.length && text.includes(wanted[times.length])) {
+        times.push(performance.timeOrigin + performance.now());
+      }
+    }
+    return times;
+  }, texts);
+}
+
 let probes = 0;
 
 /** Only an editor can put the keys in this order, so the echo of the pty itself does not count. */

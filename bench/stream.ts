@@ -8,7 +8,7 @@ import { browserTest } from "../test/support/browser.ts";
 import { gate } from "../test/support/model-server.ts";
 import { startServer } from "../test/support/server.ts";
 import { bareNode, percentile, report, reportMultiple } from "./figures.ts";
-import { compose, createScene, LAST_REPLY, NAME, shown } from "./scene.ts";
+import { compose, createScene, LAST_REPLY, NAME, paintTimes, shown } from "./scene.ts";
 
 const TOKENS = 300;
 const TOKEN_EVERY_MS = 20;
@@ -22,6 +22,7 @@ function pacedReply() {
   const words = gates.map((_, n) => `w${n}w${n % 60 === 59 ? "\n\n" : " "}`);
   return {
     step: { text: gates.flatMap((held, n) => [held, words[n]]) },
+    words: words.map((word) => word.trim()),
     text: words.join(""),
     async send() {
       const sent = [];
@@ -46,17 +47,6 @@ function noteTokens(terminal) {
   return seen;
 }
 
-/** Runs in the page. A token counts as shown in the first frame that has it. */
-async function noteTokensInPage(count) {
-  const seen = [];
-  while (seen.length < count) {
-    await new Promise(requestAnimationFrame);
-    const text = document.body.textContent;
-    while (text.includes(`w${seen.length}w`)) seen.push(performance.timeOrigin + performance.now());
-  }
-  return seen;
-}
-
 browserTest("token to screen, 95th percentile, three views attached", async ({ page }) => {
   const scene = await createScene();
   const terminals = [await scene.open("segue"), await scene.open("segue-tui")];
@@ -69,11 +59,11 @@ browserTest("token to screen, 95th percentile, three views attached", async ({ p
   const reply = pacedReply();
   scene.model.reply(reply.step);
   const [cli, tui] = terminals.map(noteTokens);
-  const inPage = page.evaluate(noteTokensInPage, TOKENS);
+  const inPage = paintTimes(page, reply.words);
   await compose(terminals[0], "Count.");
   terminals[0].enter();
   const sent = await reply.send();
-  for (const terminal of terminals) await shown(terminal, `w${TOKENS - 1}w`);
+  for (const terminal of terminals) await shown(terminal, reply.words.at(-1));
 
   for (const [view, seen] of Object.entries({ CLI: cli, TUI: tui, browser: await inPage })) {
     expect(seen).toHaveLength(TOKENS);

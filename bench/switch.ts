@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { browserTest, recordingBrowser } from "../test/support/browser.ts";
 import { startServer } from "../test/support/server.ts";
 import { measure, timed } from "./figures.ts";
-import { compose, createScene, LAST_REPLY, LONG, NAME, ready, until } from "./scene.ts";
+import { compose, createScene, LAST_REPLY, LONG, NAME, paintTimes, ready, until } from "./scene.ts";
 
 /** A view turns bracketed paste on as it takes the keyboard. */
 const TAKES_KEYBOARD = "\x1b[?2004h";
@@ -71,7 +71,7 @@ browserTest("`/restart web`, with the server running and a browser open", async 
       terminal.enter();
       while (browser.opened().length === before) await once(watcher, "change");
       await page.goto(browser.opened().at(-1), { waitUntil: "commit" });
-      await page.evaluate(showsInPage, LAST_REPLY);
+      await paintTimes(page, [LAST_REPLY]);
     });
     watcher.close();
     await page.goto("about:blank");
@@ -80,8 +80,3 @@ browserTest("`/restart web`, with the server running and a browser open", async 
     return ms;
   });
 });
-
-/** Runs in the page. Playwright's own waiting polls too seldom. */
-async function showsInPage(text) {
-  while (!document.body?.textContent.includes(text)) await new Promise(requestAnimationFrame);
-}
