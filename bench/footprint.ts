@@ -11,7 +11,9 @@ import { compose, createScene, NAME, shown, until } from "./scene.ts";
 
 /** Past the writing of the code cache, and whatever else follows a turn. */
 const SETTLE_MS = 3000;
-/** Memory counts as flat if it ends within this much of where it was once warm. */
+/** V8 collects garbage a few times after the last work, and then rests. */
+const REST_MS = 25_000;
+/** Memory counts as flat if it grows by no more than this. */
 const FLAT_MB = 10;
 
 const sum = (values) => values.reduce((total, value) => total + value, 0);
@@ -63,32 +65,36 @@ test("CPU of an idle host", async () => {
   const threads = `/proc/${host}/task`;
   const nanoseconds = (thread) => Number.parseInt(readFileSync(join(threads, thread, "schedstat"), "utf8"), 10);
   const usedMs = () => sum(readdirSync(threads).map(nanoseconds)) / 1e6;
-  // V8 collects garbage a few times after the last work, and then rests.
-  await sleep(20_000);
+  await sleep(REST_MS);
   const before = usedMs();
   await sleep(20_000);
   const used = usedMs() - before;
   report({ measured: `${used.toFixed(1)} ms in 20 s`, target: "none", met: used < 1 });
 });
 
-function reportGrowth(warm, end, when) {
-  report({ measured: `${inMB(warm)} ${when}, ${inMB(end)} at the end`, target: "flat", met: end - warm <= FLAT_MB });
+/** Does a tenth of the work, then the rest. Garbage is no growth, so each time V8 is left to collect it. */
+async function measureGrowth(pids, count, work) {
+  const after = async (times) => {
+    for (let done = 0; done < times; done++) await work();
+    const busy = pssAlone(pids);
+    await sleep(REST_MS);
+    return { busy, rested: pssAlone(pids) };
+  };
+  const early = await after(count / 10);
+  const end = await after(count - count / 10);
+  const measured = `${inMB(early.rested)} after a tenth, ${inMB(end.rested)} after all (${inMB(end.busy)} before a rest)`;
+  report({ measured, target: "flat", met: end.rested - early.rested <= FLAT_MB });
 }
 
 test("memory of view and host over 1,000 switches", async () => {
   const scene = await createScene();
   const terminal = await scene.open("segue");
-  const pids = [terminal.pid, scene.sandbox.hostPid(NAME)];
-  const after = async (switches) => {
-    for (let done = 0; done < switches; done++) {
-      const toTui = !terminal.isAltScreen();
-      await compose(terminal, `/restart ${toTui ? "tui" : "cli"}`);
-      terminal.enter();
-      await until(terminal, () => terminal.isAltScreen() === toTui);
-    }
-    return pssAlone(pids);
-  };
-  reportGrowth(await after(250), await after(750), "after 250");
+  await measureGrowth([terminal.pid, scene.sandbox.hostPid(NAME)], 1000, async () => {
+    const toTui = !terminal.isAltScreen();
+    await compose(terminal, `/restart ${toTui ? "tui" : "cli"}`);
+    terminal.enter();
+    await until(terminal, () => terminal.isAltScreen() === toTui);
+  });
 });
 
 test("memory of the host over 100 MB of tool output, with one view stalled", async () => {
@@ -97,14 +103,10 @@ test("memory of the host over 100 MB of tool output, with one view stalled", asy
   const stalled = await scene.open("segue-tui", "--no-confirm");
   const link = await attach(sandbox, NAME);
   process.kill(stalled.pid, "SIGSTOP");
-  const after = async (calls) => {
-    for (let done = 0; done < calls; done++) {
-      model.reply(shellCall("yes 'a line of output from a noisy build' | head -c 5000000"), "Built.");
-      expect(await converse(link, "Build it.")).toEqual({ kind: "done" });
-    }
-    return pssAlone([sandbox.hostPid(NAME)]);
-  };
-  reportGrowth(await after(5), await after(15), "after 25 MB");
+  await measureGrowth([sandbox.hostPid(NAME)], 20, async () => {
+    model.reply(shellCall("yes 'a line of output from a noisy build' | head -c 5000000"), "Built.");
+    expect(await converse(link, "Build it.")).toEqual({ kind: "done" });
+  });
   process.kill(stalled.pid, "SIGCONT");
   await shown(stalled, "Built.");
 });
