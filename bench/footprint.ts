@@ -13,7 +13,6 @@ import { compose, createScene, NAME, shown, until } from "./scene.ts";
 const SETTLE_MS = 3000;
 /** V8 collects garbage a few times after the last work, and then rests. */
 const REST_MS = 25_000;
-/** Memory counts as flat if it grows by no more than this. */
 const FLAT_MB = 10;
 
 const sum = (values) => values.reduce((total, value) => total + value, 0);
@@ -72,18 +71,15 @@ test("CPU of an idle host", async () => {
   report({ measured: `${used.toFixed(1)} ms in 20 s`, target: "none", met: used < 1 });
 });
 
-/** Does a tenth of the work, then the rest. Garbage is no growth, so each time V8 is left to collect it. */
 async function measureGrowth(pids, count, work) {
   const after = async (times) => {
     for (let done = 0; done < times; done++) await work();
-    const busy = pssAlone(pids);
-    await sleep(REST_MS);
-    return { busy, rested: pssAlone(pids) };
+    return pssAlone(pids);
   };
   const early = await after(count / 10);
   const end = await after(count - count / 10);
-  const measured = `${inMB(early.rested)} after a tenth, ${inMB(end.rested)} after all (${inMB(end.busy)} before a rest)`;
-  report({ measured, target: "flat", met: end.rested - early.rested <= FLAT_MB });
+  const measured = `${inMB(early)} after a tenth, ${inMB(end)} after all`;
+  report({ measured, target: `flat, within ${FLAT_MB} MB`, met: end - early <= FLAT_MB });
 }
 
 test("memory of view and host over 1,000 switches", async () => {

@@ -5,13 +5,17 @@ import { Script } from "node:vm";
 import { userTemporaryFolder } from "../config/private-folder.ts";
 import { build } from "../protocol/build.ts";
 import { CodeCache } from "./code-cache.ts";
+import { YoungGeneration } from "./young-generation.ts";
 
 /** By then start-up is over, and V8 has not yet dropped the code that ran only then. */
 const CACHE_AFTER_MS = 2000;
+/** Until then Node is loading its own modules, which is slower under changed flags. */
+const CAP_AFTER_MS = 500;
 
 /** Evaluates the bundles that lie beside the programs, from V8's compiled code where an earlier run has left it. */
 export class Bundles {
   readonly folder: string;
+  readonly youngGeneration = new YoungGeneration();
   readonly #cacheFolder: string;
   readonly #loaded: { script: Script; cache: CodeCache; uses: string[] }[] = [];
 
@@ -26,7 +30,9 @@ export class Bundles {
     const filename = join(this.folder, `${name}.cjs`);
     const cache = new CodeCache(this.#cacheFolder, filename);
     const cached = cache.read();
-    const script = new Script(readFileSync(filename, "latin1"), { filename, cachedData: cached?.data });
+    const script = this.youngGeneration.withUsualFlags(
+      () => new Script(readFileSync(filename, "latin1"), { filename, cachedData: cached?.data }),
+    );
     this.#loaded.push({ script, cache, uses: cached && !script.cachedDataRejected ? cached.uses : [] });
     const bundle = { exports: {} };
     script.runInThisContext()(bundle, bundle.exports, require, pathToFileURL(filename).href);
@@ -39,7 +45,9 @@ export class Bundles {
     if (lacking.length === 0) return;
     for (const { uses } of lacking) uses.push(use);
     const save = (): void => {
-      for (const { script, cache, uses } of lacking.splice(0)) cache.write({ uses, data: script.createCachedData() });
+      for (const { script, cache, uses } of lacking.splice(0)) {
+        cache.write({ uses, data: this.youngGeneration.withUsualFlags(() => script.createCachedData()) });
+      }
     };
     setTimeout(save, CACHE_AFTER_MS).unref();
     process.once("exit", save);
@@ -53,7 +61,9 @@ export function runProgram(name: string, main: (argv: string[], bundles: Bundles
     writeSync(1, `${name} ${build.version}\n`);
     return;
   }
-  void main(argv, new Bundles(__dirname)).then((code) => {
+  const bundles = new Bundles(__dirname);
+  setTimeout(() => bundles.youngGeneration.cap(), CAP_AFTER_MS).unref();
+  void main(argv, bundles).then((code) => {
     process.stdout.on("error", () => {}).write("", () => process.exit(code));
   });
 }

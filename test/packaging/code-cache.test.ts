@@ -26,6 +26,7 @@ const [launcher] = buildSync({
       const [caches, use] = process.argv.slice(2);
       const bundles = new Bundles(__dirname, caches);
       process.stdout.write(bundles.load("greeter")[use]());
+      bundles.youngGeneration.cap();
       bundles.cacheFor(use);`,
   },
   bundle: true,
