@@ -1,4 +1,4 @@
-import { callsOf } from "../protocol/calls/split.ts";
+import { CUT_MARKER, callsOf, writeReasoning } from "../protocol/calls/split.ts";
 import type { Message, ToolCall } from "../protocol/message.ts";
 import type { Reply } from "../protocol/state.ts";
 import type { Journal } from "./journal.ts";
@@ -31,10 +31,9 @@ export function isInLog(log: readonly Message[], promptId: string): boolean {
 }
 
 function cutReply({ text, reasoning }: Reply, { state: { settings } }: Journal): Message {
-  const thought = reasoning ? `<think>\n${reasoning}\n</think>\n\n` : "";
   return {
     role: "assistant",
-    content: `${thought}${text} [INTERRUPTED]`,
+    content: writeReasoning(reasoning) + text + CUT_MARKER,
     metadata: { model: settings.model ?? undefined, segue: { format: settings.toolFormat, calls: [], cut: "crashed" } },
   };
 }

@@ -1,4 +1,5 @@
 import { readLayers } from "../agent/settings.ts";
+import { openingCommand } from "../protocol/command-lines.ts";
 import type { Outcome } from "../protocol/outcome.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import type { TerminalKind } from "../protocol/state.ts";
@@ -24,12 +25,10 @@ export const restart: Command = {
 async function toTerminal({ host, conversation }: CommandContext, target: TerminalKind): Promise<Outcome> {
   if (await host.wakeTerminal(target))
     return say(`The conversation goes on in your terminal's ${target.toUpperCase()}.`);
-  const { id } = conversation.state;
-  const name = /^\w[\w.-]*$/.test(id) ? id : `'${id.replaceAll("'", "'\\''")}'`;
   return {
     output: [
       { kind: "text", text: "No terminal is parked on this conversation. Run this in one:" },
-      { kind: "copy", text: `${target === "tui" ? "segue-tui" : "segue"} --name ${name}` },
+      { kind: "copy", text: openingCommand(conversation.state.id, target) },
     ],
   };
 }

@@ -1,4 +1,5 @@
 import { Argument, type Command, type Option } from "commander";
+import { shellQuote } from "../../protocol/command-lines.ts";
 import type { Subcommand } from "./index.ts";
 
 const writers: Record<string, (program: Command) => string> = { bash, zsh, fish };
@@ -15,7 +16,6 @@ const optionsOf = (command: Command): Option[] => command.createHelp().visibleOp
 const spellings = ({ short, long }: Option): string[] => [short, long].filter((flag) => flag !== undefined);
 const names = (commands: readonly Command[]): string[] => commands.map((command) => command.name());
 const takesValue = (option: Option): boolean => option.required;
-const quote = (text: string): string => `'${text.replaceAll("'", "'\\''")}'`;
 
 /** The flags of a command, and the fixed values of its arguments. */
 function wordsOf(command: Command): string[] {
@@ -30,14 +30,14 @@ function bash(program: Command): string {
   const valued = [program, ...program.commands].flatMap(optionsOf).filter(takesValue);
   return [
     `${name}() {`,
-    `  local words=${quote(wordsOf(program).join(" "))}`,
+    `  local words=${shellQuote(wordsOf(program).join(" "))}`,
     `  [ "$COMP_CWORD" = 1 ] && words="$words ${names(program.commands).join(" ")}"`,
     `  [ "$COMP_CWORD" -gt 1 ] && case "\${COMP_WORDS[1]}" in`,
-    ...program.commands.map((sub) => `    ${sub.name()}) words=${quote(wordsOf(sub).join(" "))} ;;`),
+    ...program.commands.map((sub) => `    ${sub.name()}) words=${shellQuote(wordsOf(sub).join(" "))} ;;`),
     "  esac",
     `  case "\${COMP_WORDS[COMP_CWORD-1]}" in`,
     ...valued.map(
-      (option) => `    ${spellings(option).join("|")}) words=${quote(option.argChoices?.join(" ") ?? "")} ;;`,
+      (option) => `    ${spellings(option).join("|")}) words=${shellQuote(option.argChoices?.join(" ") ?? "")} ;;`,
     ),
     "  esac",
     `  COMPREPLY=($(compgen -W "$words" -- "\${COMP_WORDS[COMP_CWORD]}"))`,
@@ -58,16 +58,16 @@ function fish(program: Command): string {
         flag.startsWith("--") ? `-l ${flag.slice(2)}` : `-s ${flag.slice(1)}`,
       );
       const value = option.argChoices
-        ? ` -x -a ${quote(option.argChoices.join(" "))}`
+        ? ` -x -a ${shellQuote(option.argChoices.join(" "))}`
         : takesValue(option)
           ? " -r"
           : "";
-      return `${complete}${condition} ${flags.join(" ")}${value} -d ${quote(option.description)}`;
+      return `${complete}${condition} ${flags.join(" ")}${value} -d ${shellQuote(option.description)}`;
     });
   return [
     ...flagLines(program, ""),
     ...program.commands.flatMap((sub) => [
-      `${complete} -n __fish_use_subcommand -a ${sub.name()} -d ${quote(sub.description())}`,
+      `${complete} -n __fish_use_subcommand -a ${sub.name()} -d ${shellQuote(sub.description())}`,
       ...flagLines(sub, ` -n '__fish_seen_subcommand_from ${sub.name()}'`),
     ]),
   ].join("\n");

@@ -3,9 +3,10 @@ import { constants } from "node:os";
 import type { Duplex } from "node:stream";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Environment } from "../../config/places.ts";
+import { shellQuote } from "../../protocol/command-lines.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import { type Guarded, spawnGuarded } from "../guard.ts";
-import { DRIVER, LAUNCHER, quoted } from "./driver.ts";
+import { DRIVER, LAUNCHER } from "./driver.ts";
 import { splitAtMark } from "./marked.ts";
 import { awaitsSubstitution, isRunning, type Process, roots, signal, startedBy, withDescendants } from "./processes.ts";
 
@@ -60,7 +61,7 @@ export class Bash {
     bash.#relay = bash.#processes().map(({ pid }) => pid);
     if (exports) {
       const names = Object.keys(env).filter((name) => /^[a-z_]\w*$/i.test(name));
-      await bash.run(`unset -v ${names.join(" ")}\n${exports}\nPWD=${quoted(cwd)}`);
+      await bash.run(`unset -v ${names.join(" ")}\n${exports}\nPWD=${shellQuote(cwd)}`);
     }
     return bash;
   }

@@ -57,7 +57,3 @@ while { __segue_next; } 2>/dev/null; do
   for __segue_once in 1; do builtin eval -- "$__segue_command" </dev/null >&${OUTPUT} 2>&1; done;
 done
 `.replaceAll(/\n */g, " ");
-
-export function quoted(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
-}

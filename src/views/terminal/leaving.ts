@@ -1,4 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
+import { openingCommand } from "../../protocol/command-lines.ts";
 import type { Link } from "../../protocol/link.ts";
 import type { Terminal } from "./device/terminal.ts";
 import type { Composer } from "./input/composer.ts";
@@ -13,8 +14,7 @@ export async function soon(work: Promise<unknown>, most = 2000): Promise<void> {
 }
 
 export function resumeHint({ state: { id }, view }: Link): string {
-  const name = /^\w[\w.-]*$/.test(id) ? id : `'${id.replaceAll("'", "'\\''")}'`;
-  return `Go on with: ${view.kind === "tui" ? "segue-tui" : "segue"} --name ${name}`;
+  return `Go on with: ${openingCommand(id, view.kind)}`;
 }
 
 export function farewell(terminal: Terminal, texts: string[]): void {

@@ -1,0 +1,11 @@
+import type { ViewKind } from "./state.ts";
+
+/** Text as one word of a shell's command line. */
+export function shellQuote(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/** The command that opens a conversation in a terminal. */
+export function openingCommand(id: string, kind: ViewKind): string {
+  return `${kind === "tui" ? "segue-tui" : "segue"} --name ${/^\w[\w.-]*$/.test(id) ? id : shellQuote(id)}`;
+}
