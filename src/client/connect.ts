@@ -27,7 +27,8 @@ export function connectToHost(places: Places, id: string): Promise<LineChannel |
       setTimeout(async () => (await isStopped(pid())) && settle(frozenHost(id, pid())), SUSPECT_AFTER_MS),
       setTimeout(() => settle(frozenHost(id, pid())), GIVE_UP_AFTER_MS),
     ];
-    socket.once("close", () => settle(null));
+    // The error comes a turn of the event loop sooner than the close, so a host is started before the view loads.
+    socket.once("error", () => settle(null)).once("close", () => settle(null));
     // The kernel accepts for a frozen host too. Only a running one sends its empty first line.
     socket.once("data", () => {
       socket.pause();

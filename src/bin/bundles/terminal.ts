@@ -11,6 +11,9 @@ import { visible } from "../../protocol/visible.ts";
 import type { Bundles } from "../load.ts";
 import type * as Host from "./host.ts";
 
+/** A host that has not answered by then is still starting, so the view has time to spare. */
+const LIVE_HOST_MS = 5;
+
 export async function main(kind: TerminalKind, argv: string[], bundles: Bundles): Promise<number> {
   const views: Views = {
     async loadTerminal() {
@@ -18,7 +21,12 @@ export async function main(kind: TerminalKind, argv: string[], bundles: Bundles)
         import("../../views/terminal/session.ts"),
         import("../screens.ts"),
       ]);
+      const warming = setTimeout(
+        async () => (await import("../../views/terminal/draw/prose.ts")).warmProse(),
+        LIVE_HOST_MS,
+      );
       return (start) => {
+        clearTimeout(warming);
         const cacheShown = (): void => bundles.cacheFor(start.link.view.kind);
         cacheShown();
         start.link.subscribe(({ type }) => type === "views/changed" && cacheShown());

@@ -51,6 +51,8 @@ export class Display {
     this.#visible = true;
     screen?.show();
     this.#draw();
+    // The first frame draws the history, so its cost says nothing of the next one's.
+    this.#notBefore = 0;
   }
 
   hide(): void {

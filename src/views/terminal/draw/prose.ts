@@ -15,6 +15,11 @@ export function proseLines(source: string, width: number): Line[] {
   return blockLines(Lexer.lex(text)[0], indent, width, text);
 }
 
+/** Has V8 compile the lexer's large regular expressions, which it does on their first and second use. */
+export function warmProse(): void {
+  for (const sample of ["Some **bold** `code`.", "- More _of_ [it](a)"]) proseLines(sample, 80);
+}
+
 function blockLines(given: Token | undefined, mark: Line, width: number, source: string): Line[] {
   const token = given as MarkedToken | undefined;
   const mayNest = lineWidth(mark) < 24;
