@@ -125,11 +125,9 @@ const moments = {
       await user.sees(`queued ${tag}`);
       held.open();
       await user.sees(`Echo: queued ${tag}`);
-      expect(said(sandbox.log("c")).slice(-4, -1)).toEqual([
-        `user: stream ${tag}`,
-        `assistant: Begun ${tag} and ended.`,
-        `user: queued ${tag}`,
-      ]);
+      await expect
+        .poll(() => said(sandbox.log("c")).slice(-4, -1))
+        .toEqual([`user: stream ${tag}`, `assistant: Begun ${tag} and ended.`, `user: queued ${tag}`]);
       expect(model.requests).toHaveLength(requests + 1);
     };
   },

@@ -68,7 +68,7 @@ test.each([
     "auth",
     /refused the key/,
   ],
-  ["chat", { status: 401 }, "auth", /wants a key.*\[\[providers\]\]/],
+  ["chat", { status: 401 }, "auth", /refused the key.*OPENAI_API_KEY/],
   ["chat", { status: 404, body: { error: "model 'mock' not found" } }, "notFound", /does not have mock.*not found/],
   ["responses", { status: 429, body: error("Quota", { code: "insufficient_quota" }) }, "rateLimit", /credit/],
   ["chat", { status: 429, headers: { "retry-after": "7200" } }, "rateLimit", /120 minutes/],
