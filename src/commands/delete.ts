@@ -1,4 +1,9 @@
+import { existsSync } from "node:fs";
+import { hostRecordFile, type Places } from "../config/places.ts";
+import { Refusal } from "../protocol/refusal.ts";
 import { ConversationStore } from "../store/conversation-store.ts";
+import { folderOf } from "../store/ids.ts";
+import { lockHolder } from "../store/lock.ts";
 import { type Command, confirm, say } from "./command.ts";
 import { completeConversation, requireConversation } from "./resume.ts";
 
@@ -13,6 +18,8 @@ export const deleteCommand: Command = {
   async run({ conversation, host, view }, argument) {
     const id = argument.replace(FORCE, "").trim() || conversation.state.id;
     requireConversation(conversation, id);
+    const { places } = conversation.equipment.surroundings;
+    if (id !== conversation.state.id) refuseIfLive(places, id);
     const agreed =
       FORCE.test(argument) || (await confirm(view, `Delete ${id} and its folder for good?`, "Yes, delete it"));
     if (!agreed) return say("Not deleted. --force deletes without asking.");
@@ -20,8 +27,8 @@ export const deleteCommand: Command = {
       await host.close({ reason: "deleted", by: view.info.id });
       return { ...say(`Deleted ${id}.`), action: { type: "leave" } };
     }
-    // Opening takes its lock, so one that is live is refused.
-    const other = new ConversationStore(conversation.equipment.surroundings.places, id, () => {});
+    // Opening takes its lock, so one that another program has open is refused.
+    const other = new ConversationStore(places, id, () => {});
     try {
       other.remove();
     } finally {
@@ -30,3 +37,10 @@ export const deleteCommand: Command = {
     return say(`Deleted ${id}.`);
   },
 };
+
+/** A host outlasts its last view, so there may be no window for the user to close. */
+function refuseIfLive(places: Places, id: string): void {
+  const pid = lockHolder(folderOf(places, id));
+  if (pid === null || !existsSync(hostRecordFile(places, pid))) return;
+  throw new Refusal("locked", `${id} is still live (PID ${pid}). Type /resume ${id}, and then /delete there.`);
+}

@@ -1,4 +1,4 @@
-import { type Segment, splitMessage, splitStreaming } from "./calls/split.ts";
+import { CUT_MARKER, type Segment, splitMessage, splitStreaming } from "./calls/split.ts";
 import type { Message, ResultFacts, ToolCall } from "./message.ts";
 import type { ConversationState, History, Notice, Reply, Settings } from "./state.ts";
 
@@ -63,6 +63,12 @@ export function historyRows(
 export function replyRows(reply: Reply, index: number, reading: Reading): Row[] {
   const reasoning: Segment[] = reply.reasoning ? [{ kind: "reasoning", text: reply.reasoning }] : [];
   return segmentRows([...reasoning, ...splitStreaming(reply.text, reading)], index, null);
+}
+
+/** A reply's text for a view that says in its own words that it was cut. */
+export function unmarkedText({ text, message }: Extract<Row, { kind: "assistant" }>): string {
+  const marker = CUT_MARKER.trim();
+  return message?.metadata?.segue?.cut && text.endsWith(marker) ? text.slice(0, -marker.length).trimEnd() : text;
 }
 
 /** The history's rows with each notice in its place. */

@@ -108,11 +108,11 @@ test("/new, /fork, /resume, /rename and /delete work on whole conversations", as
   const blank = await attach(sandbox, "blank");
   expect([blank.state.settings.model, said(blank.state.history.messages)]).toEqual(["local/chosen", []]);
 
-  answerWith(view, "no", "yes", "yes", "yes");
+  answerWith(view, "no", "yes", "yes");
   await view.submit("/delete copy");
   expect(existsSync(sandbox.folder("copy"))).toBe(true);
   await view.submit("/delete copy");
-  await expect(view.submit("/delete blank")).rejects.toThrow(`${sandbox.hostPid("blank")}`);
+  await expect(view.submit("/delete blank")).rejects.toThrow(`still live (PID ${sandbox.hostPid("blank")})`);
   expect((await view.submit("/delete")).action).toEqual({ type: "leave" });
   expect(["c", "copy", "blank"].filter((id) => existsSync(sandbox.folder(id)))).toEqual(["blank"]);
 });

@@ -62,6 +62,23 @@ describe.each(KINDS)("the %s", (kind) => {
     expect(promptsIn(sandbox.log("talk"))).toEqual(["begin", pasted, "second thoughts"]);
   });
 
+  test("takes yes and no in full as answers, shows what is queued meanwhile, and marks a cut reply once", async () => {
+    const { model, sandbox, terminal } = await openTalk(kind);
+    model.reply(shellCall("touch a"), shellCall("touch b"), { text: ["Half a reply", gate()] });
+    terminal.enter("begin");
+    await terminal.waitFor(/\$ touch a\s+y yes/);
+    terminal.type("later\r");
+    await terminal.waitFor("queued: later");
+    terminal.type("yes\r");
+    await terminal.waitFor(/\$ touch b[\s\S]*y yes/);
+    terminal.type("y");
+    await terminal.waitFor("Half a reply");
+    terminal.type(`es\r${keys.ctrl("c")}`);
+    await terminal.waitFor(/Half a reply\s+\[interrupted\][\s\S]*held: later/);
+    expect(["a", "b"].filter((name) => existsSync(join(sandbox.workspace, name)))).toEqual(["a", "b"]);
+    expect((await attach(sandbox, "talk")).state.queue.prompts.map(({ text }) => text)).toEqual(["later"]);
+  });
+
   test("declines with a reason, edits a call, and shows a long preview in full", async () => {
     const { model, sandbox, terminal } = await openTalk(kind);
     const content = Array.from({ length: 40 }, (_, line) => `row ${line}.`).join("\n");

@@ -1,5 +1,5 @@
 import { type ConversationState, messageCount } from "../../protocol/state.ts";
-import { historyRows, replyRows } from "../../protocol/transcript.ts";
+import { historyRows, replyRows, unmarkedText } from "../../protocol/transcript.ts";
 import { cutLines, isParted, itemLines, type Look, thinkingLine } from "../terminal/draw/item.ts";
 import { MarkdownStream } from "../terminal/draw/markdown.ts";
 import { type Aside, type Item, inOrder } from "../terminal/feed.ts";
@@ -111,13 +111,14 @@ export class Printer {
   }
 
   #putText(item: Extract<Item, { kind: "assistant" }>, progress: Progress, look: Look, isGrowing: boolean): Line[] {
-    if (progress.text && !progress.text.stream.accepts(item.text) && !progress.text.stream.repeats(item.text)) {
+    const text = unmarkedText(item);
+    if (progress.text && !progress.text.stream.accepts(text) && !progress.text.stream.repeats(text)) {
       this.put("notice", [[span("· That reply was dropped. It begins again:", "dim")]]);
       progress.text = undefined;
     }
     progress.text ??= { stream: new MarkdownStream(look.layout), printed: 0 };
     const { stream, printed } = progress.text;
-    stream.update(item.text, !isGrowing);
+    stream.update(text, !isGrowing);
     const goesOn = printed > 0 && this.#last === "assistant";
     this.put("assistant", [...stream.settled.slice(printed), ...cutLines(item.message)], goesOn);
     progress.text.printed = stream.settled.length;

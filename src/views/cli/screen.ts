@@ -60,7 +60,7 @@ export class CliScreen implements Screen {
     const reading = this.#unread(panel);
     if (state.running) live.push([], ...runningLines(state.running, width, LATEST_OUTPUT));
     const activity = activityLine(state, width);
-    const queue = panel.field ? queueLines(state, width, 3) : [];
+    const queue = panel.field || !controls.dialogs.top ? queueLines(state, width, 3) : [];
     if (this.#area instanceof PlainArea) {
       this.#drawPlain(this.#area, panel, reading, live, queue);
       return;

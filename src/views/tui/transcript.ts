@@ -1,5 +1,5 @@
 import { type ConversationState, messageCount } from "../../protocol/state.ts";
-import { historyRows, replyRows } from "../../protocol/transcript.ts";
+import { historyRows, replyRows, unmarkedText } from "../../protocol/transcript.ts";
 import { cutLines, isParted, itemLines, thinkingLine } from "../terminal/draw/item.ts";
 import { MarkdownStream } from "../terminal/draw/markdown.ts";
 import { runningLines } from "../terminal/draw/tool.ts";
@@ -126,10 +126,11 @@ export class Transcript {
     if (item.kind !== "assistant") return [gap, this.#lines(item, open)];
 
     const known = this.#drawn.get(item.key);
-    const goesOn = known?.stream && (known.source === item.text || (known.open && known.stream.accepts(item.text)));
+    const text = unmarkedText(item);
+    const goesOn = known?.stream && (known.source === text || (known.open && known.stream.accepts(text)));
     const stream = (goesOn && known.stream) || new MarkdownStream({ width, soft: false });
-    stream.update(item.text, !isGrowing);
-    this.#keep(item.key, { source: item.text, open: item.message === null, lines: [], stream });
+    stream.update(text, !isGrowing);
+    this.#keep(item.key, { source: text, open: item.message === null, lines: [], stream });
     return [gap, stream.settled, stream.open, cutLines(item.message)];
   }
 

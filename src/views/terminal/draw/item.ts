@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import type { Message } from "../../../protocol/message.ts";
 import type { Output } from "../../../protocol/outcome.ts";
 import type { Notice, Settings } from "../../../protocol/state.ts";
-import { historyRows } from "../../../protocol/transcript.ts";
+import { historyRows, unmarkedText } from "../../../protocol/transcript.ts";
 import type { Item } from "../feed.ts";
 import { clip, counted, hang, type Layout, type Line, linesOf, padded, restyled, span } from "../text/line.ts";
 import type { Style } from "../text/palette.ts";
@@ -35,7 +35,7 @@ export function itemLines(item: Item, look: Look): Line[] {
     case "command":
       return promptLines(item.text, [], layout, false);
     case "assistant":
-      return [...markdownLines(item.text, layout), ...cutLines(item.message)];
+      return [...markdownLines(unmarkedText(item), layout), ...cutLines(item.message)];
     case "reasoning":
       return foldedLines("Thinking", item.text, layout, detail === "open");
     case "system":

@@ -24,6 +24,8 @@ export class ApprovalKeys {
   readonly #parts: ApprovalParts;
   #answered: string | null = null;
   #answeredAt = 0;
+  /** Some type "yes" or "no" in full, then Enter. `text` is what that leaves in the composer. */
+  #word: { text: string; answers?: { approval: Approval; kind: "yes" | "no" } } | null = null;
   #always: { timer: NodeJS.Timeout; approval: Approval; text: string } | null = null;
 
   constructor(parts: ApprovalParts) {
@@ -69,18 +71,39 @@ export class ApprovalKeys {
   /** Returns whether the key was taken. */
   handle(key: Key): boolean {
     if (this.#always) return this.#settleAlways(key.name === "enter");
-    const isStray = key.name === "enter" && Date.now() - this.#answeredAt < STRAY_ENTER_MS;
+    const sinceAnswer = Date.now() - this.#answeredAt;
     this.#answeredAt = 0;
-    if (isStray) return true;
+    if (key.name === "enter") return this.#settleWord() || sinceAnswer < STRAY_ENTER_MS;
+    // The "e" of "yes" must not edit the next call.
+    if (key.text === "e" && this.#word?.text === "es" && sinceAnswer < ALWAYS_DELAY_MS) return false;
 
     const approval = this.waiting;
     if (!approval || !this.#isArmed || key.name !== "text" || key.early) return false;
     const letter = key.text.toLowerCase();
-    if (letter === "y" || letter === "n") this.#answer(approval, { kind: letter === "y" ? "yes" : "no" });
-    else if (letter === "r" || letter === "e") void this.#answerWithText(approval, letter === "e");
+    if (letter === "yes" || letter === "no") {
+      this.#word = { text: letter, answers: { approval, kind: letter } };
+      return false;
+    }
+    if (letter === "y" || letter === "n") {
+      const kind = letter === "y" ? "yes" : "no";
+      this.#answer(approval, { kind });
+      this.#word = { text: kind.slice(1) };
+    } else if (letter === "r" || letter === "e") void this.#answerWithText(approval, letter === "e");
     else if (letter === "a" && approval.grant) {
       this.#always = { approval, text: key.text, timer: setTimeout(() => this.#settleAlways(true), ALWAYS_DELAY_MS) };
     } else return false;
+    return true;
+  }
+
+  #settleWord(): boolean {
+    const { composer } = this.#parts;
+    const word = this.#word;
+    this.#word = null;
+    if (word?.text !== composer.text.toLowerCase() || !composer.isTyping) return false;
+    const { answers } = word;
+    if (answers && answers.approval.id !== this.waiting?.id) return false;
+    composer.set("");
+    if (answers) this.#answer(answers.approval, { kind: answers.kind });
     return true;
   }
 

@@ -58,6 +58,8 @@ export class Dialogue extends Observable {
   /** Sends a prompt or a command, and shows what comes of it. `false` means that it was not taken. */
   submit(text: string, files: string[] = []): Promise<boolean> {
     this.submitted++;
+    // The user has gone on without choosing.
+    for (const open of this.questions) if (open.question.kind === "pick") open.answer(null);
     return this.attempt(async (link) => {
       this.#show(text, await link.submit(text, files.length > 0 ? { files } : {}));
     });

@@ -1,5 +1,5 @@
 import type { ReactNode } from "react";
-import type { Row } from "../../../protocol/transcript.ts";
+import { type Row, unmarkedText } from "../../../protocol/transcript.ts";
 import { useDialogue, useIdle } from "../chat/context.ts";
 import { editPrompt, forkAfter, retryReply } from "../chat/message-actions.ts";
 import { CopyButton } from "../parts/copy-button.tsx";
@@ -43,11 +43,11 @@ export function Reply({ row, closing }: { row: Extract<Row, { kind: "assistant" 
   const cut = row.message?.metadata?.segue?.cut;
   return (
     <>
-      <Markdown text={row.text} growing={row.message === null} />
+      <Markdown text={unmarkedText(row)} growing={row.message === null} />
       {closing && (
         <div className="actions">
           {cut && <span className="cut">{CUTS[cut]}</span>}
-          <CopyButton text={row.text} label="Copy reply" />
+          <CopyButton text={unmarkedText(row)} label="Copy reply" />
           {idle && (
             <>
               <IconButton icon="retry" label="Retry" onClick={() => retryReply(dialogue, row.index)} />
