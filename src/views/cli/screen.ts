@@ -129,7 +129,9 @@ export class CliScreen implements Screen {
   #drawPlain(area: PlainArea, panel: Panel, reading: Line[], live: Line[], queue: Line[]): void {
     const { terminal, link } = this.#stage;
     const offers = terminal.hasKeys ? [...queue, ...panel.options] : [];
-    const fresh = offers.filter((line) => reading.length > 0 || !this.#offered.has(plainText(line)));
+    const fresh = offers.filter(
+      (line) => (reading.length > 0 && !queue.includes(line)) || !this.#offered.has(plainText(line)),
+    );
     this.#offered = new Set(offers.map(plainText));
     const field = terminal.hasKeys && panel.field ? fieldFrame(panel.field, terminal.columns - 1, 1) : null;
     const isWatching = !panel.reading && !panel.field?.editor.text;
