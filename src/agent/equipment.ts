@@ -11,8 +11,8 @@ import { type BuiltPrompt, buildPrompt } from "./prompt/system.ts";
 import { type Layers, ownWorkspace, readLayers, type Surroundings, unsaved } from "./settings.ts";
 
 export const NO_MODEL =
-  "No model is set. Type /setup to connect one, or /model tour for a scripted walk-through.\n" +
-  "Or set ANTHROPIC_API_KEY or OPENAI_API_KEY, or OPENAI_BASE_URL with -m local/NAME.";
+  "No model is set. Type /setup to connect one, or /model tour to look around.\n" +
+  "Or set ANTHROPIC_API_KEY, OPENAI_API_KEY, or OPENAI_BASE_URL and -m local/X.";
 
 /** What the agent works with: its settings, model, tools and system prompt, as the config files make them. */
 export class Equipment {
