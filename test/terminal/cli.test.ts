@@ -162,3 +162,17 @@ test("where the TUI's code fails to load, a switch gives the message that a laun
   await terminal.waitFor("Echo: still here");
   expect(timesIn(terminal.text(), message)).toBe(2);
 });
+
+test("an answer that ends the host does not come back as the draft", async () => {
+  const { model, sandbox, terminal } = await openTalk("cli", { args: ["-y"] });
+  model.reply(shellCall("bg sleep 300"), "Started.");
+  terminal.enter("begin");
+  await terminal.waitFor("Started.");
+  terminal.enter("/restart");
+  await terminal.waitFor("Yes, restart");
+  terminal.type("y\r");
+  await terminal.waitFor(/F1 the keys[\s\S]*F1 the keys/);
+  terminal.enter("next");
+  await terminal.waitFor("Echo: ");
+  expect(promptsIn(sandbox.log("talk"))).toEqual(["begin", "next"]);
+});

@@ -70,11 +70,17 @@ export class Controls {
     this.#actions.redraw();
   }
 
-  ask(question: Question, signal: AbortSignal): Promise<string | null> {
+  async ask(question: Question, signal: AbortSignal): Promise<string | null> {
     if (question.kind !== "choice")
       return this.#askText({ ...question, reading: questionReading(question.text) }, signal);
     const bypass = { composer: this.composer, send: (text: string) => this.#send(text) };
-    return this.dialogs.open((close) => choiceDialog(question, bypass, close), signal);
+    const answer = await this.dialogs.open<string>((close) => choiceDialog(question, bypass, close), signal);
+    if (answer === null) return null;
+    // The typed answer was in the draft. It must be out of it before the answer can end the host.
+    const flushed = this.composer.flush();
+    this.#actions.holdKeysFor(flushed.then(() => new Promise(setImmediate)));
+    await flushed;
+    return answer;
   }
 
   /** Offers a command's completions, and runs it with the one that is picked. */
