@@ -122,8 +122,9 @@ export class ConversationStore {
       // Names that begin with "tmp" are left out of listings.
       const copy = mkdtempSync(join(this.#places.logs, "tmp-fork-"));
       try {
-        for (const name of names)
-          cpSync(join(this.folder, name), join(copy, name), { recursive: true, verbatimSymlinks: true });
+        // With no filter, Node 24 copies in native code, which does not keep the modes of folders.
+        const exactly = { recursive: true, verbatimSymlinks: true, filter: (): boolean => true };
+        for (const name of names) cpSync(join(this.folder, name), join(copy, name), exactly);
         replaceFile(
           join(copy, LOG_FILE),
           this.#log.bytesOf(this.messages.slice(0, after === undefined ? undefined : after + 1)),
