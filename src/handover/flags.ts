@@ -23,6 +23,7 @@ export interface Flags {
   showHidden?: boolean;
   inline?: boolean;
   verbose?: boolean;
+  versionJson?: boolean;
 }
 
 /** A switch that belongs to the view, so a restart keeps it. All others hold for one launch or go to the host. */
@@ -61,11 +62,12 @@ const specs: Record<TerminalKind, () => Command> = {
       new Option("-n, --non-interactive", "run the prompts, approve their tool calls, and exit"),
       new Option("--output-format <format>", "with -n, json prints one message a line").choices(["text", "json"]),
       new Option("--max-steps <count>", "with -n, end a turn after this many model replies").argParser(positiveInteger),
+      new Option("--version-json", "print the version as JSON"),
       new ViewFlag("--show-hidden", "show hidden messages, such as the system prompt"),
       verbose(),
       ...`gear agent-profile context context-include no-workspace prune-tool-output no-prune-tool-output profile
         show-prompt-stats architect architect-model editor-model auto-accept-architect injection-hygiene manifest-dir
-        multi-tool no-multi-tool output-schema version-json`
+        multi-tool no-multi-tool output-schema`
         .split(/\s+/)
         .map((name) => new LackingFlag(`--${name} [value]`)),
     ])

@@ -4,6 +4,7 @@ import type { Launch } from "../client/dial.ts";
 import { openLink } from "../client/open.ts";
 import type { Site } from "../client/site.ts";
 import { expandHome } from "../config/places.ts";
+import { build } from "../protocol/build.ts";
 import type { Link } from "../protocol/link.ts";
 import { isCommand, shellCommandOf } from "../protocol/outcome.ts";
 import { Refusal } from "../protocol/refusal.ts";
@@ -32,6 +33,10 @@ export interface Views {
 export async function launch(kind: TerminalKind, argv: string[], terminalSite: Site, views: Views): Promise<number> {
   const supervised = takeSupervision();
   const { flags, prompts: typed } = readCommandLine(kind, argv);
+  if (flags.versionJson) {
+    console.log(JSON.stringify({ name: "segue", version: build.version }));
+    return 0;
+  }
   const obstacle = kind === "tui" ? tuiObstacle(terminalSite.env) : null;
   if (obstacle) throw new Refusal("unavailable", obstacle);
 

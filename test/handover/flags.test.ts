@@ -1,6 +1,7 @@
 import { execFileSync } from "node:child_process";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { version } from "../../package.json";
 import { commandLineFor, readCommandLine } from "../../src/handover/command-line.ts";
 import { createSandbox } from "../support/sandbox.ts";
 
@@ -112,4 +113,10 @@ test("the bash completions offer each program's own flags, their values and the 
   expect(offered("segue", "stop", "--a")).toBe("--all");
   expect(offered("segue-tui", "--in")).toBe("--inline");
   expect(offered("segue-server", "--cors")).toBe("--cors-origin");
+});
+
+test("--version and --version-json give the package's version", async () => {
+  const sandbox = await createSandbox();
+  expect((await sandbox.run("segue", ["--version"])).stdout).toBe(`segue ${version}\n`);
+  expect(JSON.parse((await sandbox.run("segue", ["--version-json"])).stdout)).toEqual({ name: "segue", version });
 });

@@ -119,14 +119,15 @@ export class Connection extends Observable {
     return link;
   }
 
-  /** However fast text streams in, it is drawn once a frame. */
+  /** The first piece of text in a frame is drawn while the frame is awaited, and all later ones together in it. */
   #follow({ type }: LinkUpdate): void {
-    if (type !== "reply/grew" && type !== "tool/output") this.changed();
-    else
-      this.#frame ||= requestAnimationFrame(() => {
-        this.#frame = 0;
-        this.changed();
-      });
+    const streams = type === "reply/grew" || type === "tool/output";
+    if (!streams || !this.#frame) this.changed();
+    if (!streams) return;
+    this.#frame ||= requestAnimationFrame(() => {
+      this.#frame = 0;
+      this.changed();
+    });
   }
 
   async #note(error: unknown): Promise<void> {
