@@ -23,6 +23,7 @@ export interface LineChannel extends Channel {
 /** One JSON text a line. Not readline, which also splits at U+2028, and JSON leaves that unescaped. */
 export function lineChannel(stream: TextStream): LineChannel {
   let closed = false;
+  let ending = false;
   stream.setEncoding("utf8");
   // Every error is followed by a close.
   stream.on("error", () => {});
@@ -33,7 +34,10 @@ export function lineChannel(stream: TextStream): LineChannel {
     send(text) {
       if (stream.writable) stream.write(`${text}\n`);
     },
-    close: () => stream.destroySoon(),
+    close() {
+      if (!ending) stream.destroySoon();
+      ending = true;
+    },
     pause: () => stream.pause(),
     resume: () => stream.resume(),
     listen(onText, onClose) {
