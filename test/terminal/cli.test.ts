@@ -176,3 +176,8 @@ test("an answer that ends the host does not come back as the draft", async () =>
   await terminal.waitFor("Echo: ");
   expect(promptsIn(sandbox.log("talk"))).toEqual(["begin", "next"]);
 });
+
+test("--show-hidden shows the system prompt", async () => {
+  const { terminal } = await openTalk("cli", { args: ["--show-hidden"] });
+  await expect.poll(terminal.text).toContain("You are Segue");
+});
