@@ -74,7 +74,9 @@ export function openTerminal(sandbox, name, args = [], { cols = 100, rows = 30, 
   const until = (isMet, wanted) =>
     vi.waitFor(
       () => {
-        if (!isMet()) throw new Error(`Waited for ${wanted}. The terminal shows:\n${text().slice(-6000)}`);
+        // A frame can arrive in pieces, and a test that goes on must see all of it.
+        if (emulator.modes.synchronizedOutputMode || !isMet())
+          throw new Error(`Waited for ${wanted}. The terminal shows:\n${text().slice(-6000)}`);
       },
       { timeout: 30_000, interval: 15 },
     );

@@ -137,7 +137,7 @@ describe.each(KINDS)("the %s", (kind) => {
     expect(promptsIn(sandbox.log("talk"))).toEqual(["edited"]);
     terminal.type("/clear\rlast words");
     await terminal.waitFor("> last words");
-    expect(terminal.screen()).not.toContain("After.");
+    await expect.poll(terminal.screen).not.toContain("After.");
 
     terminal.hangUp();
     await expect.poll(() => isAlive(terminal.pid)).toBe(false);

@@ -59,7 +59,7 @@ test("a tool row opens by click and by Ctrl+O, code is copied, and the panels op
   await terminal.waitFor("Alt+Enter");
   terminal.resize(160, 50);
   await terminal.waitFor("Copy a message");
-  expect(rowOf(terminal, "auto-approve")).toBe(49);
+  await expect.poll(() => rowOf(terminal, "auto-approve")).toBe(49);
 });
 
 test("the picker opens another conversation, and one Enter runs a command under the menu", async () => {
@@ -119,7 +119,7 @@ test("the link to the browser is one line, and the terminal parks, wakes and lea
   await terminal.waitFor("> still usable");
   const browser = await attach(sandbox, "talk", { kind: "web" });
   await terminal.waitFor("Parked");
-  expect(browser.state.draft.text).toBe("still usable");
+  await expect.poll(() => browser.state.draft.text).toBe("still usable");
   await browser.request("draft/set", { text: "changed there" });
   await browser.submit("/restart cli");
   await terminal.waitFor("> changed there");
