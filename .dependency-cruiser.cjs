@@ -1,6 +1,6 @@
 // Imports run downward only: each folder under src/ with the folders that it may import.
 const foundation = ["store", "config", "protocol"];
-const terminal = ["views/terminal", "handover", "client", "protocol"];
+const terminal = ["views/terminal", "handover", "client", "config", "protocol"];
 const mayImport = {
   "views/cli": terminal,
   "views/tui": terminal,

@@ -1,5 +1,5 @@
 import { type DialMode, Link } from "../protocol/link.ts";
-import type { ViewKind } from "../protocol/state.ts";
+import type { ViewKind } from "../protocol/views.ts";
 import { dialHost, type Launch } from "./dial.ts";
 import type { Site } from "./site.ts";
 

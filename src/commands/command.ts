@@ -2,7 +2,8 @@ import type { Conversation } from "../agent/conversation.ts";
 import type { TurnRequest } from "../agent/turns.ts";
 import type { Completion, Outcome, Question } from "../protocol/outcome.ts";
 import { Refusal } from "../protocol/refusal.ts";
-import type { Closing, TerminalKind, ViewInfo } from "../protocol/state.ts";
+import type { Closing } from "../protocol/state.ts";
+import type { TerminalKind, ViewInfo } from "../protocol/views.ts";
 
 /** All that there is to know about a command, for all three interfaces. */
 export interface Command {

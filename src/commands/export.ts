@@ -4,6 +4,7 @@ import type { Conversation } from "../agent/conversation.ts";
 import type { Message } from "../protocol/message.ts";
 import { messageOf, Refusal } from "../protocol/refusal.ts";
 import { historyRows } from "../protocol/transcript.ts";
+import { can } from "../protocol/views.ts";
 import { attachmentPath } from "../store/attachments.ts";
 import { type Command, confirm, say, words, wrongUsage } from "./command.ts";
 import { completePath, typedPath } from "./paths.ts";
@@ -21,7 +22,7 @@ export const exportCommand: Command = {
     if (!format) throw wrongUsage({ ...exportCommand, usage: "[md|html|file.md|file.html]" });
     const text = await render(conversation, format);
     const name = `${conversation.state.id}.${format}`;
-    if (file === null && view.info.kind === "web") {
+    if (file === null && can(view.info, "download")) {
       return { action: { type: "download", name, mediaType: format === "md" ? "text/markdown" : "text/html", text } };
     }
     const path = file ?? typedPath(conversation, `./${name}`);

@@ -1,4 +1,5 @@
 import type { Outcome } from "../protocol/outcome.ts";
+import { can, needs } from "../protocol/views.ts";
 import { type Command, say } from "./command.ts";
 
 const leave = (outcome: Outcome = {}): Outcome => ({ ...outcome, action: { type: "leave" } });
@@ -19,7 +20,9 @@ export const exit: Command = {
   async run({ conversation, host, view }) {
     const { id } = conversation.state;
     const isLast = (): boolean =>
-      conversation.state.views.every((other) => other.id === view.info.id || other.kind === "api");
+      !conversation.state.views.some(
+        (other) => other.id !== view.info.id && (can(other, "answer") || needs(other, "host")),
+      );
     if (!isLast() || !view.interactive) return leave();
     if (conversation.turns.busy) {
       const answer = await view.ask({

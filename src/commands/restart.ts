@@ -2,7 +2,8 @@ import { readLayers } from "../agent/settings.ts";
 import { openingCommand } from "../protocol/command-lines.ts";
 import type { Outcome } from "../protocol/outcome.ts";
 import { Refusal } from "../protocol/refusal.ts";
-import type { TerminalKind } from "../protocol/state.ts";
+import type { TerminalKind } from "../protocol/views.ts";
+import { can } from "../protocol/views.ts";
 import { type Command, type CommandContext, confirm, say, wrongUsage } from "./command.ts";
 
 const TARGETS = { cli: "the plain command line", tui: "the full-screen terminal", web: "the browser" };
@@ -17,7 +18,7 @@ export const restart: Command = {
     const target = argument.toLowerCase();
     if (target === "") return restartHost(context);
     if (target !== "cli" && target !== "tui" && target !== "web") throw wrongUsage(restart);
-    if (context.view.info.kind !== "web") return { action: { type: "switch", target } };
+    if (!can(context.view.info, "page")) return { action: { type: "switch", target } };
     return target === "web" ? say("This is the web interface already.") : toTerminal(context, target);
   },
 };

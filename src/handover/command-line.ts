@@ -3,7 +3,7 @@ import type { Site } from "../client/site.ts";
 import { parseAllowHosts } from "../config/allow-hosts.ts";
 import { expandHome } from "../config/places.ts";
 import type { SettingsChange } from "../protocol/requests.ts";
-import type { TerminalKind } from "../protocol/state.ts";
+import type { TerminalKind } from "../protocol/views.ts";
 import { type Flags, flagSpec, ViewFlag } from "./flags.ts";
 
 export interface CommandLine {

@@ -1,7 +1,8 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import { build } from "../protocol/build.ts";
 import { TOOL_FORMATS, type ToolFormat } from "../protocol/message.ts";
-import { EFFORTS, type Effort, type TerminalKind } from "../protocol/state.ts";
+import { EFFORTS, type Effort } from "../protocol/state.ts";
+import type { TerminalKind } from "../protocol/views.ts";
 
 /** The values of both interfaces' flags. */
 export interface Flags {

@@ -8,7 +8,7 @@ import { build } from "../protocol/build.ts";
 import type { Link } from "../protocol/link.ts";
 import { isCommand, shellCommandOf } from "../protocol/outcome.ts";
 import { Refusal } from "../protocol/refusal.ts";
-import type { TerminalKind } from "../protocol/state.ts";
+import type { TerminalKind } from "../protocol/views.ts";
 import { commandLineFor, readCommandLine, settingsFrom } from "./command-line.ts";
 import type { Flags } from "./flags.ts";
 import { readPiped } from "./piped.ts";

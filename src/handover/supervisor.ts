@@ -2,7 +2,7 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { existsSync } from "node:fs";
 import { constants } from "node:os";
 import { join } from "node:path";
-import type { TerminalKind } from "../protocol/state.ts";
+import type { TerminalKind } from "../protocol/views.ts";
 
 export interface Restart {
   kind: TerminalKind;

@@ -1,6 +1,6 @@
 import type { Site } from "../client/site.ts";
 import type { Link } from "../protocol/link.ts";
-import type { TerminalKind } from "../protocol/state.ts";
+import type { TerminalKind } from "../protocol/views.ts";
 
 export interface LaunchPrompt {
   text: string;

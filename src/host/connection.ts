@@ -5,7 +5,9 @@ import { newId } from "../protocol/id.ts";
 import { type LineChannel, lineChannel } from "../protocol/lines.ts";
 import type { Question } from "../protocol/outcome.ts";
 import { Peer } from "../protocol/peer.ts";
-import type { TerminalKind, ViewInfo } from "../protocol/state.ts";
+import type { TerminalKind, ViewInfo } from "../protocol/views.ts";
+import { can, declareView, needs } from "../protocol/views.ts";
+import { statusOf } from "./status.ts";
 
 /** A view is stalled once it is this many events behind, with this much waiting in its socket. */
 const MOST_EVENTS_BEHIND = 100;
@@ -18,7 +20,7 @@ export interface ConnectionHandlers {
 
 /** One client of the host. After the handshake it is a view. */
 export class Connection implements CommandView {
-  info: ViewInfo = { id: "", kind: "api" };
+  info: ViewInfo = declareView("", "api");
   attached = false;
   cwd: string;
   /** The user said no to this view's directory as the workspace. */
@@ -51,7 +53,7 @@ export class Connection implements CommandView {
 
   /** Whether a person is there to answer. */
   get interactive(): boolean {
-    return this.info.kind !== "script" && this.info.kind !== "api";
+    return can(this.info, "answer");
   }
 
   sendSnapshot(): void {
@@ -59,12 +61,23 @@ export class Connection implements CommandView {
     this.#peer.notify("state/snapshot", this.#journal.snapshot());
   }
 
-  /** A stalled view misses events, and gets a new snapshot when it reads again. A script must print them all. */
+  /** A stalled view misses events, and gets a new snapshot when it reads again. */
   sendEvent(line: string): void {
     if (this.#socket.writableNeedDrain) this.#behind++;
     const overflows = this.#behind > MOST_EVENTS_BEHIND && this.#socket.writableLength > MOST_BYTES_BEHIND;
-    if (overflows && this.info.kind !== "script") this.#stalled = true;
+    if (overflows && !needs(this.info, "everyEvent")) this.#stalled = true;
     if (!this.#stalled) this.#channel.send(line);
+  }
+
+  watchStatus(): void {
+    let told = JSON.stringify(statusOf(this.#journal.state));
+    const stop = this.#journal.subscribe(({ type }) => {
+      if (type === "reply/grew" || type === "tool/output") return;
+      const status = statusOf(this.#journal.state);
+      if (JSON.stringify(status) !== told) this.#peer.notify("host/changed", status);
+      told = JSON.stringify(status);
+    });
+    this.#socket.once("close", stop);
   }
 
   async ask(question: Question, signal?: AbortSignal): Promise<string | null> {

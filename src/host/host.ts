@@ -7,7 +7,9 @@ import { hostFiles } from "../config/places.ts";
 import { build } from "../protocol/build.ts";
 import type { ConversationEvent } from "../protocol/events.ts";
 import type { HostLaunch } from "../protocol/requests.ts";
-import type { Closing, TerminalKind } from "../protocol/state.ts";
+import type { Closing } from "../protocol/state.ts";
+import type { TerminalKind } from "../protocol/views.ts";
+import { needs } from "../protocol/views.ts";
 import { type Carry, readCarry, writeCarry } from "./carry.ts";
 import { Connection } from "./connection.ts";
 import { secondsToLive } from "./lifetime.ts";
@@ -172,8 +174,7 @@ export class Host implements HostControls {
     const newer = this.#views().find((view) => view === this.#newerView);
     if (!newer) this.#newerView = null;
     if (!newer || turn || jobs > 0 || this.#isBeingAnswered()) return;
-    // A script does not outlast its host.
-    if (views.some(({ kind }) => kind === "script")) return;
+    if (views.some((view) => needs(view, "everyEvent"))) return;
     void this.close({ reason: "upgrade", by: newer.info.id });
   }
 

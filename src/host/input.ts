@@ -25,7 +25,7 @@ export function inputHandler(host: Host): (view: Connection, input: Params<"inpu
 async function take(host: Host, view: Connection, input: Params<"input/submit">): Promise<Outcome> {
   const { conversation } = host;
   const { id, files, steer } = input;
-  const turn = { ...input.turn, scripted: view.info.kind === "script" };
+  const turn = input.turn ?? {};
   const send = async (text: string): Promise<void> => {
     settleWorkspace(host, view);
     await conversation.turns.submit({ id, text, files, steer }, turn);

@@ -8,11 +8,12 @@ import { PROTOCOL_VERSION } from "../protocol/build.ts";
 import { limits, refuseOver } from "../protocol/limits.ts";
 import { messageOf, Refusal } from "../protocol/refusal.ts";
 import { type Method, type Params, type Result, requestSchemas } from "../protocol/requests.ts";
-import { activityOf, pageOf } from "../protocol/state.ts";
+import { pageOf } from "../protocol/state.ts";
 import type { Connection } from "./connection.ts";
 import { greet } from "./greet.ts";
 import type { Host } from "./host.ts";
 import { inputHandler, settleWorkspace } from "./input.ts";
+import { statusOf } from "./status.ts";
 
 type Answer<M extends Method> = Result<M> extends null ? unknown : Result<M> | Promise<Result<M>>;
 type Handlers = { [M in Method]: (params: Params<M>, view: Connection) => Answer<M> };
@@ -52,8 +53,6 @@ function handlersOf(host: Host): Handlers {
       }
       view.info = info;
       view.cwd = cwd ?? view.cwd;
-      const untrusted = view.interactive ? null : untrustedWarning(conversation);
-      if (untrusted && info.kind === "script") journal.notice("warning", untrusted);
       host.attach(view, build);
     },
     "view/update"({ view: info }, view) {
@@ -61,6 +60,11 @@ function handlersOf(host: Host): Handlers {
       host.showViews();
     },
     "view/greet"(_, view) {
+      if (!view.interactive) {
+        const untrusted = untrustedWarning(conversation);
+        if (untrusted) journal.notice("warning", untrusted);
+        return;
+      }
       const problem = equipment.modelProblem();
       if (problem && !journal.state.notices.some(({ text }) => text === problem)) journal.notice("warning", problem);
       greet(conversation, view).catch((error) => journal.notice("error", messageOf(error)));
@@ -143,15 +147,10 @@ function handlersOf(host: Host): Handlers {
     "conversation/fork": ({ name, after }) => ({ conversation: forkConversation(conversation, name, after) }),
     "conversation/delete": (_, view) => host.close({ reason: "deleted", by: view.info.id }),
 
-    "host/status"() {
-      const { id, views, settings } = journal.state;
-      return {
-        conversation: id,
-        pid: process.pid,
-        activity: activityOf(journal.state),
-        views,
-        workspace: settings.workspace,
-      };
+    "host/status": () => statusOf(journal.state),
+    "host/watch"(_, view) {
+      view.watchStatus();
+      return statusOf(journal.state);
     },
     "host/stop"({ reason }, view) {
       if (reason === "released") turns.requireIdle("A handover to gptme-server");

@@ -4,6 +4,7 @@ import { openConversation } from "../agent/open.ts";
 import { type Environment, findPlaces } from "../config/places.ts";
 import { isRefusal, messageOf } from "../protocol/refusal.ts";
 import type { HostLaunch, HostStartFailure } from "../protocol/requests.ts";
+import { needs } from "../protocol/views.ts";
 import { Host } from "./host.ts";
 import { Listener } from "./listener.ts";
 
@@ -35,7 +36,7 @@ function finish(host: Host, cutShort: AbortSignal): Promise<void> {
   const closeIfFree = (): void => {
     if (cutShort.aborted) turns.interrupt();
     const { views } = journal.state;
-    const people = views.filter(({ kind }) => kind !== "script");
+    const people = views.filter((view) => !needs(view, "everyEvent"));
     if (host.closing || turns.busy || (people.length < views.length && !cutShort.aborted)) return;
     host.close({ reason: people.length > 0 ? "restart" : "exit" }).catch(console.error);
   };

@@ -17,3 +17,9 @@ export function shortDuration(ms: number): string {
 export function dollars(amount: number): string {
   return `$${amount.toFixed(amount > 0 && amount < 0.1 ? 4 : 2)}`;
 }
+
+/** 1 file, 2 files, 1,200 files. */
+export function counted(count: number, noun: string): string {
+  // Not toLocaleString, whose first use loads Node's locale data and slows a view's first frame.
+  return `${`${count}`.replace(/\B(?=(\d{3})+$)/g, ",")} ${noun}${count === 1 ? "" : "s"}`;
+}

@@ -1,4 +1,4 @@
-import type { ViewKind } from "./state.ts";
+import type { ViewKind } from "./views.ts";
 
 /** Text as one word of a shell's command line. */
 export function shellQuote(text: string): string {

@@ -13,8 +13,8 @@ import type {
   Settings,
   Turn,
   TurnEnding,
-  ViewInfo,
 } from "./state.ts";
+import type { ViewInfo } from "./views.ts";
 
 /**
  * A step runs: reply/started, reply/grew…, history/appended; then for each call

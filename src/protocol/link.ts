@@ -7,11 +7,18 @@ import { type Channel, ConnectionCut, Peer } from "./peer.ts";
 import { reduce } from "./reducer.ts";
 import { isRefusal, messageOf, Refusal } from "./refusal.ts";
 import type { Method, Params, Result, ViewHandlers } from "./requests.ts";
-import type { Closing, ConversationState, TerminalKind, ViewInfo, ViewKind } from "./state.ts";
+import type { Closing, ConversationState } from "./state.ts";
+import type { TerminalKind, ViewInfo, ViewKind } from "./views.ts";
+import { declareView } from "./views.ts";
 
-/** `open` starts a host if there is none, `recover` starts one that takes over from the last, `join` never starts one. */
-export type DialMode = "open" | "recover" | "join";
-export type Dial = (mode: DialMode) => Promise<Channel>;
+/**
+ * What to do when a conversation has no host: `open` starts one, `recover` starts one that takes over from the last,
+ * `join` refuses, and `await` waits until someone else has started one.
+ */
+export const DIAL_MODES = ["open", "recover", "join", "await"] as const;
+export type DialMode = (typeof DIAL_MODES)[number];
+/** The signal gives up a dial that has not connected yet. */
+export type Dial = (mode: DialMode, signal: AbortSignal) => Promise<Channel>;
 
 export type LinkStatus =
   | { kind: "live" }
@@ -53,7 +60,7 @@ export class Link {
 
   private constructor(options: LinkOptions) {
     this.#options = options;
-    this.view = { id: newId(), kind: options.kind };
+    this.view = declareView(newId(), options.kind);
   }
 
   static async open(options: LinkOptions, mode: DialMode = "open"): Promise<Link> {
@@ -114,7 +121,7 @@ export class Link {
 
   /** Tells the host that this view changed its interface, or was parked or woken. */
   async become(kind: ViewKind, parked = false): Promise<void> {
-    this.view = { id: this.view.id, kind, parked };
+    this.view = declareView(this.view.id, kind, parked ? newId() : undefined);
     if (this.#peer || !parked) await this.request("view/update", { view: this.view });
   }
 
@@ -155,7 +162,7 @@ export class Link {
 
   async #attach(mode: DialMode): Promise<void> {
     const { conversation, cwd, dial } = this.#options;
-    const peer: Peer = new Peer(await dial(mode), {
+    const peer: Peer = new Peer(await dial(mode, new AbortController().signal), {
       request: (method, params) => this.#answer(method, params),
       notification: (method, params) => this.#receive(peer, method, params),
       close: () => this.#lose(peer),

@@ -1,4 +1,5 @@
-import type { Activity, ViewInfo } from "./state.ts";
+import type { Activity } from "./state.ts";
+import type { ViewInfo } from "./views.ts";
 
 /** A conversation in a list. Times are epoch milliseconds. */
 export interface ConversationSummary {

@@ -1,5 +1,6 @@
 import type { FileChange, Message } from "./message.ts";
-import type { ContextUse, TerminalKind } from "./state.ts";
+import type { ContextUse } from "./state.ts";
+import type { TerminalKind } from "./views.ts";
 
 /** What a command returns to the view that ran it. A prompt's outcome is empty. */
 export interface Outcome {

@@ -2,7 +2,8 @@ import * as z from "zod/mini";
 import { type FileChange, type Message, TOOL_FORMATS } from "./message.ts";
 import type { Completions, Outcome, Question } from "./outcome.ts";
 import type { RefusalKind } from "./refusal.ts";
-import { type Activity, EFFORTS, type History, type TerminalKind, VIEW_KINDS, type ViewInfo } from "./state.ts";
+import { type Activity, EFFORTS, type History } from "./state.ts";
+import { ABILITIES, NEEDS, type TerminalKind, VIEW_KINDS, type ViewInfo } from "./views.ts";
 
 const text = z.string();
 const texts = z.array(text);
@@ -10,7 +11,14 @@ const index = z.int().check(z.minimum(0));
 const table = z.record(text, z.unknown());
 const nothing = z.object({});
 
-const view = z.object({ id: text, kind: z.enum(VIEW_KINDS), parked: z.optional(z.boolean()) });
+const view = z.object({
+  id: text,
+  kind: z.enum(VIEW_KINDS),
+  can: z.array(z.enum(ABILITIES)),
+  needs: z.array(z.enum(NEEDS)),
+  parked: z.boolean(),
+  parking: z.optional(text),
+});
 
 const message = z.object({
   role: z.enum(["system", "user", "assistant"]),
@@ -44,6 +52,8 @@ const turnOptions = z.partial(
     stream: z.boolean(),
     temperature: z.number(),
     maxTokens: index,
+    /** A `-n` run's turn. */
+    scripted: z.boolean(),
   }),
 );
 
@@ -108,8 +118,11 @@ export const requestSchemas = {
   "conversation/fork": z.object({ after: z.optional(index), name: z.optional(text) }),
   "conversation/delete": nothing,
 
-  /** These two need no handshake. `released` is refused during a turn. The lock is free once the connection ends. */
+  /** The requests from here on need no handshake. */
   "host/status": nothing,
+  /** As `host/status`, and from then on each new status is sent as a `host/changed` notification. */
+  "host/watch": nothing,
+  /** `released` is refused during a turn. The lock is free once the connection ends. */
   "host/stop": z.object({ reason: z.enum(["stop", "released"]) }),
 };
 
@@ -125,6 +138,9 @@ export interface HostStatus {
   activity: Activity;
   views: ViewInfo[];
   workspace: string;
+  title: string | null;
+  /** How many messages the log holds. */
+  messages: number;
 }
 
 interface Results {
@@ -137,6 +153,7 @@ interface Results {
   "changes/list": FileChange[];
   "conversation/fork": { conversation: string };
   "host/status": HostStatus;
+  "host/watch": HostStatus;
 }
 
 export type Result<M extends Method> = M extends keyof Results ? Results[M] : null;

@@ -1,4 +1,5 @@
 import type { Message, ToolCall, ToolFormat } from "./message.ts";
+import type { ViewInfo } from "./views.ts";
 
 /** All live state of a conversation. A snapshot is one of these; `reduce` folds events into it. */
 export interface ConversationState {
@@ -159,17 +160,6 @@ export interface ContextUse {
   largest: { label: string; part: ContextPart; tokens: number }[];
   /** Totals over the whole conversation. The cost is `null` when no price is known. */
   spent: { input: number; output: number; cached: number; cost: number | null };
-}
-
-export const VIEW_KINDS = ["cli", "tui", "web", "script", "api"] as const;
-export type ViewKind = (typeof VIEW_KINDS)[number];
-export type TerminalKind = "cli" | "tui";
-
-export interface ViewInfo {
-  id: string;
-  kind: ViewKind;
-  /** A terminal that waits on one line while the browser has the conversation. */
-  parked?: boolean;
 }
 
 export interface Notice {

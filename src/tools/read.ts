@@ -1,4 +1,5 @@
 import { open, readdir, stat } from "node:fs/promises";
+import { fenced } from "../protocol/fence.ts";
 import { refuseOver } from "../protocol/limits.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import { isImage, LARGEST_IMAGE } from "./files/image.ts";
@@ -6,7 +7,6 @@ import { readLines } from "./files/lines.ts";
 import { grantedByTool } from "./grant.ts";
 import { lineNumberAt, textAt } from "./input.ts";
 import { isInside, locate, shownPath, type Whereabouts } from "./paths.ts";
-import { fenced } from "./text.ts";
 import type { Tool, ToolResult } from "./tool.ts";
 
 const MOST_ENTRIES = 500;

@@ -8,7 +8,7 @@ import type { Bounds } from "./shell/harmless.ts";
 import { jobCommand } from "./shell/job-commands.ts";
 import { LiveOutput, withoutColours } from "./shell/live.ts";
 import type { ShellSession } from "./shell/session.ts";
-import { fenced, oneLine } from "./text.ts";
+import { oneLine, stdoutBlock } from "./text.ts";
 import type { Tool, ToolResult, ToolRun } from "./tool.ts";
 
 interface ShellOptions extends Bounds {
@@ -91,9 +91,9 @@ async function runCommand(
     });
 
   const text = withoutColours(capture.text());
-  const parts = [`Ran command: \`${oneLine(command)}\``, text === "" ? "No output" : fenced("stdout", text), ...notes];
+  const parts = [`Ran command: \`${oneLine(command)}\``, text === "" ? "No output" : stdoutBlock(text), ...notes];
   if (meanwhile !== "") {
-    parts.push(`Background processes had printed before it:\n${fenced("stdout", withoutColours(meanwhile))}`);
+    parts.push(`Background processes had printed before it:\n${stdoutBlock(withoutColours(meanwhile))}`);
   }
   if (signal.aborted) parts.push("The user interrupted the command.");
   else if (stop.aborted)

@@ -1,10 +1,4 @@
-/** A code block whose fence is longer than any run of backticks inside it. */
-export function fenced(tag: string, text: string, shortest = 3): string {
-  let length = shortest;
-  for (const [run] of text.matchAll(/`{3,}/g)) length = Math.max(length, run.length + 1);
-  const fence = "`".repeat(length);
-  return `${fence}${tag}\n${text}${text.endsWith("\n") ? "" : "\n"}${fence}`;
-}
+import { fenced } from "../protocol/fence.ts";
 
 /** The start of a text, never cut inside a surrogate pair. */
 export function startOf(text: string, length: number): string {
@@ -23,4 +17,9 @@ export function oneLine(text: string): string {
 
 export function inMegabytes(bytes: number): string {
   return `${bytes / 1024 / 1024} MB`;
+}
+
+/** A command's output as the model gets it. */
+export function stdoutBlock(output: string): string {
+  return fenced("stdout", output.replace(/\n$/, ""));
 }

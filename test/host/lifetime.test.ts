@@ -6,6 +6,7 @@ import { openLink } from "../../src/client/open.ts";
 import { build, PROTOCOL_VERSION } from "../../src/protocol/build.ts";
 import { Link } from "../../src/protocol/link.ts";
 import { Peer } from "../../src/protocol/peer.ts";
+import { declareView } from "../../src/protocol/views.ts";
 import { lockHolder } from "../../src/store/lock.ts";
 import { gate } from "../support/model-server.ts";
 import { isAlive } from "../support/sandbox.ts";
@@ -154,7 +155,7 @@ test("a handshake with another protocol version or conversation is refused, as a
   const { sandbox } = await createWorld();
   const peer = new Peer(await dialHost(siteOf(sandbox), { conversation: "c" }, "open"), {});
   onTestFinished(() => peer.close());
-  const hello = { protocol: PROTOCOL_VERSION, build: 0, conversation: "c", view: { id: "v", kind: "cli" } };
+  const hello = { protocol: PROTOCOL_VERSION, build: 0, conversation: "c", view: declareView("v", "cli") };
 
   await expect(peer.request("turn/interrupt", {})).rejects.toThrow("view/attach");
   await expect(peer.request("view/attach", { ...hello, protocol: 0 })).rejects.toThrow("segue stop c");

@@ -6,7 +6,7 @@ import { flagSpec } from "../../handover/flags.ts";
 import { launch, type Views } from "../../handover/launch.ts";
 import { type SubcommandContext, subcommandSpecs } from "../../handover/subcommands/index.ts";
 import { tableLines } from "../../protocol/outcome.ts";
-import type { TerminalKind } from "../../protocol/state.ts";
+import type { TerminalKind } from "../../protocol/views.ts";
 import { visible } from "../../protocol/visible.ts";
 import type { Bundles } from "../load.ts";
 import type * as Host from "./host.ts";

@@ -2,6 +2,7 @@ import { stopHost } from "../../client/hosts.ts";
 import type { Site } from "../../client/site.ts";
 import type { Link } from "../../protocol/link.ts";
 import { ConnectionCut } from "../../protocol/peer.ts";
+import { can } from "../../protocol/views.ts";
 import { isOverSsh, openBrowser, tunnelCommand } from "./browser.ts";
 import { type CheckedServer, checkServer, mintCode } from "./checks.ts";
 import { findServer } from "./find-server.ts";
@@ -65,7 +66,7 @@ function browserAttached(link: Link, signal: AbortSignal): Promise<void> {
     const look = (): void => {
       if (signal.aborted) reject(signal.reason);
       else if (link.status.kind === "closed") reject(new ConnectionCut());
-      else if (link.state.views.some(({ kind }) => kind === "web")) resolve();
+      else if (link.state.views.some((view) => can(view, "page"))) resolve();
       else return;
       stop();
       signal.removeEventListener("abort", look);

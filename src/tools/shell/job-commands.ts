@@ -1,4 +1,4 @@
-import { fenced, oneLine } from "../text.ts";
+import { oneLine, stdoutBlock } from "../text.ts";
 import type { Job } from "./jobs.ts";
 import { withoutColours } from "./live.ts";
 import type { ShellSession } from "./session.ts";
@@ -33,7 +33,7 @@ export function jobCommand(text: string, { jobs, strays }: ShellSession): JobCom
     const job = jobs.find(id);
     const run = async (): Promise<string> => {
       const output = withoutColours(job.output.text());
-      return `${describe(job)}\n\n${output === "" ? "No output" : fenced("stdout", output)}`;
+      return `${describe(job)}\n\n${output === "" ? "No output" : stdoutBlock(output)}`;
     };
     return { readOnly: true, run };
   }

@@ -1,9 +1,10 @@
+import { counted } from "../../protocol/amounts.ts";
 import { type ConversationState, messageCount } from "../../protocol/state.ts";
 import { historyRows, replyRows, unmarkedText } from "../../protocol/transcript.ts";
 import { cutLines, isParted, itemLines, type Look, thinkingLine } from "../terminal/draw/item.ts";
 import { MarkdownStream } from "../terminal/draw/markdown.ts";
 import { type Aside, type Item, inOrder } from "../terminal/feed.ts";
-import { counted, type Line, span } from "../terminal/text/line.ts";
+import { type Line, span } from "../terminal/text/line.ts";
 
 const RECENT = { prompts: 3, messages: 30 };
 

@@ -82,6 +82,7 @@ class Script {
 
   async run(): Promise<number> {
     try {
+      await this.#link.request("view/greet", {});
       for (const { level, text } of this.#link.state.notices) if (level === "warning") warn(text);
       for (const prompt of this.#start.prompts) {
         await this.#send(prompt);
@@ -98,7 +99,7 @@ class Script {
     const id = newId();
     this.#id = id;
     const ended = this.#follow(link, id);
-    const turn = { autoApprove: true, maxSteps: this.#start.flags.maxSteps };
+    const turn = { scripted: true, autoApprove: true, maxSteps: this.#start.flags.maxSteps };
     const { output = [], action } = await link.submit(text, { id, piped, turn });
     for (const item of output) this.#printer.output(item);
 

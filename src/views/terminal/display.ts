@@ -1,7 +1,7 @@
 import type { TerminalStart } from "../../handover/terminal.ts";
 import { tuiLoadFailure, tuiObstacle } from "../../handover/tui-check.ts";
 import { Refusal } from "../../protocol/refusal.ts";
-import type { TerminalKind } from "../../protocol/state.ts";
+import type { TerminalKind } from "../../protocol/views.ts";
 import type { Screen, ScreenLoaders, Stage } from "./stage.ts";
 
 const FRAME_MS = { least: 8, most: 250 };

@@ -1,5 +1,6 @@
 import type { Link, LinkUpdate } from "../../protocol/link.ts";
-import type { Closing, ViewKind } from "../../protocol/state.ts";
+import type { Closing } from "../../protocol/state.ts";
+import type { ViewKind } from "../../protocol/views.ts";
 import type { Feed } from "./feed.ts";
 
 const LONG_TURN_MS = 10_000;

@@ -1,6 +1,6 @@
 import type { TerminalStart } from "../../handover/terminal.ts";
 import { isCommand } from "../../protocol/outcome.ts";
-import type { TerminalKind } from "../../protocol/state.ts";
+import type { TerminalKind } from "../../protocol/views.ts";
 import type { Display } from "./display.ts";
 import { resumeHint, soon } from "./leaving.ts";
 import { ParkedScreen } from "./parked.ts";

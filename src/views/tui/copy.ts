@@ -1,10 +1,10 @@
 import { spawn } from "node:child_process";
 import { Lexer, Marked } from "marked";
+import { counted } from "../../protocol/amounts.ts";
 import { callText } from "../../protocol/transcript.ts";
 import type { Item } from "../terminal/feed.ts";
 import { type Pickable, picker } from "../terminal/input/picker.ts";
 import type { Stage } from "../terminal/stage.ts";
-import { counted } from "../terminal/text/line.ts";
 import { copyText } from "./transcript.ts";
 
 /** Through the terminal, which works over SSH too, and through the desktop's own program, as not every terminal obeys. */

@@ -1,4 +1,5 @@
-import { clip, counted, type Line, span } from "../terminal/text/line.ts";
+import { counted } from "../../protocol/amounts.ts";
+import { clip, type Line, span } from "../terminal/text/line.ts";
 
 /** Shows as much of some lines as fits, from their start, and always says when there are more. */
 export class Pager {

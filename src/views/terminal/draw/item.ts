@@ -1,10 +1,11 @@
 import { basename } from "node:path";
+import { counted } from "../../../protocol/amounts.ts";
 import type { Message } from "../../../protocol/message.ts";
 import type { Output } from "../../../protocol/outcome.ts";
 import type { Notice, Settings } from "../../../protocol/state.ts";
 import { historyRows, unmarkedText } from "../../../protocol/transcript.ts";
 import type { Item } from "../feed.ts";
-import { clip, counted, hang, type Layout, type Line, linesOf, padded, restyled, span } from "../text/line.ts";
+import { clip, hang, type Layout, type Line, linesOf, padded, restyled, span } from "../text/line.ts";
 import type { Style } from "../text/palette.ts";
 import { contextLines } from "./context.ts";
 import { diffLines } from "./diff.ts";

@@ -1,7 +1,7 @@
-import { dollars, shortDuration } from "../../../protocol/amounts.ts";
+import { counted, dollars, shortDuration } from "../../../protocol/amounts.ts";
 import type { Link } from "../../../protocol/link.ts";
 import type { ConversationState, QueuedPrompt } from "../../../protocol/state.ts";
-import { clip, counted, type Line, lineWidth, type Span, span, spread } from "../text/line.ts";
+import { clip, type Line, lineWidth, type Span, span, spread } from "../text/line.ts";
 import { contextMeter } from "./context.ts";
 
 const DOT = span(" · ", "dim");

@@ -1,9 +1,9 @@
 import { stripVTControlCharacters } from "node:util";
-import { shortDuration } from "../../../protocol/amounts.ts";
+import { counted, shortDuration } from "../../../protocol/amounts.ts";
 import type { ResultFacts } from "../../../protocol/message.ts";
 import type { Preview, RunningTool } from "../../../protocol/state.ts";
 import { callText, type ToolResultRow, type ToolRow } from "../../../protocol/transcript.ts";
-import { clip, counted, hang, type Layout, type Line, linesOf, lineWidth, type Span, span } from "../text/line.ts";
+import { clip, hang, type Layout, type Line, linesOf, lineWidth, type Span, span } from "../text/line.ts";
 import type { Style } from "../text/palette.ts";
 import { diffLines } from "./diff.ts";
 import { Highlighter } from "./highlight.ts";

@@ -73,5 +73,3 @@ export function spread(left: Line, right: Line, width: number): Line {
 }
 
 export const linesOf = (text: string): string[] => text.split(/\r?\n/);
-
-export const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;

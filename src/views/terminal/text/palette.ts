@@ -1,5 +1,3 @@
-import type { Line } from "./line.ts";
-
 /** Select Graphic Rendition codes. Hues come from the terminal's own sixteen, so that they suit its theme. */
 const ATTRIBUTES = { bold: "1", dim: "2", italic: "3", underline: "4", inverse: "7", strike: "9" };
 const HUES = { accent: "36", good: "32", bad: "31", warning: "33", keyword: "35", string: "32", literal: "36" };
@@ -34,7 +32,7 @@ export const palettes = {
   },
 } satisfies Record<string, Palette>;
 
-export function paint(line: Line, palette: Palette): string {
+export function paint(line: readonly { text: string; styles: readonly Style[] }[], palette: Palette): string {
   let painted = "";
   let current = "";
   for (const { text, styles } of line) {

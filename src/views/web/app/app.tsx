@@ -1,20 +1,11 @@
 import { type ReactNode, useState } from "react";
 import { Chat } from "../chat/chat.tsx";
 import type { Credential } from "../connection/credential.ts";
-import type { Server } from "../connection/server.ts";
 import { useWatched } from "../parts/observable.ts";
-import type { Attention } from "./attention.ts";
 import { NewConversation } from "./new-conversation.tsx";
-import type { Router } from "./router.ts";
+import type { Page } from "./page.ts";
 import { Sidebar } from "./sidebar.tsx";
 import { TokenForm } from "./token-form.tsx";
-
-/** What lasts as long as the page. */
-export interface Page {
-  server: Server;
-  router: Router;
-  attention: Attention;
-}
 
 export function App({ credential, ...page }: Page & { credential: Credential }): ReactNode {
   const signedIn = useWatched(credential, ({ token }) => token !== null);

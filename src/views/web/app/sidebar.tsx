@@ -3,7 +3,7 @@ import type { ListedConversation } from "../../../protocol/listing.ts";
 import { Icon, IconButton } from "../parts/icon.tsx";
 import { useWatched } from "../parts/observable.ts";
 import { baseName } from "../parts/words.ts";
-import type { Page } from "./app.tsx";
+import type { Page } from "./page.ts";
 import { useListing } from "./use-listing.ts";
 
 const PAGE_SIZE = 50;

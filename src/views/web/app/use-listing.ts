@@ -2,7 +2,7 @@ import { useEffect, useState } from "react";
 import { messageOf } from "../../../protocol/refusal.ts";
 import type { WebListing } from "../../../protocol/web.ts";
 import { useWatched } from "../parts/observable.ts";
-import type { Page } from "./app.tsx";
+import type { Page } from "./page.ts";
 
 const POLL_MS = { visible: 2000, hidden: 5000 };
 /** Lets typing settle, and lets a conversation's own history load first. */

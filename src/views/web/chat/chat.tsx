@@ -1,7 +1,7 @@
 import { type ReactNode, useEffect, useState } from "react";
 import { activityOf } from "../../../protocol/state.ts";
-import type { Page } from "../app/app.tsx";
 import type { Attention } from "../app/attention.ts";
+import type { Page } from "../app/page.ts";
 import { Connection } from "../connection/connection.ts";
 import { Dock } from "../dock/dock.tsx";
 import { Panel, type PanelName } from "../panels/panel.tsx";

@@ -1,6 +1,6 @@
 import type { ReactNode } from "react";
-import type { ViewInfo } from "../../../protocol/state.ts";
-import type { Page } from "../app/app.tsx";
+import type { ViewInfo } from "../../../protocol/views.ts";
+import type { Page } from "../app/page.ts";
 import type { PanelName } from "../panels/panel.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { Menu } from "../parts/menu.tsx";

@@ -1,9 +1,9 @@
 import { type ReactNode, useState } from "react";
+import { counted } from "../../../protocol/amounts.ts";
 import type { ApprovalAnswer } from "../../../protocol/requests.ts";
 import type { Approval } from "../../../protocol/state.ts";
 import { visible } from "../../../protocol/visible.ts";
 import { useDialogue } from "../chat/context.ts";
-import { counted } from "../parts/words.ts";
 import { Diff } from "../text/diff.tsx";
 import { PlainText } from "../text/plain-text.tsx";
 import { Answer, Card, KeyHint } from "./card.tsx";

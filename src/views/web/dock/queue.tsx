@@ -1,10 +1,10 @@
 import type { ReactNode } from "react";
+import { counted } from "../../../protocol/amounts.ts";
 import { isCommand } from "../../../protocol/outcome.ts";
 import type { QueuedPrompt } from "../../../protocol/state.ts";
 import { useConversation, useDialogue } from "../chat/context.ts";
 import { IconButton } from "../parts/icon.tsx";
 import { useWatched } from "../parts/observable.ts";
-import { counted } from "../parts/words.ts";
 import type { Writing } from "./writing.ts";
 
 /** The prompts that wait: in the host's queue, or on their way there. */

@@ -1,7 +1,7 @@
 import type { ReactNode } from "react";
+import { counted } from "../../../protocol/amounts.ts";
 import { useConversation, useDialogue } from "../chat/context.ts";
 import { percentUsed } from "../panels/context-picture.tsx";
-import { counted } from "../parts/words.ts";
 
 const MODES = [
   { value: "ask", label: "Ask first", summary: "unless it only reads the workspace, or is granted" },

@@ -1,7 +1,7 @@
 import { memo, type ReactNode, useMemo, useState } from "react";
+import { counted } from "../../../protocol/amounts.ts";
 import { type DiffLine, diffLines } from "../../../protocol/diff-lines.ts";
 import { visible } from "../../../protocol/visible.ts";
-import { counted } from "../parts/words.ts";
 
 const LINES_AT_ONCE = 500;
 const SIGNS = { added: "+", removed: "-", context: " " };

@@ -1,0 +1,15 @@
+import type { HostStatus } from "../protocol/requests.ts";
+import { activityOf, type ConversationState, messageCount } from "../protocol/state.ts";
+
+export function statusOf(state: ConversationState): HostStatus {
+  const { id, views, settings, history } = state;
+  return {
+    conversation: id,
+    pid: process.pid,
+    activity: activityOf(state),
+    views,
+    workspace: settings.workspace,
+    title: settings.title,
+    messages: messageCount(history),
+  };
+}

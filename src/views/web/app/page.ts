@@ -1,0 +1,10 @@
+import type { Server } from "../connection/server.ts";
+import type { Attention } from "./attention.ts";
+import type { Router } from "./router.ts";
+
+/** What lasts as long as the page. */
+export interface Page {
+  server: Server;
+  router: Router;
+  attention: Attention;
+}
