@@ -4,6 +4,7 @@ import { Refusal } from "../protocol/refusal.ts";
 import { providers } from "./providers/index.ts";
 import { local } from "./providers/local.ts";
 import type { Provider } from "./providers/provider.ts";
+import type { Endpoint } from "./wires/wire.ts";
 
 export interface ModelSources {
   lookup: Lookup;
@@ -18,17 +19,6 @@ export interface Account extends Provider {
   /** Where the user sets each, for messages. */
   keyPlace: string;
   addressPlace: string;
-}
-
-/** Where requests go, and with what. */
-export interface Endpoint {
-  /** The provider, as a message names it. */
-  label: string;
-  address: URL;
-  key: string | undefined;
-  keyPlace: string;
-  addressPlace: string;
-  proxy: string | undefined;
 }
 
 export function accountsOf({ lookup, providers: entries }: ModelSources): Account[] {

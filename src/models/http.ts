@@ -3,10 +3,9 @@ import { createParser } from "eventsource-parser";
 import { build } from "../protocol/build.ts";
 import { isTooDeep, tryJson } from "../protocol/json.ts";
 import { limits } from "../protocol/limits.ts";
-import type { Endpoint } from "./endpoint.ts";
 import { ProviderError } from "./failure.ts";
 import { ModelFailure } from "./model.ts";
-import type { Reader } from "./wires/wire.ts";
+import type { Endpoint, Reader } from "./wires/wire.ts";
 
 export interface Outgoing {
   path: string;

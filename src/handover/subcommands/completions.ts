@@ -1,6 +1,6 @@
 import { Argument, type Command, type Option } from "commander";
 import { shellQuote } from "../../protocol/command-lines.ts";
-import type { Subcommand } from "./index.ts";
+import type { Subcommand } from "./subcommand.ts";
 
 const writers: Record<string, (program: Command) => string> = { bash, zsh, fish };
 

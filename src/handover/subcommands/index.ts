@@ -1,18 +1,9 @@
 import { Command } from "commander";
-import type { Site } from "../../client/site.ts";
 import { completions } from "./completions.ts";
 import { ls } from "./ls.ts";
 import { ps } from "./ps.ts";
 import { stop } from "./stop.ts";
-
-export interface SubcommandContext {
-  site: Site;
-  print(rows: string[][]): void;
-  /** The specs of the three programs. */
-  programs(): Promise<Command[]>;
-}
-
-export type Subcommand = (command: Command, context: SubcommandContext) => Command;
+import type { Subcommand, SubcommandContext } from "./subcommand.ts";
 
 const subcommands: Record<string, Subcommand> = { ls, ps, stop, completions };
 

@@ -1,7 +1,7 @@
 import { listConversations } from "../../client/conversations.ts";
 import { listingRows } from "../../protocol/listing.ts";
 import { positiveInteger } from "../flags.ts";
-import type { Subcommand } from "./index.ts";
+import type { Subcommand } from "./subcommand.ts";
 
 export const ls: Subcommand = (command, { site: { places }, print }) =>
   command

@@ -2,7 +2,7 @@ import { hostStatus, recordedConversations } from "../../client/hosts.ts";
 import { hostRecords } from "../../client/records.ts";
 import { abbreviateHome, type Places } from "../../config/places.ts";
 import type { Activity } from "../../protocol/state.ts";
-import type { Subcommand } from "./index.ts";
+import type { Subcommand } from "./subcommand.ts";
 
 const STATES: Record<Activity, string> = { idle: "idle", working: "working", approval: "needs approval" };
 

@@ -1,7 +1,7 @@
 import { recordedConversations, stopHost } from "../../client/hosts.ts";
 import { stopStartedServer } from "../../client/server-record.ts";
 import { Refusal } from "../../protocol/refusal.ts";
-import type { Subcommand } from "./index.ts";
+import type { Subcommand } from "./subcommand.ts";
 
 export const stop: Subcommand = (command, { site: { places }, print }) =>
   command

@@ -1,9 +1,19 @@
 import type { Usage } from "../../protocol/message.ts";
-import type { Endpoint } from "../endpoint.ts";
 import type { Part, Prompt } from "../history/prompt.ts";
 import type { ModelRequest } from "../model.ts";
 import type { ReplySoFar } from "../reply/so-far.ts";
 import type { ModelSpec } from "../spec.ts";
+
+/** Where requests go, and with what. */
+export interface Endpoint {
+  /** The provider, as a message names it. */
+  label: string;
+  address: URL;
+  key: string | undefined;
+  keyPlace: string;
+  addressPlace: string;
+  proxy: string | undefined;
+}
 
 /** One model at one address. */
 export interface Target {
