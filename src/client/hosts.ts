@@ -1,43 +1,32 @@
-import type { Places } from "../config/places.ts";
-import { ConnectionCut, Peer } from "../protocol/peer.ts";
-import type { HostStatus } from "../protocol/requests.ts";
-import { connectToHost } from "./connect.ts";
-import { hostRecords } from "./records.ts";
+import type { LineChannel } from "../protocol/lines.ts";
+import type { DialMode } from "../protocol/link.ts";
+import type { HostLaunch, HostStatus } from "../protocol/requests.ts";
 
-/** `null` when the conversation has no host. A frozen one is refused. */
-export async function hostStatus(places: Places, id: string): Promise<HostStatus | null> {
-  const channel = await connectToHost(places, id);
-  if (!channel) return null;
-  const peer = new Peer(channel, {});
-  const status = await peer.request<HostStatus>("host/status", {}).catch(() => null);
-  peer.close();
-  return status;
+export type Launch = Omit<HostLaunch, "source" | "cwd">;
+
+export interface ListedHost {
+  conversation: string;
+  /** For people to read. Only the conversation names a host to `Hosts`. */
+  pid: number;
+  /** `null` when the host does not answer. */
+  status: HostStatus | null;
 }
 
-/** The conversations that have a host's record, in order. */
-export function recordedConversations(places: Places): string[] {
-  return [...new Set(hostRecords(places).map(({ conversation }) => conversation))].sort();
+export interface ListOptions {
+  /** Lists this conversation's host alone. */
+  only?: string;
+  /** A host that takes longer is listed as not answering. */
+  patienceMs?: number;
 }
 
-/** The hosts that answer. */
-export async function liveHosts(places: Places): Promise<HostStatus[]> {
-  const statuses = await Promise.all(
-    recordedConversations(places).map((id) => hostStatus(places, id).catch(() => null)),
-  );
-  return statuses.filter((status) => status !== null);
-}
-
-/** Resolves once the lock is free; `false` when there was no host. */
-export async function stopHost(places: Places, id: string, reason: "stop" | "released"): Promise<boolean> {
-  const channel = await connectToHost(places, id);
-  if (!channel) return false;
-  const peer = new Peer(channel, {});
-  try {
-    await peer.request("host/stop", { reason });
-  } catch (error) {
-    if (!(error instanceof ConnectionCut)) throw error;
-  } finally {
-    peer.close();
-  }
-  return true;
+/** The hosts of one machine. */
+export interface Hosts {
+  /** Connects to a conversation's host. The signal gives up a dial that has not connected, which rejects with its reason. */
+  dial(launch: Launch, mode: DialMode, signal?: AbortSignal): Promise<LineChannel>;
+  /** In the order of their conversations. */
+  list(options?: ListOptions): Promise<ListedHost[]>;
+  /** Reports the hosts that answer: soon, without waiting for a frozen one, and then at each change. */
+  watch(report: (hosts: HostStatus[]) => void, signal: AbortSignal): void;
+  /** Resolves once the conversation's lock is free; `false` when there was no host. */
+  stop(conversation: string, reason: "stop" | "released"): Promise<boolean>;
 }

@@ -1,10 +1,16 @@
+import type { Site } from "../config/site.ts";
 import { type DialMode, Link } from "../protocol/link.ts";
 import type { ViewKind } from "../protocol/views.ts";
-import { dialHost, type Launch } from "./dial.ts";
-import type { Site } from "./site.ts";
+import { dialCurrentHost } from "./current-host.ts";
+import type { Hosts, Launch } from "./hosts.ts";
 
 /** Attaches a view. The launch's settings apply once, to a new host or a live one, and never to a later one. */
-export async function openLink(site: Site, launch: Launch, kind: ViewKind, mode: DialMode = "open"): Promise<Link> {
+export async function openLink(
+  { site, hosts }: { site: Site; hosts: Hosts },
+  launch: Launch,
+  kind: ViewKind,
+  mode: DialMode = "open",
+): Promise<Link> {
   const { conversation, settings = {} } = launch;
   let next = launch;
   const link = await Link.open(
@@ -12,8 +18,8 @@ export async function openLink(site: Site, launch: Launch, kind: ViewKind, mode:
       conversation,
       kind,
       cwd: site.cwd,
-      async dial(dialMode) {
-        const channel = await dialHost(site, next, dialMode);
+      async dial(dialMode, signal) {
+        const channel = await dialCurrentHost(hosts, next, dialMode, signal);
         next = { conversation, expect: "existing" };
         return channel;
       },

@@ -1,5 +1,5 @@
 import { createHmac } from "node:crypto";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { isIPv4 } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -11,6 +11,8 @@ import { lockHolder } from "../store/lock.ts";
 export interface ServerRecord {
   pid: number;
   url: string;
+  /** The address that the server listens on, which may be a wildcard. */
+  host?: string;
   /** A secret of this one process. It proves itself with it, and accepts it in place of the token. */
   key: string;
   /** A terminal started it, for `/restart web`. */
@@ -63,7 +65,11 @@ export async function stopStartedServer(places: Places): Promise<boolean> {
   process.kill(record.pid, "SIGTERM");
   const deadline = Date.now() + STOP_WAIT_MS;
   while (lockHolder(places.runtime) === record.pid) {
-    if (Date.now() > deadline) process.kill(record.pid, "SIGKILL");
+    if (Date.now() > deadline) {
+      // A parked terminal takes a record that is left behind for a crash, and starts the server again.
+      rmSync(serverRecordFile(places), { force: true });
+      process.kill(record.pid, "SIGKILL");
+    }
     await sleep(25);
   }
   return true;

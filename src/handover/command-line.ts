@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
-import type { Site } from "../client/site.ts";
 import { parseAllowHosts } from "../config/allow-hosts.ts";
 import { expandHome } from "../config/places.ts";
+import type { Site } from "../config/site.ts";
 import type { SettingsChange } from "../protocol/requests.ts";
 import type { TerminalKind } from "../protocol/views.ts";
 import { type Flags, flagSpec, ViewFlag } from "./flags.ts";
@@ -35,7 +35,7 @@ export function commandLineFor(
 }
 
 /** What the flags change in the conversation. */
-export function settingsFrom(flags: Flags, site: Site): SettingsChange {
+export function settingsFrom(flags: Flags, site: Site, isScript: boolean): SettingsChange {
   const { model, effort, stream, tools, toolFormat, system, workspace, agentPath, allowHosts } = flags;
   const absolute = (path: string): string => resolve(site.cwd, expandHome(path, site.places.home));
   return {
@@ -49,7 +49,7 @@ export function settingsFrom(flags: Flags, site: Site): SettingsChange {
     agentPath: agentPath === undefined ? undefined : absolute(agentPath),
     allowHosts: allowHosts === undefined ? undefined : parseAllowHosts(allowHosts),
     // A script approves its own turns, and leaves the mode alone.
-    approvalMode: flags.confirm === false && site.source !== "script" ? "auto" : undefined,
+    approvalMode: flags.confirm === false && !isScript ? "auto" : undefined,
   };
 }
 

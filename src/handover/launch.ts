@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
 import { generateId, newestConversation } from "../client/conversations.ts";
-import type { Launch } from "../client/dial.ts";
+import type { Hosts, Launch } from "../client/hosts.ts";
 import { openLink } from "../client/open.ts";
-import type { Site } from "../client/site.ts";
 import { expandHome } from "../config/places.ts";
+import type { Site } from "../config/site.ts";
 import { build } from "../protocol/build.ts";
 import type { Link } from "../protocol/link.ts";
 import { isCommand, shellCommandOf } from "../protocol/outcome.ts";
@@ -30,14 +30,20 @@ export interface Views {
 }
 
 /** From a command line to an exit code. */
-export async function launch(kind: TerminalKind, argv: string[], terminalSite: Site, views: Views): Promise<number> {
+export async function launch(
+  kind: TerminalKind,
+  argv: string[],
+  site: Site,
+  hosts: Hosts,
+  views: Views,
+): Promise<number> {
   const supervised = takeSupervision();
   const { flags, prompts: typed } = readCommandLine(kind, argv);
   if (flags.versionJson) {
     console.log(JSON.stringify({ name: "segue", version: build.version }));
     return 0;
   }
-  const obstacle = kind === "tui" ? tuiObstacle(terminalSite.env) : null;
+  const obstacle = kind === "tui" ? tuiObstacle(site.env) : null;
   if (obstacle) throw new Refusal("unavailable", obstacle);
 
   const unattended = !process.stdin.isTTY && !supervised;
@@ -50,13 +56,12 @@ export async function launch(kind: TerminalKind, argv: string[], terminalSite: S
   if (!script && flags.maxSteps)
     throw new Refusal("invalid", "--max-steps needs -n. GPTME_MAX_STEPS limits every turn.");
 
-  const site: Site = { ...terminalSite, source: script ? "script" : "terminal" };
-  const target: Launch = { ...chooseConversation(kind, flags, site), settings: settingsFrom(flags, site) };
+  const target: Launch = { ...chooseConversation(kind, flags, site), settings: settingsFrom(flags, site, script) };
   if (script) return views.runScript({ site, launch: target, prompts, flags });
 
   // The host starts while the view loads.
   const [link, runTerminal] = await Promise.all([
-    openLink(site, target, kind, supervised ? "recover" : "open"),
+    openLink({ site, hosts }, target, kind, supervised ? "recover" : "open"),
     new Promise(setImmediate).then(() => views.loadTerminal(kind)),
   ]);
   let shown = link;
@@ -72,12 +77,13 @@ export async function launch(kind: TerminalKind, argv: string[], terminalSite: S
   };
   const end = await runTerminal({
     site,
+    hosts,
     link: follow(link),
     kind,
     flags,
     prompts,
     openConversation: async (id) =>
-      follow(await openLink(site, { conversation: id, expect: "existing" }, shown.view.kind)),
+      follow(await openLink({ site, hosts }, { conversation: id, expect: "existing" }, shown.view.kind)),
   });
   shown.close();
   if (end.kind === "exit") return end.code;

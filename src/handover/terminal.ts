@@ -1,4 +1,5 @@
-import type { Site } from "../client/site.ts";
+import type { Hosts } from "../client/hosts.ts";
+import type { Site } from "../config/site.ts";
 import type { Link } from "../protocol/link.ts";
 import type { TerminalKind } from "../protocol/views.ts";
 
@@ -10,6 +11,7 @@ export interface LaunchPrompt {
 /** What a terminal's interfaces begin with. */
 export interface TerminalStart {
   site: Site;
+  hosts: Hosts;
   link: Link;
   kind: TerminalKind;
   /** Those of the first interface. Only `verbose` outlasts a switch. */

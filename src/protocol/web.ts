@@ -9,10 +9,14 @@ const conversation = (id: string): string => `${base}/conversations/${encodeURIC
  * All but `session` need `Authorization: Bearer`. A failure is a `WebFailure`.
  */
 export const webRoutes = {
-  /** POST `{code}`, the one-time code from a link's `#code=`, gives `{token}`. */
+  /** POST `{code, attempt?}`, with the one-time code from a link's `#code=`, gives `{token}`. */
   session: `${base}/session`,
   /** POST gives `{code}`. */
   codes: `${base}/codes`,
+  /** GET stays open while the server runs. Its body ends in a `ServerEnding`, unless the server dies. */
+  lifeline: `${base}/lifeline`,
+  /** A WebSocket, opened like `socket`, on which the server sends `ListingNews`. */
+  news: `${base}/news`,
   /** GET gives `WebDefaults`. */
   defaults: `${base}/defaults`,
   /** GET `?q=&limit=` gives `WebListing`. POST `{workspace?, model?}` makes a conversation and gives `{id}`. */
@@ -23,6 +27,7 @@ export const webRoutes = {
   file: (id: string, message: number, file: number): string => `${conversation(id)}/files/${message}/${file}`,
   /**
    * A WebSocket to the host, opened with the subprotocols of `socketProtocols`.
+   * The socket opens at once, and the first request waits for the host.
    * When the server cannot reach a host it fails the first request with the refusal, and closes.
    */
   socket: (id: string, mode: DialMode): string => `${conversation(id)}/socket?mode=${mode}`,
@@ -36,6 +41,12 @@ export function socketProtocols(token: string): string[] {
   const hex = Array.from(new TextEncoder().encode(token), (byte) => byte.toString(16).padStart(2, "0"));
   return [SOCKET_PROTOCOL, SOCKET_TOKEN_PREFIX + hex.join("")];
 }
+
+export type ServerEnding = "stopped" | "unused";
+
+/** `changed`: the list may differ from any that was asked for earlier. `alive` comes every `NEWS_BEAT_MS`. */
+export type ListingNews = "changed" | "alive";
+export const NEWS_BEAT_MS = 15_000;
 
 export interface WebFailure {
   error: string;

@@ -1,9 +1,11 @@
 import type { HttpBindings } from "@hono/node-server";
 import type { Context } from "hono";
-import type { Site } from "../client/site.ts";
+import type { Hosts } from "../client/hosts.ts";
+import type { Site } from "../config/site.ts";
 import type { SettingsChange } from "../protocol/requests.ts";
 import type { Settings } from "../protocol/state.ts";
 import type { Credentials } from "./credentials.ts";
+import type { Lifetime } from "./lifetime.ts";
 
 export interface KnownModel {
   id: string;
@@ -33,8 +35,10 @@ export interface AgentFacts {
 /** What every route works with. */
 export interface Services {
   site: Site;
+  hosts: Hosts;
   agent: AgentFacts;
   credentials: Credentials;
+  lifetime: Lifetime;
 }
 
 export interface HttpEnv {

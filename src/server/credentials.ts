@@ -35,8 +35,8 @@ function ownToken(places: Places): string {
 export class Credentials {
   readonly token: string;
   readonly key = newSecret(32);
-  /** When each code expires, by its digest, so that a look-up's time tells nothing about a code. */
-  readonly #codes = new Map<string, number>();
+  /** The codes by their digests, so that a look-up's time tells nothing about a code. */
+  readonly #codes = new Map<string, { expires: number; usedBy?: string }>();
 
   constructor(token: string) {
     this.token = token;
@@ -47,21 +47,21 @@ export class Credentials {
   }
 
   mintCode(now: number = Date.now()): string {
-    for (const [old, expires] of this.#codes) {
+    for (const [old, { expires }] of this.#codes) {
       if (expires > now) break;
       this.#codes.delete(old);
     }
     const code = newSecret(16);
-    this.#codes.set(digest(code).toString("hex"), now + CODE_LIFE_MS);
+    this.#codes.set(digest(code).toString("hex"), { expires: now + CODE_LIFE_MS });
     return code;
   }
 
-  /** Gives the token, once. */
-  redeem(code: string, now: number = Date.now()): string {
-    const entry = digest(code).toString("hex");
-    const expires = this.#codes.get(entry) ?? 0;
-    this.#codes.delete(entry);
-    if (expires > now) return this.token;
+  /** Gives the token, once. A page whose request timed out asks again with the same secret `attempt`. */
+  redeem(code: string, now: number = Date.now(), attempt: string = newSecret(16)): string {
+    const entry = this.#codes.get(digest(code).toString("hex"));
+    const asker = digest(attempt).toString("hex");
+    if (entry) entry.usedBy ??= asker;
+    if (entry && entry.expires > now && entry.usedBy === asker) return this.token;
     const cure = 'Type /restart web for a new one, or sign in with what "segue-server token" prints.';
     throw new Refusal("denied", `This link was used already, or is over ten minutes old. ${cure}`);
   }

@@ -1,31 +1,62 @@
-import type { Server } from "node:http";
+import type { Server, ServerResponse } from "node:http";
+import type { Socket } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ServerEnding } from "../protocol/web.ts";
 import type { ServerFlags } from "./flags.ts";
 
 const WATCH_EVERY_MS = 500;
+const FAREWELL_MS = 500;
 
-/** Resolves when the server should exit. Hosts are processes of their own, and go on. */
-export function untilDone(server: Server, { onDemand, exitOnParentDeath, watchPid }: ServerFlags): Promise<void> {
-  return new Promise((resolve) => {
-    const done = (): void => resolve();
-    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, done);
-    if (onDemand !== undefined) whenUnused(server, onDemand * 1000, done);
-    const parent = process.ppid;
-    if (exitOnParentDeath) setInterval(() => process.ppid !== parent && done(), WATCH_EVERY_MS);
-    if (watchPid) setInterval(() => !isRunning(watchPid) && done(), WATCH_EVERY_MS);
-  });
-}
+/** Decides when the server exits, and tells the terminals that hold a lifeline. Hosts are processes of their own, and go on. */
+export class Lifetime {
+  /** An open tab always holds a WebSocket. */
+  readonly #inUse = new Set<Socket>();
+  readonly #lifelines = new Set<(ending: ServerEnding) => Promise<unknown>>();
+  #unused: NodeJS.Timeout | undefined;
 
-/** An open tab holds a WebSocket, or keeps asking for the list. */
-function whenUnused(server: Server, ms: number, done: () => void): void {
-  let open = 0;
-  const timer = setTimeout(() => open === 0 && done(), ms);
-  server.on("connection", (socket) => {
-    open++;
-    socket.once("close", () => {
-      open--;
-      timer.refresh();
+  /** Resolves when the server should exit. */
+  async untilDone(server: Server, { onDemand, exitOnParentDeath, watchPid }: ServerFlags): Promise<void> {
+    const ending = await new Promise<ServerEnding>((resolve) => {
+      const stop = (): void => resolve("stopped");
+      for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.on(signal, stop);
+      if (onDemand !== undefined) this.#whenUnused(server, onDemand * 1000, () => resolve("unused"));
+      const parent = process.ppid;
+      if (exitOnParentDeath) setInterval(() => process.ppid !== parent && stop(), WATCH_EVERY_MS);
+      if (watchPid) setInterval(() => !isRunning(watchPid) && stop(), WATCH_EVERY_MS);
     });
-  });
+    await Promise.race([Promise.all([...this.#lifelines].map((tell) => tell(ending))), sleep(FAREWELL_MS)]);
+  }
+
+  /** The body of a response that lasts as long as the server, and does not count as use. */
+  lifeline(response: ServerResponse): ReadableStream<Uint8Array> {
+    if (response.socket) this.#release(response.socket);
+    const closed = new Promise((resolve) => response.once("close", resolve));
+    return new ReadableStream({
+      start: (body) => {
+        const tell = (ending: ServerEnding): Promise<unknown> => {
+          body.enqueue(Buffer.from(ending));
+          body.close();
+          return closed;
+        };
+        // The headers leave with the first bytes.
+        body.enqueue(Buffer.from("\n"));
+        if (!response.closed) this.#lifelines.add(tell);
+        response.once("close", () => this.#lifelines.delete(tell));
+      },
+    });
+  }
+
+  #whenUnused(server: Server, ms: number, done: () => void): void {
+    this.#unused = setTimeout(() => this.#inUse.size === 0 && done(), ms);
+    server.on("connection", (socket) => {
+      this.#inUse.add(socket);
+      socket.once("close", () => this.#release(socket));
+    });
+  }
+
+  #release(socket: Socket): void {
+    if (this.#inUse.delete(socket)) this.#unused?.refresh();
+  }
 }
 
 function isRunning(pid: number): boolean {

@@ -1,14 +1,15 @@
 import { renderUnicodeCompact } from "uqr";
+import { LocalHosts } from "../client/local/hosts.ts";
 import type { ServerStart } from "../client/server-record.ts";
-import type { Site } from "../client/site.ts";
 import { type Environment, findPlaces } from "../config/places.ts";
+import type { Site } from "../config/site.ts";
 import { messageOf } from "../protocol/refusal.ts";
 import { admissionOf, bindingOf, type Listening, listen, portsToTry } from "./address.ts";
 import { createHttpServer } from "./app.ts";
 import type { AgentFacts } from "./context.ts";
 import { Credentials, serverToken } from "./credentials.ts";
 import { type ServerFlags, serverSpec, type Task } from "./flags.ts";
-import { untilDone } from "./lifetime.ts";
+import { Lifetime } from "./lifetime.ts";
 import { RecordKeeper } from "./record.ts";
 import { openApiDocument } from "./v2/api.ts";
 
@@ -43,7 +44,7 @@ async function serve(flags: ServerFlags, { env, programs, agentFacts }: Given): 
   const places = findPlaces(env);
   const binding = bindingOf(flags, env);
   const admission = admissionOf(flags, env, binding);
-  const site: Site = { places, env: hostEnvironment(env, flags), cwd: process.cwd(), programs, source: "server" };
+  const site: Site = { places, env: hostEnvironment(env, flags), cwd: process.cwd(), programs };
   const agent = agentFacts(site);
   const { model, tools } = flags;
   if (model || tools) agentFacts({ ...site, env }).check({ model, tools: tools ? [tools] : undefined });
@@ -51,12 +52,14 @@ async function serve(flags: ServerFlags, { env, programs, agentFacts }: Given): 
   const keeper = new RecordKeeper(places);
   if (onDemand && !keeper.claim()) return tellTerminal({});
   const credentials = new Credentials(serverToken(places, env));
-  const server = createHttpServer({ site, agent, credentials }, admission, flags.verbose ?? false);
+  const hosts = new LocalHosts(site, { source: "server" });
+  const lifetime = new Lifetime();
+  const server = createHttpServer({ site, hosts, agent, credentials, lifetime }, admission, flags.verbose ?? false);
   const listening = await listen(server, binding.host, portsToTry(binding, onDemand));
-  const done = untilDone(server, flags);
+  const done = lifetime.untilDone(server, flags);
   // One request's stray promise must not end everyone's server.
   process.on("unhandledRejection", (error) => console.error(error));
-  keeper.keep({ pid: process.pid, url: listening.url, key: credentials.key, onDemand });
+  keeper.keep({ pid: process.pid, url: listening.url, host: binding.host, key: credentials.key, onDemand });
 
   if (env.GPTME_DISABLE_AUTH) console.error("GPTME_DISABLE_AUTH is ignored: this server always needs its token.");
   if (onDemand) tellTerminal({ warning: listening.publicUrl ? exposureWarning(listening.publicUrl) : undefined });

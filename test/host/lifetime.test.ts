@@ -1,8 +1,6 @@
 import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { dialHost } from "../../src/client/dial.ts";
-import { openLink } from "../../src/client/open.ts";
 import { build, PROTOCOL_VERSION } from "../../src/protocol/build.ts";
 import { Link } from "../../src/protocol/link.ts";
 import { Peer } from "../../src/protocol/peer.ts";
@@ -10,7 +8,7 @@ import { declareView } from "../../src/protocol/views.ts";
 import { lockHolder } from "../../src/store/lock.ts";
 import { gate } from "../support/model-server.ts";
 import { isAlive } from "../support/sandbox.ts";
-import { attach, command, converse, nextApproval, noticesOf, siteOf } from "../support/view.ts";
+import { attach, command, converse, hostsOf, nextApproval, noticesOf } from "../support/view.ts";
 import { createWorld, said, shellCall } from "../support/world.ts";
 
 const quickIdle = (sandbox) =>
@@ -153,7 +151,7 @@ test("a newer view has an older host replaced once it is idle, with its approval
 
 test("a handshake with another protocol version or conversation is refused, as are wrong parameters", async () => {
   const { sandbox } = await createWorld();
-  const peer = new Peer(await dialHost(siteOf(sandbox), { conversation: "c" }, "open"), {});
+  const peer = new Peer(await hostsOf(sandbox).dial({ conversation: "c" }, "open"), {});
   onTestFinished(() => peer.close());
   const hello = { protocol: PROTOCOL_VERSION, build: 0, conversation: "c", view: declareView("v", "cli") };
 
@@ -183,7 +181,7 @@ test("flags on attaching are announced to every view and wait for the turn, and 
 
 test("a view that stalls is not sent everything, and catches up with a snapshot", async () => {
   const { sandbox } = await createWorld();
-  const channel = await dialHost(siteOf(sandbox), { conversation: "c" }, "open");
+  const channel = await hostsOf(sandbox).dial({ conversation: "c" }, "open");
   const stalled = await Link.open({ conversation: "c", kind: "web", dial: async () => channel });
   onTestFinished(() => stalled.close());
   const writer = await attach(sandbox, "c");
@@ -215,7 +213,7 @@ test("a restart waits for the turn, and keeps the shell's directory and variable
   expect(await restarted).toEqual({ action: { type: "restart" } });
   view.close();
 
-  const next = await openLink(siteOf(sandbox), { conversation: "c" }, "cli", "recover");
+  const next = await attach(sandbox, "c", { mode: "recover" });
   onTestFinished(() => next.close());
   await expect.poll(() => other.state.history.messages.at(-1).content).toContain(`yes in ${sandbox.workspace}/sub`);
   expect(said(sandbox.log("c"))).toContain("assistant: Whole reply.");

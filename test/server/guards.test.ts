@@ -74,8 +74,8 @@ test("every route that is not declared open needs the token, and the UI's own ta
   ]);
 
   const headers = { cookie: `gptme_auth=${server.token}` };
-  const { codes, defaults, conversations, conversation, file } = webRoutes;
-  for (const path of [defaults, conversations, conversation("a"), file("a", 0, 0)]) {
+  const { codes, defaults, conversations, conversation, file, lifeline, news } = webRoutes;
+  for (const path of [defaults, conversations, conversation("a"), file("a", 0, 0), lifeline, news]) {
     expect((await raw(server, path, { headers })).status, path).toBe(401);
   }
   for (const path of [codes, conversations])

@@ -11,7 +11,7 @@ import { FolderLock, lockHolder } from "../../src/store/lock.ts";
 import { gate } from "../support/model-server.ts";
 import { createSandbox, freePort, isAlive } from "../support/sandbox.ts";
 import { startServer } from "../support/server.ts";
-import { attach, converse, siteOf } from "../support/view.ts";
+import { attach, converse, hostsOf, siteOf } from "../support/view.ts";
 import { createWorld } from "../support/world.ts";
 import { openTab } from "./support.ts";
 
@@ -41,6 +41,7 @@ async function createScene(env = {}) {
   function hand(more = {}) {
     const handing = handToWeb({
       site: siteOf(sandbox, more),
+      hosts: hostsOf(sandbox, more),
       link,
       say: (line) => lines.push(line),
       signal: givingUp.signal,
@@ -195,6 +196,7 @@ test("the user's running server is found whatever its port and token, is not sto
   await expect.poll(() => lines).toContain(`ssh -L ${port}:127.0.0.1:${port} -p 2222 me@192.0.2.2`);
   expect(lines).toContainEqual(expect.stringMatching(/^http:\S+\/chat\/my%20chat#code=\S+$/));
   const asked = ["GET /api/v2/version", "GET /", `GET /api/v2/conversations/${ID}`, `POST ${webRoutes.codes}`];
+  asked.push(`GET ${webRoutes.lifeline}`);
   await expect.poll(() => server.output.stderr).toBe(asked.map((line) => `${line} 200\n`).join(""));
   givingUp.abort(new Error("given up"));
   await expect(handing).rejects.toThrow("given up");

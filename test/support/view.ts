@@ -1,4 +1,5 @@
 import { expect, onTestFinished } from "vitest";
+import { LocalHosts } from "../../src/client/local/hosts.ts";
 import { openLink } from "../../src/client/open.ts";
 import { outputText } from "../../src/protocol/outcome.ts";
 import { dist } from "./sandbox.ts";
@@ -8,12 +9,14 @@ export const siteOf = (sandbox, env = {}) => ({
   env: { ...sandbox.env, ...env },
   cwd: sandbox.workspace,
   programs: dist,
-  source: "terminal",
 });
 
+export const hostsOf = (sandbox, env = {}) => new LocalHosts(siteOf(sandbox, env), { source: "terminal" });
+
 /** A view with no screen, attached to a real host. */
-export async function attach(sandbox, id, { kind = "cli", settings, env } = {}) {
-  const link = await openLink(siteOf(sandbox, env), { conversation: id, settings }, kind);
+export async function attach(sandbox, id, { kind = "cli", settings, env, mode } = {}) {
+  const reach = { site: siteOf(sandbox, env), hosts: hostsOf(sandbox, env) };
+  const link = await openLink(reach, { conversation: id, settings }, kind, mode);
   onTestFinished(() => link.close());
   return link;
 }

@@ -1,12 +1,11 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
-import { stopHost } from "../../src/client/hosts.ts";
 import { FolderLock } from "../../src/store/lock.ts";
 import { browserTest } from "../support/browser.ts";
 import { gate } from "../support/model-server.ts";
 import { startServer } from "../support/server.ts";
-import { attach, converse } from "../support/view.ts";
+import { attach, converse, hostsOf } from "../support/view.ts";
 import { promptsIn, shellCall } from "../support/world.ts";
 import { exchange, openWeb } from "./page.ts";
 
@@ -75,11 +74,11 @@ browserTest(
   async ({ page }) => {
     const web = await openWeb(page);
     await web.open("stopped");
-    await stopHost(web.sandbox.places, "stopped", "stop");
+    await hostsOf(web.sandbox).stop("stopped", "stop");
     await web.shows("This conversation was stopped.");
     await web.send("wake up");
     await web.shows("Echo: wake up");
-    await stopHost(web.sandbox.places, "stopped", "stop");
+    await hostsOf(web.sandbox).stop("stopped", "stop");
     await web.shows("This conversation was stopped.");
     await web.composer.fill("no host has this");
     await page.reload();
@@ -139,11 +138,7 @@ browserTest("the list searches, shows live state, badges the tab and notifies", 
       }
     };
   });
-  await page.clock.install();
-  const listed = (text) =>
-    expect
-      .poll(() => page.clock.fastForward(2000).then(() => page.getByRole("navigation").innerText()))
-      .toContain(text);
+  const listed = (text) => expect.poll(() => page.getByRole("navigation").innerText()).toContain(text);
   web.write("other", exchange("about giraffes", "Tall."), 'name = "Zoo"');
   web.write("ünï code", exchange("about trains", "Long."));
   await web.visit("/");

@@ -1,6 +1,6 @@
 import { type Layers, planChange, readLayers, type Surroundings } from "../../agent/settings.ts";
-import type { Site } from "../../client/site.ts";
 import { commands } from "../../commands/registry.ts";
+import type { Site } from "../../config/site.ts";
 import { reportFailure } from "../../handover/exit-code.ts";
 import { knownModels } from "../../models/catalog.ts";
 import { providers } from "../../models/providers/index.ts";

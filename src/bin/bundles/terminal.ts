@@ -1,6 +1,7 @@
 import type { Command } from "commander";
-import type { Site } from "../../client/site.ts";
+import { LocalHosts } from "../../client/local/hosts.ts";
 import { findPlaces } from "../../config/places.ts";
+import type { Site } from "../../config/site.ts";
 import { reportFailure } from "../../handover/exit-code.ts";
 import { flagSpec } from "../../handover/flags.ts";
 import { launch, type Views } from "../../handover/launch.ts";
@@ -43,20 +44,16 @@ export async function main(kind: TerminalKind, argv: string[], bundles: Bundles)
   };
   try {
     const { env } = process;
-    const site: Site = {
-      places: findPlaces(env),
-      env,
-      cwd: process.cwd(),
-      programs: bundles.folder,
-      source: "terminal",
-    };
+    const site: Site = { places: findPlaces(env), env, cwd: process.cwd(), programs: bundles.folder };
+    const hosts = new LocalHosts(site, { source: "terminal" });
     const context: SubcommandContext = {
       site,
+      hosts,
       print: (rows) => console.log(tableLines(rows.map((row) => row.map(visible))).join("\n")),
       programs: () => programSpecs(context),
     };
     const subcommand = kind === "cli" && subcommandSpecs(context).find((spec) => spec.name() === argv[0]);
-    if (!subcommand) return await launch(kind, argv, site, views);
+    if (!subcommand) return await launch(kind, argv, site, hosts, views);
     await subcommand.parseAsync(argv.slice(1), { from: "user" });
     return 0;
   } catch (error) {

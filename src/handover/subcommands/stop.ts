@@ -1,9 +1,8 @@
-import { recordedConversations, stopHost } from "../../client/hosts.ts";
 import { stopStartedServer } from "../../client/server-record.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import type { Subcommand } from "./subcommand.ts";
 
-export const stop: Subcommand = (command, { site: { places }, print }) =>
+export const stop: Subcommand = (command, { site: { places }, hosts, print }) =>
   command
     .description("stop a live conversation; its log stays")
     .argument("[name]")
@@ -11,7 +10,7 @@ export const stop: Subcommand = (command, { site: { places }, print }) =>
     .action(async (name: string | undefined, { all }: { all?: boolean }) => {
       if ((name === undefined) === !all) command.error("error: give a name, or --all");
       const stopOne = async (id: string): Promise<boolean> => {
-        const stopped = await stopHost(places, id, "stop");
+        const stopped = await hosts.stop(id, "stop");
         if (stopped) print([[`Stopped ${id}.`]]);
         return stopped;
       };
@@ -20,8 +19,9 @@ export const stop: Subcommand = (command, { site: { places }, print }) =>
         const hint = `"segue ps" lists those that are. To send these words as a prompt, write: segue -- stop …`;
         throw new Refusal("missing", `No conversation named ${name} is live. ${hint}`);
       }
-      // One that is frozen must not keep the others running.
-      const results = await Promise.allSettled(recordedConversations(places).map(stopOne));
+      // A frozen host must not keep the others running.
+      const live = await hosts.list({ patienceMs: 0 });
+      const results = await Promise.allSettled(live.map(({ conversation }) => stopOne(conversation)));
       if (await stopStartedServer(places)) print([["Stopped the server."]]);
       for (const result of results) if (result.status === "rejected") throw result.reason;
     });

@@ -2,10 +2,10 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { request as httpRequest, type IncomingMessage } from "node:http";
 import { CHALLENGE_HEADER, isLoopback, proofOf, savedToken } from "../../client/server-record.ts";
-import type { Site } from "../../client/site.ts";
+import type { Site } from "../../config/site.ts";
 import { tryJson } from "../../protocol/json.ts";
 import { messageOf, Refusal } from "../../protocol/refusal.ts";
-import { webRoutes } from "../../protocol/web.ts";
+import { type ServerEnding, webRoutes } from "../../protocol/web.ts";
 import type { Target } from "./find-server.ts";
 
 const WAIT_MS = 2000;
@@ -16,6 +16,7 @@ export interface CheckedServer {
   url: string;
   isSegue: boolean;
   token: string | null;
+  target: Target;
 }
 
 /** With no answer, the status is 0. `outcome` says what happened, for a message. */
@@ -63,7 +64,7 @@ export async function checkServer(site: Site, target: Target, id: string, signal
     const cure = `It must keep its logs in ${site.places.logs}.`;
     throw new Refusal("missing", `The server at ${url} cannot see the conversation ${id} (${seen.outcome}). ${cure}`);
   }
-  return { url, isSegue: segue !== undefined, token };
+  return { url, isSegue: segue !== undefined, token, target };
 }
 
 /** A code for the link, which other users can read on the browser's command line. */
@@ -76,22 +77,50 @@ export async function mintCode({ url, token }: CheckedServer, signal: AbortSigna
   );
 }
 
+/** Resolves when the server ends, or the connection to it is `cut`. `unknown`: this server offers no lifeline. */
+export async function holdLifeline(
+  { url, token }: CheckedServer,
+  signal: AbortSignal,
+): Promise<ServerEnding | "cut" | "unknown"> {
+  try {
+    const { response, text } = await exchange("GET", url + webRoutes.lifeline, bearer(token), signal);
+    const { statusCode = 0 } = response;
+    const ending = text.trim();
+    if (ending === "stopped" || ending === "unused") return ending;
+    // From 500 on, a proxy answers for a server that has gone.
+    return statusCode < 500 && (statusCode !== 200 || ending !== "") ? "unknown" : "cut";
+  } catch {
+    signal.throwIfAborted();
+    return "cut";
+  }
+}
+
 function bearer(token: string | null): Record<string, string> {
   return token ? { authorization: `Bearer ${token}` } : {};
 }
 
 /** Follows no redirect and uses no proxy, so the token goes where it was meant to. */
-async function ask(method: string, url: string, headers: Record<string, string>, signal: AbortSignal): Promise<Answer> {
+async function exchange(
+  method: string,
+  url: string,
+  headers: Record<string, string>,
+  signal: AbortSignal,
+): Promise<{ response: IncomingMessage; text: string }> {
   const request = url.startsWith("https:") ? (await import("node:https")).request : httpRequest;
+  const sent = request(url, { method, headers, agent: false, signal });
+  const [response] = (await once(sent.on("error", () => {}).end(), "response")) as [IncomingMessage];
+  let text = "";
+  for await (const chunk of response.setEncoding("utf8")) {
+    text += chunk;
+    if (text.length > MOST_BYTES_READ) break;
+  }
+  return { response, text };
+}
+
+async function ask(method: string, url: string, headers: Record<string, string>, signal: AbortSignal): Promise<Answer> {
   const timeout = AbortSignal.timeout(WAIT_MS);
   try {
-    const sent = request(url, { method, headers, agent: false, signal: AbortSignal.any([signal, timeout]) });
-    const [response] = (await once(sent.on("error", () => {}).end(), "response")) as [IncomingMessage];
-    let text = "";
-    for await (const chunk of response.setEncoding("utf8")) {
-      text += chunk;
-      if (text.length > MOST_BYTES_READ) break;
-    }
+    const { response, text } = await exchange(method, url, headers, AbortSignal.any([signal, timeout]));
     const { statusCode: status = 0, headers: got } = response;
     const value = tryJson(text);
     const json = typeof value === "object" ? (value as Answer["json"]) : null;

@@ -3,9 +3,9 @@ import { closeSync, existsSync, openSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { readServerRecord, type ServerStart } from "../../client/server-record.ts";
-import type { Site } from "../../client/site.ts";
+import { readServerRecord, type ServerRecord, type ServerStart } from "../../client/server-record.ts";
 import { openRuntime } from "../../config/places.ts";
+import type { Site } from "../../config/site.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 
 const UNUSED_SECONDS = 30 * 60;
@@ -19,18 +19,36 @@ export interface Target {
   named: boolean;
   /** That of the recorded server. It is sent only to a server that has proved that it knows it. */
   key?: string;
+  /** Where a server that a terminal started listens. The user's own server has none. */
+  onDemand?: { host: string; port: string };
 }
 
 /** The server that `GPTME_SERVER_URL` names, else the user's running one, else a new one. It sends no request. */
 export async function findServer(site: Site, say: (line: string) => void, signal: AbortSignal): Promise<Target> {
-  const { places, env } = site;
-  let record = readServerRecord(places);
-  const named = env.GPTME_SERVER_URL?.trim();
-  if (named) return { url: baseUrl(named), named: true, key: record?.key };
+  const named = site.env.GPTME_SERVER_URL?.trim();
+  if (!named) return runningServer(site, [], say, signal);
+  const url = baseUrl(named);
+  const record = readServerRecord(site.places);
+  return { url, named: true, key: record?.key, onDemand: record?.url === url ? targetOf(record).onDemand : undefined };
+}
 
+/** Starts a server in place of one that died, unless another terminal has done so. */
+export function startServerAgain(site: Site, { onDemand }: Target, signal: AbortSignal): Promise<Target> {
+  const address = onDemand ? [`--host=${onDemand.host}`, `--port=${onDemand.port}`] : [];
+  return runningServer(site, address, () => {}, signal);
+}
+
+async function runningServer(
+  site: Site,
+  flags: string[],
+  say: (line: string) => void,
+  signal: AbortSignal,
+): Promise<Target> {
+  const { places } = site;
+  let record = readServerRecord(places);
   for (let starts = 0; !record; starts++) {
-    if (starts === MOST_STARTS) throw new Refusal("unavailable", `segue-server did not start. See ${logFile(site)}.`);
-    const { failure, warning } = await startServer(site);
+    if (starts === MOST_STARTS) throw new Refusal("unavailable", `segue-server did not start. See ${serverLog(site)}.`);
+    const { failure, warning } = await startServer(site, flags);
     if (failure)
       throw new Refusal("unavailable", `${failure} To use a server that runs already, set GPTME_SERVER_URL.`);
     if (warning) say(warning);
@@ -40,7 +58,12 @@ export async function findServer(site: Site, say: (line: string) => void, signal
       await sleep(50, undefined, { signal });
     }
   }
-  return { url: record.url, named: false, key: record.key };
+  return targetOf(record);
+}
+
+function targetOf({ url, host, key, onDemand }: ServerRecord): Target {
+  const { hostname, port } = new URL(url);
+  return { url, named: false, key, onDemand: onDemand ? { host: host ?? hostname, port: port || "80" } : undefined };
 }
 
 function baseUrl(text: string): string {
@@ -53,9 +76,10 @@ function baseUrl(text: string): string {
 }
 
 /** In a session of its own, holding nothing of the terminal's. */
-function startServer(site: Site): Promise<ServerStart> {
-  const errors = openSync(logFile(site), "a", 0o600);
-  const server = spawn(process.execPath, [join(site.programs, "segue-server.cjs"), `--on-demand=${UNUSED_SECONDS}`], {
+function startServer(site: Site, flags: string[]): Promise<ServerStart> {
+  const errors = openSync(serverLog(site), "a", 0o600);
+  const program = join(site.programs, "segue-server.cjs");
+  const server = spawn(process.execPath, [program, `--on-demand=${UNUSED_SECONDS}`, ...flags], {
     cwd: existsSync(site.cwd) ? site.cwd : "/",
     env: site.env,
     detached: true,
@@ -64,7 +88,7 @@ function startServer(site: Site): Promise<ServerStart> {
   closeSync(errors);
   server.unref();
   return new Promise((resolve) => {
-    let failure = `segue-server did not start. See ${logFile(site)}.`;
+    let failure = `segue-server did not start. See ${serverLog(site)}.`;
     server.on("error", (error) => resolve({ failure: `segue-server did not start: ${error.message}.` }));
     server.on("close", () => resolve({ failure }));
     if (!server.stdout) return;
@@ -78,6 +102,6 @@ function startServer(site: Site): Promise<ServerStart> {
   });
 }
 
-function logFile({ places }: Site): string {
+export function serverLog({ places }: Site): string {
   return join(openRuntime(places), "server.log");
 }

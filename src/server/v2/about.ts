@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { deleteCookie, setCookie } from "hono/cookie";
-import { liveHosts } from "../../client/hosts.ts";
 import { CHALLENGE_HEADER, proofOf } from "../../client/server-record.ts";
 import { abbreviateHome } from "../../config/places.ts";
 import { loadProjectConfig } from "../../config/project.ts";
@@ -128,12 +127,12 @@ function userSettings(api: Api): object {
   };
 }
 
-async function describeSessions({ site: { places }, agent, sessions }: Api): Promise<{ generating: boolean }[]> {
-  const hosts = await liveHosts(places);
+async function describeSessions({ site: { places }, hosts, agent, sessions }: Api): Promise<{ generating: boolean }[]> {
+  const live = await hosts.list();
   const all = sessions.all();
   const factsOf = (id: string): { generating: boolean } & Record<string, unknown> => ({
     conversation_id: id,
-    generating: hosts.some(({ conversation, activity }) => conversation === id && activity === "working"),
+    generating: live.some(({ conversation, status }) => conversation === id && status?.activity === "working"),
     message_count: orElse(0, () => readLog(folderOf(places, id)).messages.length),
     model: orElse(null, () => agent.settings(folderOf(places, id)).model),
   });

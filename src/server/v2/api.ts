@@ -29,7 +29,7 @@ export function openApiDocument(): object {
 /** gptme's HTTP API. It reads from the disk, and makes every change through the conversation's host. */
 export function addApi(app: Hono<HttpEnv>, services: Services): void {
   const sessions = new Sessions();
-  const api: Api = { ...services, sessions, feeds: new Feeds(services.site, sessions) };
+  const api: Api = { ...services, sessions, feeds: new Feeds(services.site.places, services.hosts, sessions) };
   const signedIn = requireToken(services.credentials, fromCookie, fromQuery);
 
   for (const route of routes) {

@@ -1,11 +1,9 @@
 import { resolve } from "node:path";
 import * as z from "zod/mini";
-import { dialHost } from "../../client/dial.ts";
-import { hostStatus } from "../../client/hosts.ts";
-import type { Site } from "../../client/site.ts";
 import { parseAllowHosts } from "../../config/allow-hosts.ts";
 import { canonical, isInside } from "../../config/paths.ts";
 import { expandHome } from "../../config/places.ts";
+import type { Site } from "../../config/site.ts";
 import { limits, refuseOver } from "../../protocol/limits.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import type { HostLaunch } from "../../protocol/requests.ts";
@@ -47,14 +45,14 @@ export const conversationRoutes: Route[] = [
     path: CONVERSATION,
     summary: "Make a conversation",
     body: createBody,
-    async handle({ site, sessions }, { c, body }) {
+    async handle({ site, hosts, sessions }, { c, body }) {
       const id = c.req.param("id") ?? "";
       const launch = {
         conversation: id,
         expect: "new",
         ...beginningOf(site, folderOf(site.places, id), body),
       } as const;
-      (await dialHost(site, launch, "open")).close();
+      (await hosts.dial(launch, "open")).close();
       return { status: "ok", conversation_id: id, session_id: sessions.create(id, body.auto_confirm ?? false).id };
     },
   }),
@@ -64,13 +62,13 @@ export const conversationRoutes: Route[] = [
     summary: "Read a conversation, or the page of its log that ends before an index",
     tagged: true,
     query: z.object({ limit: z.optional(wholeNumber(1)), before: z.optional(wholeNumber(0)) }),
-    async handle({ site, sessions }, { c, query: { limit, before } }) {
+    async handle({ site, hosts, sessions }, { c, query: { limit, before } }) {
       const { places } = site;
       const { id, folder } = existingConversation(c, places);
       // Even a page comes with every branch whole, which can take longer than a handover's check waits.
       if (c.req.header("prefer") === "return=minimal") return { id };
       const session = sessions.of(id).at(-1);
-      const status = session && (await hostStatus(places, id).catch(() => null));
+      const status = session && (await hosts.list({ only: id }).catch(() => []))[0]?.status;
       const agentPath = orElse(undefined, () => readChatConfig(places, folder).agentPath);
       const whole = {
         ...apiConversation(places, folder, readLog(folder).messages),

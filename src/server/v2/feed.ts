@@ -1,6 +1,8 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
-import type { Site } from "../../client/site.ts";
+import type { Hosts } from "../../client/hosts.ts";
+import { watchFolder } from "../../client/watch-folder.ts";
+import type { Places } from "../../config/places.ts";
 import { type DialMode, Link, type LinkUpdate } from "../../protocol/link.ts";
 import { type Channel, ConnectionCut } from "../../protocol/peer.ts";
 import { isRefusal, messageOf, Refusal } from "../../protocol/refusal.ts";
@@ -13,7 +15,8 @@ import { Narrator } from "./narrator.ts";
 import type { Sessions } from "./sessions.ts";
 import { apiConfig } from "./shapes.ts";
 
-const LOOK_EVERY_MS = 200;
+/** Lets a program finish a run of writes, such as the replacement of the log. */
+const SETTLE_MS = 50;
 
 /** The API's one view of a conversation. It follows whatever host there is, and starts one only for a change. */
 export class Feed {
@@ -22,27 +25,29 @@ export class Feed {
   closed = false;
   /** The turn that a client's step began. */
   ownTurn: string | null = null;
-  readonly #site: Site;
+  readonly #hosts: Hosts;
   readonly #id: string;
   readonly #folder: string;
   readonly #sessions: Sessions;
+  readonly #closing = new AbortController();
   #link: Link | null = null;
   #tail: Promise<unknown> = Promise.resolve();
   #timer: NodeJS.Timeout | undefined;
+  #awaitsHost = false;
   #logVersion: string;
   #lostAt = 0;
   #quiet = false;
   #title: string | null = null;
 
-  constructor(site: Site, id: string, sessions: Sessions) {
-    this.#site = site;
+  constructor(places: Places, hosts: Hosts, id: string, sessions: Sessions) {
+    this.#hosts = hosts;
     this.#id = id;
-    this.#folder = folderOf(site.places, id);
+    this.#folder = folderOf(places, id);
     this.#sessions = sessions;
     this.#logVersion = this.#versionOfLog();
     this.audience = new Audience();
-    this.narrator = new Narrator(site.places, this.#folder, (event) => this.audience.tell(event));
-    this.#lookLater();
+    this.narrator = new Narrator(places, this.#folder, (event) => this.audience.tell(event));
+    watchFolder(this.#folder, () => this.#link || this.#lookSoon(), this.#closing.signal, 1);
   }
 
   /** `null` when there is no host. */
@@ -78,6 +83,7 @@ export class Feed {
 
   close(): void {
     this.closed = true;
+    this.#closing.abort();
     clearTimeout(this.#timer);
     this.#link?.close();
     this.audience.dismiss();
@@ -89,11 +95,12 @@ export class Feed {
       await this.#attach("join");
     } catch (error) {
       if (!isRefusal(error, "unavailable")) throw error;
+      this.#awaitHost();
       this.#readDisk();
     }
   }
 
-  /** A short script, or gptme, may come and go between two looks. */
+  /** A short script, or gptme, may write the log with no host to join. */
   #readDisk(): void {
     const version = this.#versionOfLog();
     if (version === "") this.#gone();
@@ -108,15 +115,36 @@ export class Feed {
     return stat ? `${stat.mtimeMs} ${stat.size}` : "";
   }
 
-  #lookLater(): void {
-    if (this.closed) return;
-    const again = (): void => this.#lookLater();
-    // What keeps a look from working is told to the next request.
-    this.#timer = setTimeout(() => this.inOrder(async () => {}).then(again, again), LOOK_EVERY_MS);
+  #lookSoon(): void {
+    this.#timer ??= setTimeout(() => {
+      this.#timer = undefined;
+      this.#look();
+    }, SETTLE_MS);
+  }
+
+  /** What keeps a look from working is told to the next request. */
+  #look(): void {
+    this.inOrder(async () => {}).catch(() => {});
+  }
+
+  /** The host that turns up is joined by a look, so that joining keeps its place among the requests. */
+  #awaitHost(): void {
+    if (this.#awaitsHost) return;
+    this.#awaitsHost = true;
+    this.#hosts.dial({ conversation: this.#id }, "await", this.#closing.signal).then(
+      (channel) => {
+        channel.close();
+        this.#awaitsHost = false;
+        this.#look();
+      },
+      () => {
+        this.#awaitsHost = false;
+      },
+    );
   }
 
   async #attach(mode: DialMode): Promise<Link> {
-    const link = await attachOnce(this.#id, () => dialPolitely(this.#site, this.#id, mode), mode);
+    const link = await attachOnce(this.#id, () => dialPolitely(this.#hosts, this.#id, mode), mode);
     if (this.closed) link.close();
     if (link.status.kind !== "live") {
       link.close();
@@ -189,6 +217,7 @@ export class Feed {
     if (turn) this.#tellError("The conversation's host ended during the turn. No tool call is run again.");
     this.audience.turnOver();
     if (closed?.reason === "deleted") this.#gone();
+    else this.#lookSoon();
   }
 
   #gone(): void {

@@ -48,7 +48,7 @@ function relay(host: LineChannel, socket: WebSocket): void {
 }
 
 /** A phone that went to sleep closes nothing, and would stay among the views. Pings also keep proxies from timing out. */
-function dropWhenSilent(socket: WebSocket): void {
+export function dropWhenSilent(socket: WebSocket): void {
   let missed = 0;
   const timer = setInterval(() => (missed++ < 2 ? socket.ping() : socket.terminate()), PING_EVERY_MS);
   socket.on("pong", () => {

@@ -4,10 +4,10 @@ import { upgradeWebSocket } from "@hono/node-server";
 import type { Hono } from "hono";
 import type { WebSocket } from "ws";
 import * as z from "zod/mini";
-import { liveHosts } from "../../client/hosts.ts";
 import { openLink } from "../../client/open.ts";
 import { isInside } from "../../config/paths.ts";
 import { expandHome } from "../../config/places.ts";
+import { DIAL_MODES } from "../../protocol/link.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import { pageOf, restingState } from "../../protocol/state.ts";
 import { type WebDefaults, type WebListing, webRoutes } from "../../protocol/web.ts";
@@ -20,30 +20,46 @@ import { dialPolitely } from "../dial.ts";
 import { fromSubprotocol, requireToken } from "../guards.ts";
 import { checked, existingConversation, readBody, wholeNumber } from "../input.ts";
 import { bridge } from "./bridge.ts";
+import { ListingWatch, sendNews } from "./news.ts";
 
 const text = z.optional(z.string());
-const sessionBody = z.object({ code: z.string() });
+const sessionBody = z.object({ code: z.string(), attempt: text });
 const newBody = z.object({ workspace: text, model: z.nullish(z.string()) });
 const listQuery = z.object({ q: text, limit: z.optional(wholeNumber(1)) });
 const pageQuery = z.object({ before: z.optional(wholeNumber(0)) });
 const filePath = z.object({ message: wholeNumber(0), file: wholeNumber(0) });
-const socketQuery = z.object({ mode: z.enum(["open", "recover", "join"]) });
+const socketQuery = z.object({ mode: z.enum(DIAL_MODES) });
 
 /** Anyone may post a code, so little of it is read. */
 const LARGEST_SESSION_BODY = 1024 * 1024;
 
 /** The routes of `protocol/web.ts`. They take no cookie, since a cookie reaches every port of a host. */
-export function addWebRoutes(app: Hono<HttpEnv>, { site, agent, credentials }: Services): void {
+export function addWebRoutes(app: Hono<HttpEnv>, { site, hosts, agent, credentials, lifetime }: Services): void {
   const { places } = site;
   const signedIn = requireToken(credentials, fromSubprotocol);
   const conversation = `${webRoutes.conversations}/:id`;
+  const listing = new ListingWatch(places, hosts);
 
   app.post(webRoutes.session, async (c) => {
-    const { code } = await readBody(c, sessionBody, LARGEST_SESSION_BODY);
-    return c.json({ token: credentials.redeem(code) });
+    const { code, attempt } = await readBody(c, sessionBody, LARGEST_SESSION_BODY);
+    return c.json({ token: credentials.redeem(code, Date.now(), attempt) });
   });
 
   app.post(webRoutes.codes, signedIn, (c) => c.json({ code: credentials.mintCode() }));
+
+  app.get(webRoutes.lifeline, signedIn, (c) =>
+    c.body(lifetime.lifeline(c.env.outgoing), 200, {
+      "Content-Type": "text/plain",
+      "Transfer-Encoding": "chunked",
+      "X-Accel-Buffering": "no",
+    }),
+  );
+
+  app.get(
+    webRoutes.news,
+    signedIn,
+    upgradeWebSocket(() => ({ onOpen: (_, { raw }) => sendNews(raw as WebSocket, listing) })),
+  );
 
   app.get(webRoutes.defaults, signedIn, (c) => {
     const { workspace, model } = agent.settings();
@@ -53,8 +69,8 @@ export function addWebRoutes(app: Hono<HttpEnv>, { site, agent, credentials }: S
 
   app.get(webRoutes.conversations, signedIn, async (c) => {
     const { q, limit = 50 } = checked(listQuery, c.req.query());
-    const hosts = await liveHosts(places);
-    const live = new Map(hosts.map(({ conversation: id, activity, views }) => [id, { activity, views }]));
+    const statuses = await listing.liveHosts();
+    const live = new Map(statuses.map(({ conversation: id, activity, views }) => [id, { activity, views }]));
     const found = listConversations(places, { query: q, searchContent: true, limit: limit + 1 });
     const conversations = found.slice(0, limit).map((summary) => ({ ...summary, live: live.get(summary.id) }));
     return c.json<WebListing>({ conversations, more: found.length > limit });
@@ -67,7 +83,7 @@ export function addWebRoutes(app: Hono<HttpEnv>, { site, agent, credentials }: S
       model: model?.trim() || undefined,
     };
     const id = generateId(places);
-    (await openLink(site, { conversation: id, expect: "new", settings }, "api")).close();
+    (await openLink({ site, hosts }, { conversation: id, expect: "new", settings }, "api")).close();
     return c.json({ id });
   });
 
@@ -96,7 +112,7 @@ export function addWebRoutes(app: Hono<HttpEnv>, { site, agent, credentials }: S
     upgradeWebSocket((c) => {
       const { mode } = checked(socketQuery, c.req.query());
       const id = c.req.param("id") ?? "";
-      return { onOpen: (_, { raw }) => bridge(raw as WebSocket, (signal) => dialPolitely(site, id, mode, signal)) };
+      return { onOpen: (_, { raw }) => bridge(raw as WebSocket, (signal) => dialPolitely(hosts, id, mode, signal)) };
     }),
   );
 }

@@ -1,5 +1,6 @@
 import { constants } from "node:os";
-import type { Launch } from "../../client/dial.ts";
+import type { Launch } from "../../client/hosts.ts";
+import { LocalHosts } from "../../client/local/hosts.ts";
 import { openLink } from "../../client/open.ts";
 import type { ScriptStart } from "../../handover/launch.ts";
 import type { LaunchPrompt } from "../../handover/terminal.ts";
@@ -31,7 +32,9 @@ export async function runScript(start: ScriptStart, startOwnHost: StartOwnHost):
     return null;
   };
   const cutShort = new AbortController();
-  const open = (launch: Launch): Promise<Link> => openLink({ ...start.site, startHost }, launch, "script");
+  const { site } = start;
+  const hosts = new LocalHosts(site, { source: "script", startHost });
+  const open = (launch: Launch): Promise<Link> => openLink({ site, hosts }, launch, "script");
   const finishOwn = async (): Promise<void> => {
     for (const host of own.splice(0)) await host.finish(cutShort.signal);
   };

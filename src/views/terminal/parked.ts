@@ -1,3 +1,4 @@
+import { visible } from "../../protocol/visible.ts";
 import type { Key } from "./device/keyboard.ts";
 import { LiveArea } from "./device/live-area.ts";
 import type { Terminal } from "./device/terminal.ts";
@@ -24,6 +25,7 @@ export class ParkedScreen implements Screen {
   readonly #terminal: Terminal;
   readonly #area: LiveArea | null;
   readonly #actions: ParkedActions;
+  #news = "";
 
   constructor(terminal: Terminal, actions: ParkedActions) {
     this.#terminal = terminal;
@@ -35,10 +37,17 @@ export class ParkedScreen implements Screen {
     if (!this.#area) this.#terminal.write(`${plainText(LINE)}\n`);
   }
 
+  /** Shows the latest news of the server above the line. */
+  tell(news: string): void {
+    this.#news = visible(news);
+    if (!this.#area) this.#terminal.write(`${this.#news}\n`);
+  }
+
   draw(): void {
     const { columns } = this.#terminal;
     const typed = this.typed.text === "" ? [] : wrap([span(`> ${this.typed.text.slice(-200)}`)], columns);
-    this.#area?.draw([], { lines: [...wrap(LINE, columns), ...typed], cursor: null });
+    const news = this.#news === "" ? [] : wrap([span(this.#news)], columns);
+    this.#area?.draw([], { lines: [...news, ...wrap(LINE, columns), ...typed], cursor: null });
   }
 
   hide(): void {

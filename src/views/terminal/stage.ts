@@ -1,4 +1,4 @@
-import type { Site } from "../../client/site.ts";
+import type { Site } from "../../config/site.ts";
 import type { Link } from "../../protocol/link.ts";
 import type { Key } from "./device/keyboard.ts";
 import type { Terminal } from "./device/terminal.ts";

@@ -1,3 +1,4 @@
+import type { Hosts } from "../../client/hosts.ts";
 import type { TerminalStart } from "../../handover/terminal.ts";
 import { isCommand } from "../../protocol/outcome.ts";
 import type { TerminalKind } from "../../protocol/views.ts";
@@ -17,15 +18,17 @@ export class Switcher {
   kind: TerminalKind;
   flags: TerminalStart["flags"];
   readonly #stage: Stage;
+  readonly #hosts: Hosts;
   readonly #display: Display;
   readonly #actions: SwitcherActions;
   #parked: ParkedScreen | null = null;
   #handover: AbortController | null = null;
 
-  constructor(stage: Stage, display: Display, { kind, flags }: TerminalStart, actions: SwitcherActions) {
+  constructor(stage: Stage, display: Display, { kind, flags, hosts }: TerminalStart, actions: SwitcherActions) {
     this.kind = kind;
     this.flags = flags;
     this.#stage = stage;
+    this.#hosts = hosts;
     this.#display = display;
     this.#actions = actions;
   }
@@ -94,6 +97,7 @@ export class Switcher {
     const said: string[] = [];
     const say = (line: string): void => {
       said.push(line);
+      this.#parked?.tell(line);
       if (/^\s*(https?:\/\/|ssh -)/.test(line))
         feed.add({ kind: "output", output: { kind: "copy", text: line.trim() } });
       else feed.add({ kind: "output", output: { kind: "text", text: line } });
@@ -101,7 +105,7 @@ export class Switcher {
     try {
       const { handToWeb } = await import("../../handover/web/hand-over.ts");
       await soon(controls.composer.flush());
-      const result = await handToWeb({ site, link, say, signal });
+      const result = await handToWeb({ site, hosts: this.#hosts, link, say, signal });
       await soon(controls.composer.flush());
       if (signal.aborted && result === "attached") return;
       this.#handover = null;

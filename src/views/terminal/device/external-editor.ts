@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Site } from "../../../client/site.ts";
+import type { Site } from "../../../config/site.ts";
 import { Refusal } from "../../../protocol/refusal.ts";
 
 export const chosenEditor = (env: Site["env"]): string | undefined => env.VISUAL || env.EDITOR;

@@ -1,7 +1,7 @@
 import { openSync } from "node:fs";
 import { constants } from "node:os";
 import { ReadStream } from "node:tty";
-import type { Site } from "../../../client/site.ts";
+import type { Site } from "../../../config/site.ts";
 import { type Palette, palettes } from "../text/palette.ts";
 import { Keyboard } from "./keyboard.ts";
 

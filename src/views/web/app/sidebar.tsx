@@ -1,4 +1,4 @@
-import { type ReactNode, useState } from "react";
+import { type ReactNode, useEffect, useReducer, useState } from "react";
 import type { ListedConversation } from "../../../protocol/listing.ts";
 import { Icon, IconButton } from "../parts/icon.tsx";
 import { useWatched } from "../parts/observable.ts";
@@ -7,6 +7,7 @@ import type { Page } from "./page.ts";
 import { useListing } from "./use-listing.ts";
 
 const PAGE_SIZE = 50;
+const AGES_ADVANCE_MS = 20_000;
 const STATES = { working: "Working", approval: "Needs approval", finished: "Finished", idle: "Idle" };
 
 export function Sidebar(page: Page): ReactNode {
@@ -15,6 +16,11 @@ export function Sidebar(page: Page): ReactNode {
   const [limit, setLimit] = useState(PAGE_SIZE);
   const { listing, problem } = useListing(page, query.trim(), limit);
   const notifying = useWatched(attention, (source) => source.notifying);
+  const [, redraw] = useReducer((count: number) => count + 1, 0);
+  useEffect(() => {
+    const timer = setInterval(redraw, AGES_ADVANCE_MS);
+    return () => clearInterval(timer);
+  }, []);
   return (
     <nav className="sidebar" aria-label="Conversations">
       <div className="sidebar-head">

@@ -1,6 +1,7 @@
 import { webRoutes } from "../../../protocol/web.ts";
 import { Observable } from "../parts/observable.ts";
 import { pause } from "../parts/pause.ts";
+import { fetchInTime } from "./deadline.ts";
 
 const KEY = "segue.token";
 const RETRY_MS = 1000;
@@ -65,10 +66,12 @@ export class Credential extends Observable {
 }
 
 async function exchange(code: string): Promise<string | null> {
+  // A try that timed out may still use up the code. The server knows a later try by this secret.
+  const attempt = crypto.getRandomValues(new Uint32Array(4)).join("-");
   const response = await patiently(webRoutes.session, {
     method: "POST",
     headers: { "Content-Type": "application/json" },
-    body: JSON.stringify({ code }),
+    body: JSON.stringify({ code, attempt }),
   });
   return response.ok ? (await response.json()).token : null;
 }
@@ -76,7 +79,7 @@ async function exchange(code: string): Promise<string | null> {
 /** Asks until the server itself answers, and not a proxy in its place. */
 async function patiently(path: string, init: RequestInit): Promise<Response> {
   for (;;) {
-    const response = await fetch(path, init).catch(() => null);
+    const response = await fetchInTime(path, init);
     if (response && response.status <= 500) return response;
     await pause(RETRY_MS);
   }

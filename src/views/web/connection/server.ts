@@ -4,6 +4,7 @@ import { Refusal } from "../../../protocol/refusal.ts";
 import type { ConversationState } from "../../../protocol/state.ts";
 import { socketProtocols, type WebDefaults, type WebListing, webRoutes } from "../../../protocol/web.ts";
 import type { Credential } from "./credential.ts";
+import { fetchInTime, SILENCE_MS } from "./deadline.ts";
 import { openSocket, unreachable } from "./socket.ts";
 
 /** All that the page asks of the server that it came from. Each failure is a refusal. */
@@ -19,13 +20,12 @@ export class Server {
   }
 
   async list(query: string, limit: number): Promise<WebListing> {
-    return (
-      await this.#ask(`${webRoutes.conversations}?${new URLSearchParams({ q: query, limit: `${limit}` })}`)
-    ).json();
+    const path = `${webRoutes.conversations}?${new URLSearchParams({ q: query, limit: `${limit}` })}`;
+    return (await this.#ask(path, query === "" ? SILENCE_MS.usual : SILENCE_MS.slowWork)).json();
   }
 
   async create(settings: { workspace?: string; model?: string }): Promise<{ id: string }> {
-    return (await this.#ask(webRoutes.conversations, settings)).json();
+    return (await this.#ask(webRoutes.conversations, SILENCE_MS.slowWork, settings)).json();
   }
 
   /** A conversation as it is on disk, with the page of history that ends before `before`. */
@@ -37,16 +37,26 @@ export class Server {
     return (await this.#ask(webRoutes.file(id, message, file))).blob();
   }
 
-  dial(id: string, mode: DialMode): Promise<Channel> {
-    const address = location.origin.replace(/^http/, "ws") + webRoutes.socket(id, mode);
-    return openSocket(address, socketProtocols(this.#credential.token ?? ""));
+  /** In the mode `await` too the socket opens at once. The answer to the first request is what waits for a host. */
+  dial(id: string, mode: DialMode, signal?: AbortSignal): Promise<Channel> {
+    return this.#open(webRoutes.socket(id, mode), signal);
   }
 
-  async #ask(path: string, posted?: object): Promise<Response> {
+  /** A channel that carries `ListingNews`. */
+  news(signal: AbortSignal): Promise<Channel> {
+    return this.#open(webRoutes.news, signal);
+  }
+
+  #open(path: string, signal?: AbortSignal): Promise<Channel> {
+    const address = location.origin.replace(/^http/, "ws") + path;
+    return openSocket(address, socketProtocols(this.#credential.token ?? ""), signal);
+  }
+
+  async #ask(path: string, silenceMs?: number, posted?: object): Promise<Response> {
     const { token } = this.#credential;
     const headers = { Authorization: `Bearer ${token}`, ...(posted && { "Content-Type": "application/json" }) };
     const init = { method: posted ? "POST" : "GET", headers, body: posted && JSON.stringify(posted) };
-    const response = await fetch(path, init).catch(() => null);
+    const response = await fetchInTime(path, init, silenceMs);
     if (!response) throw unreachable();
     if (response.ok) return response;
     if (response.status === 401) this.#credential.refused(token);

@@ -7,13 +7,25 @@ export function unreachable(): Refusal {
   return new Refusal("unavailable", `No server answers at ${location.host}. Check that segue-server runs.`);
 }
 
-export function openSocket(address: string, protocols: string[]): Promise<Channel> {
+/** The signal gives up a socket that has not opened yet. */
+export function openSocket(address: string, protocols: string[], signal?: AbortSignal): Promise<Channel> {
   return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
     const socket = new WebSocket(address, protocols);
-    const timer = setTimeout(() => socket.close(), HANDSHAKE_MS);
-    socket.onclose = () => reject(unreachable());
-    socket.onopen = () => {
+    const stopWaiting = (): void => {
       clearTimeout(timer);
+      signal?.removeEventListener("abort", fail);
+    };
+    const fail = (): void => {
+      stopWaiting();
+      socket.close();
+      reject(signal?.aborted ? signal.reason : unreachable());
+    };
+    const timer = setTimeout(fail, HANDSHAKE_MS);
+    signal?.addEventListener("abort", fail);
+    socket.onclose = fail;
+    socket.onopen = () => {
+      stopWaiting();
       resolve(channelOf(socket));
     };
   });

@@ -1,9 +1,9 @@
 import { spawn } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
 import { join } from "node:path";
-import { hostFiles } from "../config/places.ts";
-import type { HostLaunch, HostStartFailure } from "../protocol/requests.ts";
-import type { Site } from "./site.ts";
+import { hostFiles } from "../../config/places.ts";
+import type { Site } from "../../config/site.ts";
+import type { HostLaunch, HostStartFailure } from "../../protocol/requests.ts";
 
 /** Starts a host in a session of its own, and resolves once it listens or has said why it will not. */
 export function spawnHost(site: Site, launch: HostLaunch): Promise<HostStartFailure | null> {

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync, rmSync } from "node:fs";
-import { hostRecordFile, openRuntime, type Places } from "../config/places.ts";
+import { hostRecordFile, openRuntime, type Places } from "../../config/places.ts";
 
 export interface HostRecord {
   pid: number;
