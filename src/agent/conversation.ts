@@ -1,17 +1,21 @@
+import type { Site } from "../config/site.ts";
 import { messageOf } from "../protocol/refusal.ts";
 import type { SettingsChange } from "../protocol/requests.ts";
 import type { ContextUse, ConversationState } from "../protocol/state.ts";
 import type { ChatChanges } from "../store/chat-config.ts";
 import type { ConversationStore } from "../store/conversation-store.ts";
 import { Approvals } from "./approvals.ts";
-import { Checkpoint } from "./checkpoint.ts";
+import { Autosave } from "./autosave.ts";
+import { readConfig } from "./config.ts";
 import { contextUse } from "./context/use.ts";
-import { Equipment } from "./equipment.ts";
 import { Journal } from "./journal.ts";
+import { LiveConfig } from "./live-config.ts";
+import { Models } from "./models.ts";
 import { PromptQueue } from "./queue.ts";
-import { planChange, readLayers, type Surroundings } from "./settings.ts";
+import type { Parts } from "./scope.ts";
 import { giveTitle } from "./title.ts";
 import { Turns } from "./turns.ts";
+import { Workspace } from "./workspace.ts";
 
 const SETTING_NAMES: Partial<Record<keyof ChatChanges, string>> = {
   toolFormat: "tool format",
@@ -24,33 +28,40 @@ const SETTING_NAMES: Partial<Record<keyof ChatChanges, string>> = {
 const MEASURE_AFTER_MS = 30;
 
 /** A live conversation: the parts that a host and its commands work on. */
-export class Conversation {
+export class Conversation implements Parts {
+  readonly site: Site;
   readonly journal: Journal;
-  readonly equipment: Equipment;
+  readonly config: LiveConfig;
+  readonly models: Models;
+  workspace: Workspace;
   readonly approvals: Approvals;
+  readonly autosave: Autosave;
   readonly queue: PromptQueue;
   readonly turns: Turns;
-  readonly #checkpoint: Checkpoint;
   readonly #closing = new AbortController();
   #titleAsked = false;
   #measuring: NodeJS.Timeout | undefined;
 
-  constructor(store: ConversationStore, surroundings: Surroundings) {
-    const layers = readLayers(surroundings);
-    const journal = new Journal(store, layers.settings);
+  constructor(store: ConversationStore, site: Site) {
+    const config = readConfig(site, store.folder);
+    const journal = new Journal(store, config.settings);
+    this.site = site;
     this.journal = journal;
-    this.equipment = new Equipment(surroundings, layers, journal);
+    this.workspace = new Workspace(site, journal, config);
+    this.config = new LiveConfig(site, journal, config, () => {
+      const { mcpReady } = this.workspace;
+      this.workspace = this.workspace.under(this.config.current);
+      if (this.workspace.mcpReady !== mcpReady) void this.workspace.mcpReady.then(() => this.measureSoon());
+    });
+    this.models = new Models(this.config);
     this.approvals = new Approvals(journal);
-    this.#checkpoint = new Checkpoint(journal);
-    this.queue = new PromptQueue(journal, this.#checkpoint);
-    const { equipment, approvals, queue } = this;
-    this.turns = new Turns({ journal, equipment, approvals, queue, checkpoint: this.#checkpoint }, () =>
-      this.#nameOnce(),
-    );
+    this.autosave = new Autosave(journal);
+    this.queue = new PromptQueue(journal, this.autosave);
+    this.turns = new Turns(this, () => this.#nameOnce());
     journal.subscribe(({ type }) => {
       if (type.startsWith("history/") || type === "settings/changed") this.measureSoon();
     });
-    void equipment.mcpReady.then(() => this.measureSoon());
+    void this.workspace.mcpReady.then(() => this.measureSoon());
   }
 
   get state(): ConversationState {
@@ -61,11 +72,11 @@ export class Conversation {
   change(change: SettingsChange): boolean {
     const { approvalMode } = change;
     const { modeChoices } = this.approvals;
-    const plan = (): ChatChanges => planChange(this.equipment.surroundings, change);
+    const plan = (): ChatChanges => this.config.plan(change);
     if (Object.keys(plan()).length === 0 && !approvalMode && !this.turns.busy) return true;
     return this.turns.betweenTurns(() => {
       const changes = plan();
-      this.equipment.save(changes);
+      this.config.save(changes);
       const told = Object.entries(changes).map(describeChange);
       const overruled = approvalMode === "auto" && this.approvals.modeChoices !== modeChoices;
       if (approvalMode && !overruled && approvalMode !== this.state.permissions.mode) {
@@ -77,8 +88,8 @@ export class Conversation {
   }
 
   async measure(): Promise<ContextUse> {
-    const { journal, equipment } = this;
-    const context = await contextUse(journal, equipment, equipment.modelProblem() === null ? equipment.model() : null);
+    const { journal } = this;
+    const context = await contextUse(this, this.models.usable());
     if (JSON.stringify(context) !== JSON.stringify(this.state.context))
       journal.emit({ type: "context/changed", context });
     return context;
@@ -98,20 +109,20 @@ export class Conversation {
     clearTimeout(this.#measuring);
     this.turns.interrupt();
     await this.turns.stop();
-    await this.equipment.toolbox.close();
+    await this.workspace.toolbox.close();
     try {
       this.journal.catchUp();
     } catch (error) {
       this.journal.notice("error", messageOf(error));
     }
-    this.#checkpoint.flush();
+    this.autosave.flush();
   }
 
   #nameOnce(): void {
     const { title, model } = this.state.settings;
     if (this.#titleAsked || title !== null || model === "tour") return;
     this.#titleAsked = true;
-    void giveTitle(this.journal, this.equipment, this.#closing.signal);
+    void giveTitle(this, this.#closing.signal);
   }
 }
 

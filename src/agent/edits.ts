@@ -1,6 +1,4 @@
 import type { Message } from "../protocol/message.ts";
-import { Refusal } from "../protocol/refusal.ts";
-import type { Params } from "../protocol/requests.ts";
 import { openingLength } from "./context/messages.ts";
 import type { Journal } from "./journal.ts";
 
@@ -14,37 +12,30 @@ export function undo(journal: Journal, count: number): number {
     end = at;
     removed++;
   }
-  if (removed > 0) journal.rewrite("undo", (current) => current.slice(0, end));
+  if (removed > 0) journal.rewrite(log.slice(0, end), { cause: "undo" });
   return removed;
 }
 
-export function editMessage(
-  journal: Journal,
-  { index, content, files, truncate = false }: Params<"message/edit">,
-): void {
-  const change = (log: readonly Message[]): Message[] => {
-    const old = messageAt(log, index);
-    const edited = { ...old, content: content ?? old.content, files: files ?? old.files };
-    return [...log.slice(0, index), edited, ...(truncate ? [] : log.slice(index + 1))];
-  };
-  journal.rewrite("edit", change, { index, truncated: truncate });
+export function replaceMessage(journal: Journal, index: number, message: Message, truncated = false): void {
+  const log = journal.messages;
+  const edited = [...log.slice(0, index), message, ...(truncated ? [] : log.slice(index + 1))];
+  journal.rewrite(edited, { cause: "edit", index, truncated });
+}
+
+/** The message with other content, and without the offsets that pointed into the old content. */
+export function withContent(message: Message, content: string): Message {
+  const own = message.metadata?.segue;
+  if (!own || content === message.content) return { ...message, content };
+  const segue = { ...own, mentioned: undefined, result: own.result && { ...own.result, shown: undefined } };
+  return { ...message, content, metadata: { ...message.metadata, segue } };
 }
 
 export function deleteMessage(journal: Journal, index: number): void {
-  const change = (log: readonly Message[]): Message[] => {
-    messageAt(log, index);
-    return log.toSpliced(index, 1);
-  };
-  journal.rewrite("edit", change, { index, truncated: false });
+  journal.rewrite(journal.messages.toSpliced(index, 1), { cause: "delete", index, truncated: false });
 }
 
+/** Makes room for another try of what began at `index`. */
 export function dropFrom(journal: Journal, index: number): void {
   if (index >= journal.messages.length) return;
-  journal.rewrite("edit", (log) => log.slice(0, index), { index: index - 1, truncated: true });
-}
-
-export function messageAt(log: readonly Message[], index: number): Message {
-  const message = log[index];
-  if (!message) throw new Refusal("missing", `There is no message ${index}; the log has ${log.length}.`);
-  return message;
+  journal.rewrite(journal.messages.slice(0, index), { cause: "retry", index: index - 1, truncated: true });
 }

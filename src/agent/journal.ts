@@ -1,6 +1,7 @@
-import type { ConversationEvent } from "../protocol/events.ts";
+import type { ConversationEvent, Rewrite } from "../protocol/events.ts";
 import { newId } from "../protocol/id.ts";
 import type { Message } from "../protocol/message.ts";
+import { idsOf, withId } from "../protocol/message-ids.ts";
 import { reduce } from "../protocol/reducer.ts";
 import {
   type ConversationState,
@@ -20,13 +21,15 @@ export class Journal {
   state: ConversationState;
   /** The replies before this index may have been written to a history that has been edited since. */
   editedBefore = 0;
+  /** The last message that views had when the disk refused what came after it; until the next turn begins. */
+  stalledAfter: string | undefined;
   readonly #listeners = new Set<(event: ConversationEvent) => void>();
   /** What the agent did while the disk refused it. It goes in ahead of the next message. */
   readonly #unwritten: Message[] = [];
 
   constructor(store: ConversationStore, settings: Settings) {
     this.store = store;
-    this.state = restingState(store.id, newId(), pageOf(store.messages, ""), settings);
+    this.state = restingState(store.id, newId(), pageOf(store.messages, store.revision), settings);
   }
 
   get messages(): readonly Message[] {
@@ -44,6 +47,8 @@ export class Journal {
   }
 
   emit(event: ConversationEvent): void {
+    if (event.type === "turn/changed" && !this.state.turn) this.stalledAfter = undefined;
+    if (event.type === "turn/ended" && this.#unwritten.length > 0) this.stalledAfter = this.state.history.ids.at(-1);
     this.state = reduce(this.state, event);
     if (this.state.history.messages.length > MOST_MESSAGES_IN_STATE) this.state = this.snapshot();
     for (const listener of [...this.#listeners]) listener(event);
@@ -75,24 +80,18 @@ export class Journal {
     this.#unwritten.push(message);
   }
 
-  /** `change` is given the log as it is on disk now. */
-  rewrite(
-    reason: "undo" | "edit",
-    change: (log: readonly Message[]) => Message[],
-    edit?: { index: number; truncated: boolean },
-  ): void {
-    this.catchUp();
-    this.store.rewrite(change(this.messages), reason);
-    this.#replaced(reason === "undo" || edit?.truncated === true, edit);
+  /** Call `catchUp` before making `messages`. Should another program write in between, this is refused. */
+  rewrite(messages: Message[], rewrite: Rewrite): void {
+    this.store.rewrite(messages, rewrite.cause === "undo" ? "undo" : "edit");
+    this.#replaced(rewrite);
   }
 
   /** Takes in what another program wrote, then writes what is owed. */
   catchUp(): void {
     const known = this.messages.length;
     const outside = this.store.reconcile();
-    if (outside === "replaced") this.#replaced(false);
-    if (outside === "grew")
-      for (const message of this.messages.slice(known)) this.emit({ type: "history/appended", message });
+    if (outside === "replaced") this.#replaced({ cause: "outside" });
+    if (outside === "grew") this.#announceFrom(known);
     for (let owed = this.#unwritten[0]; owed; owed = this.#unwritten[0]) {
       this.#write(owed);
       this.#unwritten.shift();
@@ -100,11 +99,22 @@ export class Journal {
   }
 
   #write(message: Message): void {
-    this.emit({ type: "history/appended", message: this.store.append(message) });
+    const stored = this.store.append(withId(message));
+    // A stored id needs no search of the log for twins.
+    const id = stored.metadata?.segue?.id;
+    if (id) this.emit({ type: "history/appended", message: stored, id });
+    else this.#announceFrom(this.messages.length - 1);
   }
 
-  #replaced(onlyAtEnd: boolean, edit?: { index: number; truncated: boolean }): void {
+  #announceFrom(first: number): void {
+    for (const [offset, id] of idsOf(this.messages, first).entries()) {
+      this.emit({ type: "history/appended", message: this.messages[first + offset] as Message, id });
+    }
+  }
+
+  #replaced(rewrite: Rewrite): void {
+    const onlyAtEnd = "truncated" in rewrite ? rewrite.truncated : rewrite.cause === "undo";
     this.editedBefore = onlyAtEnd ? Math.min(this.editedBefore, this.messages.length) : this.messages.length;
-    this.emit({ type: "history/replaced", history: pageOf(this.messages, newId()), edit });
+    this.emit({ type: "history/replaced", history: pageOf(this.messages, this.store.revision), rewrite });
   }
 }

@@ -1,25 +1,27 @@
-import type { Environment, Places } from "../config/places.ts";
+import type { Site } from "../config/site.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import type { HostLaunch } from "../protocol/requests.ts";
 import { checkChatPatch } from "../store/chat-config.ts";
 import { ConversationStore } from "../store/conversation-store.ts";
 import { conversationExists, folderOf } from "../store/ids.ts";
+import { planChange, readConfig } from "./config.ts";
 import { openingMessage } from "./context/messages.ts";
 import { Conversation } from "./conversation.ts";
+import { requireWorkspace } from "./gate.ts";
 import { recover } from "./recovery.ts";
-import { type Layers, planChange, readLayers, type Surroundings } from "./settings.ts";
 
 /** Takes the lock and opens a conversation, or begins it. All is checked first, so a refusal leaves nothing behind. */
-export async function openConversation(places: Places, env: Environment, launch: HostLaunch): Promise<Conversation> {
+export async function openConversation(site: Site, launch: HostLaunch): Promise<Conversation> {
   const { conversation: id, settings = {}, seed } = launch;
-  const surroundings: Surroundings = { places, env, folder: folderOf(places, id), cwd: launch.cwd };
+  const { places } = site;
+  const folder = folderOf(places, id);
   if (launch.expect === "existing" && !conversationExists(places, id)) {
     throw new Refusal("missing", `There is no conversation named ${id}. "segue ls" lists them.`);
   }
   if (seed?.config) checkChatPatch(places, seed.config);
-  const changes = planChange(surroundings, settings);
+  const changes = planChange(site, folder, settings);
   if (launch.source === "script")
-    requireWorkspace(readLayers(surroundings, changes), "Pass -w with a directory to go on in.");
+    requireWorkspace(readConfig(site, folder, changes).settings, "Pass -w with a directory to go on in.");
 
   const notes: string[] = [];
   let notify = (text: string): void => void notes.push(text);
@@ -28,15 +30,15 @@ export async function openConversation(places: Places, env: Environment, launch:
     const isNew = store.messages.length === 0;
     if (!isNew && launch.expect === "new") throw new Refusal("conflict", `Conversation already exists: ${id}`);
     if (isNew && seed?.config) store.patchConfig(seed.config);
-    const conversation = new Conversation(store, surroundings);
-    const { journal, equipment } = conversation;
+    const conversation = new Conversation(store, site);
+    const { journal, config } = conversation;
     notify = (text) => journal.notice("warning", text);
     for (const note of notes) notify(note);
 
     // With no saved format, gptme wrote its calls as Markdown.
-    const unformatted = !equipment.layers.chat.toolFormat && store.messages.some(({ role }) => role === "assistant");
-    const adopts = unformatted && equipment.layers.settings.toolFormat === "tool";
-    equipment.save(adopts ? { toolFormat: "markdown", ...changes } : changes);
+    const unformatted = !config.current.chat.toolFormat && store.messages.some(({ role }) => role === "assistant");
+    const adopts = unformatted && config.current.settings.toolFormat === "tool";
+    config.save(adopts ? { toolFormat: "markdown", ...changes } : changes);
     if (settings.approvalMode) conversation.approvals.set({ mode: settings.approvalMode });
     if (isNew) await begin(conversation, seed);
     else recover(journal, conversation.queue);
@@ -44,7 +46,7 @@ export async function openConversation(places: Places, env: Environment, launch:
     if (isNew && launch.source !== "script" && conversation.state.settings.model === "tour")
       journal.notice("info", "Send any message to begin the tour.");
 
-    const { lacking } = equipment.tools();
+    const { lacking } = conversation.workspace.tools();
     if (lacking.length > 0)
       journal.notice("warning", `Segue lacks these tools of this conversation: ${lacking.join(", ")}.`);
     return conversation;
@@ -54,13 +56,10 @@ export async function openConversation(places: Places, env: Environment, launch:
   }
 }
 
-export function requireWorkspace({ settings }: Pick<Layers, "settings">, cure: string): void {
-  if (settings.workspaceMissing) throw new Refusal("invalid", `The workspace ${settings.workspace} is gone. ${cure}`);
-}
-
-async function begin({ journal, equipment }: Conversation, seed: HostLaunch["seed"]): Promise<void> {
-  equipment.pin();
+async function begin(conversation: Conversation, seed: HostLaunch["seed"]): Promise<void> {
+  const { journal, config, models } = conversation;
+  config.pin(models.usable()?.id);
   const given = seed?.prompt === undefined ? null : { role: "system", content: seed.prompt, pinned: true, hide: true };
-  journal.append(given ?? (await openingMessage(equipment)));
+  journal.append(given ?? (await openingMessage(conversation)));
   for (const message of seed?.messages ?? []) journal.append(message);
 }

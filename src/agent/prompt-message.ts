@@ -1,10 +1,19 @@
+import type { Site } from "../config/site.ts";
 import { fenced } from "../protocol/fence.ts";
 import type { Message } from "../protocol/message.ts";
-import { shellCommandOf } from "../protocol/outcome.ts";
+import { isCommand, shellCommandOf } from "../protocol/outcome.ts";
+import { Refusal } from "../protocol/refusal.ts";
 import type { QueuedPrompt } from "../protocol/state.ts";
-import type { Equipment } from "./equipment.ts";
 import type { Journal } from "./journal.ts";
 import { attachMentioned } from "./prompt/mentions.ts";
+import type { Workspace } from "./workspace.ts";
+
+/** The parts of a conversation that reading a prompt takes. */
+interface Reader {
+  site: Site;
+  journal: Journal;
+  workspace: Workspace;
+}
 
 const PIPED_BLOCK = /^`{4,}stdin$/m;
 
@@ -18,27 +27,52 @@ export function isPrompt({ role, content }: Message): boolean {
   return role === "user" && shellCommandOf(content) === null;
 }
 
-/** A prompt as the log keeps it. Paths in what was typed are attached; those in piped text never are. */
-export async function promptMessage(prompt: QueuedPrompt, equipment: Equipment, journal: Journal): Promise<Message> {
-  const { id, text } = prompt;
-  const metadata = { segue: { id } };
-  if (shellCommandOf(text)) return { role: "user", content: text, metadata };
+/** An edit cannot turn a prompt into a command, which acts at once and has no place in the log or the queue. */
+export function requireNoCommand(text: string): void {
+  if (!isCommand(text)) return;
+  throw new Refusal("invalid", "A prompt cannot be edited into a /command. Cancel the edit, and type the command.");
+}
 
+export function requireBareShellCommand(text: string, files: string[] | undefined, piped?: string): void {
+  if (shellCommandOf(text) === null || (piped === undefined && !files?.length)) return;
+  throw new Refusal("invalid", "A !command takes no piped input or attachment. Send it with a prompt.");
+}
+
+/** A prompt as the log keeps it. Paths in what was typed are attached; those in piped text never are. */
+export async function promptMessage(parts: Reader, { id, text, files = [] }: QueuedPrompt): Promise<Message> {
+  return retypedPrompt(
+    parts,
+    { role: "user", content: "", files, file_hashes: keepCopies(parts, files), metadata: { segue: { id } } },
+    text,
+  );
+}
+
+/** A prompt with another text. The files that the old text named go, and those that were attached by hand stay. */
+export async function retypedPrompt(parts: Reader, old: Message, text: string): Promise<Message> {
+  const { site, journal, workspace } = parts;
+  const { files: oldFiles = [], file_hashes: oldHashes = {}, metadata, ...kept } = old;
+  const { mentioned: before, ...own } = metadata?.segue ?? {};
+  const byHand = oldFiles.filter((file) => !before?.images?.includes(file));
+  requireBareShellCommand(text, byHand);
   const pipedAt = PIPED_BLOCK.exec(text)?.index ?? text.length;
   const typed = text.slice(0, pipedAt);
-  const mentioned = await attachMentioned(
-    typed,
-    equipment.layers.settings.workspace,
-    equipment.surroundings.places.home,
-  );
-  for (const warning of mentioned.warnings) journal.notice("warning", warning);
-  const content = pipedAt < text.length && mentioned.content !== typed ? `${mentioned.content}\n\n` : mentioned.content;
-  const files = [...new Set([...(prompt.files ?? []), ...mentioned.images])];
-  const message = { role: "user", content: content + text.slice(pipedAt), metadata };
-  if (files.length === 0) return message;
-  return {
-    ...message,
-    files,
-    file_hashes: Object.fromEntries(files.map((file) => [file, journal.store.attach(file)])),
+  const named = await attachMentioned(shellCommandOf(text) ? "" : typed, workspace.path, site.places.home);
+  for (const warning of named.warnings) journal.notice("warning", warning);
+
+  const added = named.blocks !== "" && pipedAt < text.length ? `${named.blocks}\n\n` : named.blocks;
+  const images = named.images.filter((image) => !byHand.includes(image));
+  const mentioned =
+    added !== "" || images.length > 0 ? { mentioned: { from: pipedAt, to: pipedAt + added.length, images } } : {};
+  const message = {
+    ...kept,
+    content: typed + added + text.slice(pipedAt),
+    metadata: { ...metadata, segue: { ...own, ...mentioned } },
   };
+  const files = [...new Set([...byHand, ...images])];
+  if (files.length === 0) return message;
+  return { ...message, files, file_hashes: { ...oldHashes, ...keepCopies(parts, images) } };
+}
+
+function keepCopies({ journal }: Reader, files: string[]): Record<string, string> {
+  return Object.fromEntries(files.map((file) => [file, journal.store.attach(file)]));
 }

@@ -1,29 +1,44 @@
 import { CUT_MARKER, callsOf, writeReasoning } from "../protocol/calls/split.ts";
-import type { Message, ToolCall } from "../protocol/message.ts";
-import type { Reply } from "../protocol/state.ts";
+import type { Message } from "../protocol/message.ts";
+import { callId, idsOf } from "../protocol/message-ids.ts";
+import { NO_DRAFT, type Reply, type RunningTool } from "../protocol/state.ts";
+import { type CallResult, type NamedCall, resultMessage } from "./calls/result.ts";
 import type { Journal } from "./journal.ts";
 import type { PromptQueue } from "./queue.ts";
-import { resultMessage } from "./tool-call.ts";
 
 /** Brings back what the last host left, and closes off what it was in the middle of. Nothing is run. */
 export function recover(journal: Journal, queue: PromptQueue): void {
   const saved = journal.store.loadSaved();
-  if (saved.draft) journal.emit({ type: "draft/changed", draft: { text: saved.draft, by: null } });
+  // The first release saved no marks with a draft.
+  const marks = saved.draftMarks ?? (saved.draft ? { id: "saved", revision: "saved" } : undefined);
+  if (marks) journal.emit({ type: "draft/changed", draft: { ...NO_DRAFT, ...marks, text: saved.draft } });
   const waiting = saved.queue.filter(({ id }) => !isInLog(journal.messages, id));
   if (waiting.length > 0) queue.show(waiting.map((prompt) => ({ ...prompt, held: true })));
 
   if (saved.reply?.text || saved.reply?.reasoning) journal.record(cutReply(saved.reply, journal));
   const open = unansweredCalls(journal);
-  if (saved.running) {
-    const { call, summary, output, byUser } = saved.running;
-    const seen = output === "" ? "" : `\n\nIts output until then:\n${output}`;
-    const content = `The host ended while this call ran, so its outcome is unknown. It was not run again.${seen}`;
-    journal.record(resultMessage(call, { content, status: "unknown", summary, byUser }));
-    if (!byUser) open.shift();
+  const begun = [...(saved.running ? [saved.running] : []), ...(saved.alongside ?? [])];
+  // The user's own command is in no reply. The first release gave a running call no id that the log knows.
+  const [stranger] = begun.filter(({ id }) => !open.some((call) => call.id === id));
+  if (stranger) {
+    journal.record(resultMessage(stranger.byUser ? stranger : (open.shift() ?? stranger), outcomeUnknown(stranger)));
   }
-  // An /undo of a result leaves the same log, and that call did run.
-  const content = "The host ended before this call was run, or else the user removed its result.";
-  for (const call of open) journal.record(resultMessage(call, { content, status: "interrupted" }));
+  for (const call of open) {
+    const running = begun.find(({ id }) => id === call.id);
+    journal.record(resultMessage(call, running ? outcomeUnknown(running) : NEVER_BEGUN));
+  }
+}
+
+// An /undo of a result leaves the same log, and that call did run.
+const NEVER_BEGUN: CallResult = {
+  content: "The host ended before this call was run, or else the user removed its result.",
+  status: "interrupted",
+};
+
+function outcomeUnknown({ summary, output }: RunningTool): CallResult {
+  const seen = output === "" ? "" : `\n\nIts output until then:\n${output}`;
+  const content = `The host ended while this call ran, so its outcome is unknown. It was not run again.${seen}`;
+  return { content, status: "unknown", summary };
 }
 
 export function isInLog(log: readonly Message[], promptId: string): boolean {
@@ -39,9 +54,12 @@ function cutReply({ text, reasoning }: Reply, { state: { settings } }: Journal):
 }
 
 /** Those of a last reply that Segue wrote. Results are written in the order of their calls. */
-function unansweredCalls({ messages, state }: Journal): ToolCall[] {
+function unansweredCalls({ messages, state }: Journal): NamedCall[] {
   const at = messages.findLastIndex((message) => !message.metadata?.segue?.result);
   const reply = messages[at];
   if (reply?.role !== "assistant" || !reply.metadata?.segue) return [];
-  return callsOf(reply, state.settings).slice(messages.length - at - 1);
+  const [id = ""] = idsOf(messages, at, at + 1);
+  return callsOf(reply, state.settings)
+    .map((call, position) => ({ id: callId(id, position), call }))
+    .slice(messages.length - at - 1);
 }

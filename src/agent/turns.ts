@@ -1,25 +1,32 @@
-import { type FailureKind, ModelFailure } from "../models/model.ts";
 import type { Message } from "../protocol/message.ts";
+import { callId } from "../protocol/message-ids.ts";
 import { shellCommandOf } from "../protocol/outcome.ts";
-import { isRefusal, messageOf, Refusal } from "../protocol/refusal.ts";
+import { messageOf, Refusal } from "../protocol/refusal.ts";
 import type { TurnOptions } from "../protocol/requests.ts";
+import type { QueuedSeen } from "../protocol/seen.ts";
 import type { QueuedPrompt, Turn, TurnEnding } from "../protocol/state.ts";
-import { isPrompt, promptMessage } from "./prompt-message.ts";
+import { runCalls } from "./calls/run.ts";
+import { endInFailure, reportingErrors } from "./failure.ts";
+import { passGate } from "./gate.ts";
+import { authorityOf } from "./policy.ts";
+import { promptMessage } from "./prompt-message.ts";
 import { isInLog } from "./recovery.ts";
-import { runCall } from "./tool-call.ts";
-import { runTurn, type TurnScope, takeFromQueue } from "./turn.ts";
+import type { Parts, TurnScope } from "./scope.ts";
+import { requireNoOtherTurn } from "./stale.ts";
+import { runTurn, takeFromQueue } from "./turn.ts";
 
-/** How a view wants its turn run. It is never saved, so a restored prompt approves nothing by itself. */
-export type TurnRequest = TurnOptions & { scripted?: boolean };
+export interface TurnPlan {
+  id: string;
+  /** How the sender wants the turn run. It is never saved, so a restored prompt approves nothing by itself. */
+  options: TurnOptions;
+  activity?: Turn["activity"];
+  /** The turn is refused if there is no model, where otherwise it would keep its prompt and fail. */
+  needsModel?: boolean;
+  /** Runs once the gate is passed. If it throws, there is no turn. */
+  prepare?(): void;
+}
 
-type Parts = Omit<TurnScope, "options" | "signal">;
 type Work = (scope: TurnScope) => Promise<TurnEnding>;
-
-const FAILURES: Partial<Record<FailureKind, { exitCode: number; errorClass: string }>> = {
-  auth: { exitCode: 76, errorClass: "auth_error" },
-  notFound: { exitCode: 77, errorClass: "model_unavailable" },
-  rateLimit: { exitCode: 75, errorClass: "rate_limit" },
-};
 
 /** Runs one turn at a time, in the order in which they were asked for. */
 export class Turns {
@@ -27,7 +34,9 @@ export class Turns {
   scriptsOnly = false;
   readonly #parts: Parts;
   readonly #onAnswered: () => void;
-  readonly #requests = new Map<string, TurnRequest>();
+  readonly #queuedOptions = new Map<string, TurnOptions>();
+  /** Each prompt that this host took, so that a resend counts once even after the prompt was dropped or undone. */
+  readonly #taken = new Map<string, Promise<void>>();
   readonly #between: (() => void)[] = [];
   #active: AbortController | null = null;
   #stopped = false;
@@ -47,69 +56,100 @@ export class Turns {
       throw new Refusal("conflict", `${what} has to wait for the turn to end. Interrupt it, or try again then.`);
   }
 
-  /** Resolves once the prompt is on disk, in the log or in the queue. One that is there already counts once. */
-  async submit(prompt: QueuedPrompt, request: TurnRequest): Promise<void> {
-    const { journal, equipment, queue } = this.#parts;
-    if (queue.prompts.some(({ id }) => id === prompt.id) || isInLog(journal.messages, prompt.id)) return;
-    if (!this.#mayStart(request)) {
-      queue.add(prompt);
-      this.#requests.set(prompt.id, request);
-      return;
-    }
-    return new Promise((accepted, refused) => {
-      this.start(prompt.id, request, async (scope) => {
-        try {
-          journal.append(await promptMessage(prompt, equipment, journal));
-        } catch (error) {
-          // The sender is told, and gets the text back.
-          refused(error);
-          return { kind: "interrupted" };
-        }
-        accepted();
-        return this.#answer(scope, request, prompt.text);
-      });
-    });
-  }
-
-  /** Has the model go on from the log as it stands. */
-  goOn(id: string, request: TurnRequest): void {
-    this.start(id, request, (scope) => this.#answer(scope, request, ""));
-  }
-
-  start(id: string, request: TurnRequest, work: Work, activity: Turn["activity"] = "model"): void {
+  /** Every turn begins here. */
+  start({ id, options, activity = "model", needsModel = false, prepare }: TurnPlan, work: Work): void {
     this.requireIdle("Another turn");
-    const { journal, queue } = this.#parts;
+    passGate(this.#parts, options, needsModel);
+    prepare?.();
+    const { site, journal, config, models, workspace, approvals, queue, autosave } = this.#parts;
+    const parts = { site, journal, config, models, workspace, approvals, queue, autosave };
     this.#active = new AbortController();
     const { signal } = this.#active;
     journal.emit({ type: "turn/changed", turn: { id, startedAt: Date.now(), activity } });
-    void work({ ...this.#parts, options: { ...request }, signal })
-      .catch((error) => this.#failed(error, request))
+    void work({ ...parts, id, options, signal, authority: authorityOf(options) })
+      .catch((error) => endInFailure(journal, error, options.scripted))
       .then((ending) => {
         this.#active = null;
         journal.emit({ type: "turn/ended", id, ending });
-        if (ending.kind === "failed" || (ending.kind === "interrupted" && !signal.aborted)) queue.hold(true);
-        for (const change of this.#between.splice(0)) this.#guarded(change);
+        queue.endSteering();
+        if (ending.kind === "failed" || (ending.kind === "interrupted" && !signal.aborted)) queue.hold();
+        for (const change of this.#between.splice(0)) reportingErrors(journal, change);
         this.next();
       });
   }
 
-  /** Starts the first queued prompt that is not held, if nothing runs. */
-  next(): void {
-    const prompt = this.#parts.queue.prompts.find(({ id, held }) => !held && this.#mayStart(this.#requests.get(id)));
-    if (!prompt) return;
-    const request = this.#requests.get(prompt.id) ?? {};
-    this.start(prompt.id, request, async (scope) => {
-      if (!(await takeFromQueue(scope, prompt))) return { kind: "done" };
-      this.#requests.delete(prompt.id);
-      return this.#answer(scope, request, prompt.text);
+  /** Starts a turn whose prompt is put in the log by `enter`, and resolves once the prompt is there. */
+  startWith(plan: TurnPlan, enter: (scope: TurnScope) => Promise<Message>): Promise<void> {
+    return new Promise((entered, refused) => {
+      this.start(plan, async (scope) => {
+        // On a refusal the sender is told, and gets the text back.
+        const prompt = await enter(scope).catch(refused);
+        if (!prompt) return { kind: "interrupted" };
+        entered();
+        return this.#answer(scope, prompt.content);
+      });
     });
+  }
+
+  /** Has the model go on from the log as it stands after `prepare`. */
+  goOn(plan: TurnPlan): void {
+    this.start({ ...plan, needsModel: true }, (scope) => this.#answer(scope, ""));
+  }
+
+  /** Resolves once the prompt is on disk, in the log or in the queue. `steer` is the turn that it is meant for. */
+  submit(prompt: QueuedPrompt, options: TurnOptions, steer?: string): Promise<void> {
+    const taken = this.#taken.get(prompt.id) ?? this.#take(prompt, options, steer);
+    this.#taken.set(prompt.id, taken);
+    taken.catch(() => this.#taken.delete(prompt.id));
+    return taken;
+  }
+
+  /** Lets queued prompts run. With `steer`, they go into that turn; with `null` for it, no turn may be running. */
+  release(seen: QueuedSeen[], steer?: string | null): void {
+    const { journal, queue } = this.#parts;
+    const prompts = seen.map((prompt) => queue.find(prompt));
+    if (prompts.some(({ editor }) => journal.state.views.some(({ id }) => id === editor))) {
+      throw new Refusal("conflict", "That prompt is being edited. Save or cancel the edit first.");
+    }
+    if (steer !== undefined) requireNoOtherTurn(journal, steer, "The prompt stays in the queue.");
+    if (!this.busy) passGate(this.#parts, {}, false);
+    queue.change(prompts, { held: false, editor: undefined, steer: steer === undefined ? undefined : true });
+    if (!this.busy) queue.endSteering();
+    this.next();
+  }
+
+  /** What a prompt's sender approved in advance was for the text that they sent. */
+  editQueued(seen: QueuedSeen, text: string): void {
+    const { queue } = this.#parts;
+    if (text.trim() === "") queue.drop(seen);
+    else queue.edit(seen, text);
+    const options = this.#queuedOptions.get(seen.id);
+    if (options) this.#queuedOptions.set(seen.id, { ...options, autoApprove: false });
+    this.next();
+  }
+
+  /** Starts the first queued prompt that is not held, if nothing runs and no one is editing that prompt. */
+  next(): void {
+    const { journal, queue } = this.#parts;
+    const prompt = queue.prompts.find(({ id, held }) => !held && this.#mayStart(this.#queuedOptions.get(id)));
+    if (!prompt || prompt.editor) return;
+    try {
+      this.start({ id: prompt.id, options: this.#queuedOptions.get(prompt.id) ?? {} }, async (scope) => {
+        if (!(await takeFromQueue(scope, prompt))) return { kind: "done" };
+        this.#queuedOptions.delete(prompt.id);
+        return this.#answer(scope, prompt.text);
+      });
+    } catch (error) {
+      journal.notice("error", `${messageOf(error)}\nThe queue is held.`);
+      queue.hold();
+    }
   }
 
   /** Holds the queue as it is now: a prompt that is sent while the turn winds down is meant to run. */
   interrupt(): void {
     if (!this.#active || this.#active.signal.aborted) return;
     this.#active.abort();
-    this.#parts.queue.hold(true);
+    this.#parts.queue.hold();
   }
 
   /** Makes a change now if nothing runs, and else before the next turn. Returns whether it was now. */
@@ -125,50 +165,37 @@ export class Turns {
     return new Promise((resolve) => this.betweenTurns(resolve));
   }
 
-  #mayStart(request?: TurnRequest): boolean {
-    return !this.busy && !this.#stopped && (!this.scriptsOnly || request?.scripted === true);
+  async #take(prompt: QueuedPrompt, options: TurnOptions, steer: string | undefined): Promise<void> {
+    const { journal, queue } = this.#parts;
+    if (queue.prompts.some(({ id }) => id === prompt.id) || isInLog(journal.messages, prompt.id)) return;
+    if (steer !== undefined) requireNoOtherTurn(journal, steer, "The prompt was not sent.");
+    // Prompts that wait behind one that is being edited keep their place.
+    if (!this.#mayStart(options) || queue.prompts.some(({ editor, held }) => editor && !held)) {
+      queue.add(steer !== undefined && this.busy ? { ...prompt, steer: true } : prompt);
+      this.#queuedOptions.set(prompt.id, options);
+      return;
+    }
+    await this.startWith({ id: prompt.id, options }, async (scope) => {
+      const message = await promptMessage(scope, prompt);
+      journal.append(message);
+      return message;
+    });
   }
 
-  async #answer(scope: TurnScope, request: TurnRequest, text: string): Promise<TurnEnding> {
-    const { equipment } = this.#parts;
-    equipment.pin();
-    const body = shellCommandOf(text);
+  #mayStart(options?: TurnOptions): boolean {
+    return !this.busy && !this.#stopped && (!this.scriptsOnly || options?.scripted === true);
+  }
+
+  async #answer(scope: TurnScope, prompt: string): Promise<TurnEnding> {
+    const body = shellCommandOf(prompt);
     if (body !== null) {
-      await runCall(scope, { form: "text", tool: "shell", argument: "", body }, equipment.toolbox.builtin, true);
+      const call = { form: "text", tool: "shell", argument: "", body } as const;
+      scope.authority = { origin: "command", allowance: 0 };
+      await runCalls(scope, [{ id: callId(scope.id, 0), call, byUser: true }], () => scope.workspace.toolbox.builtin);
       return { kind: scope.signal.aborted ? "interrupted" : "done" };
     }
     const ending = await runTurn(scope);
-    if (ending.kind === "done" && !request.scripted) this.#onAnswered();
+    if (ending.kind === "done" && !scope.options.scripted) this.#onAnswered();
     return ending;
   }
-
-  #failed(error: unknown, { scripted }: TurnRequest): TurnEnding {
-    const { journal } = this.#parts;
-    const message = messageOf(error);
-    const known = error instanceof ModelFailure ? FAILURES[error.kind] : undefined;
-    const exitCode = known?.exitCode ?? (isRefusal(error, "invalid") ? 2 : 1);
-    if (!(error instanceof ModelFailure) && !isRefusal(error)) console.error(error);
-    if (scripted && known) {
-      // gptme leaves this line for the script that reads the log.
-      const metadata = { error: true, error_class: known.errorClass, exit_code: exitCode };
-      this.#guarded(() => journal.record({ role: "system", content: `error: ${known.errorClass}`, metadata }));
-    }
-    journal.notice("error", `${message}${retryHint(journal.latest)}`);
-    return { kind: "failed", message, exitCode };
-  }
-
-  #guarded(change: () => void): void {
-    try {
-      change();
-    } catch (error) {
-      this.#parts.journal.notice("error", messageOf(error));
-    }
-  }
-}
-
-/** None after a whole reply, where /retry would do the turn again, or after a `!command`, which it does not run. */
-function retryHint(last: Message | undefined): string {
-  if (!last || last.metadata?.segue?.result?.byUser) return "";
-  if (last.role === "user") return isPrompt(last) ? "\nYour prompt is kept; /retry sends it again." : "";
-  return last.role === "assistant" && !last.metadata?.segue?.cut ? "" : "\n/retry goes on from here.";
 }

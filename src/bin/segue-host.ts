@@ -4,5 +4,5 @@ import { runProgram } from "./load.ts";
 runProgram("segue-host", (_argv, bundles) => {
   const { main } = bundles.load<typeof Host>("host");
   bundles.cacheFor("detached");
-  return main();
+  return main(bundles.folder);
 });

@@ -1,7 +1,8 @@
 import type { Conversation } from "../agent/conversation.ts";
-import type { TurnRequest } from "../agent/turns.ts";
 import type { Completion, Outcome, Question } from "../protocol/outcome.ts";
 import { Refusal } from "../protocol/refusal.ts";
+import type { TurnOptions } from "../protocol/requests.ts";
+import type { AllSeen } from "../protocol/seen.ts";
 import type { Closing } from "../protocol/state.ts";
 import type { TerminalKind, ViewInfo } from "../protocol/views.ts";
 
@@ -13,6 +14,8 @@ export interface Command {
   summary: string;
   /** It is refused during a turn, and else finds the log up to date. */
   needsIdle?: boolean;
+  /** It is refused if the `log` is not as its sender saw it, or if the `moment` at which it was sent is long past. */
+  actsOn?: "log" | "moment";
   /** `argument` is all that follows the name, trimmed. */
   run(context: CommandContext, argument: string): Outcome | Promise<Outcome>;
   /** Candidates for the last word, `typed`; those that do not match it are left out for you. */
@@ -24,8 +27,10 @@ export interface CommandContext {
   host: HostControls;
   /** The view that sent the command. */
   view: CommandView;
+  /** What the view showed when the command was given. */
+  seen: AllSeen;
   /** For a command that begins a turn: its id, how its sender wants it run, and a way to send a prompt as it. */
-  input: { id: string; turn: TurnRequest; send(text: string): Promise<void> };
+  input: { id: string; turn: TurnOptions; send(text: string): Promise<void> };
   commands: readonly Command[];
 }
 
@@ -43,8 +48,8 @@ export interface CommandView extends Asker {
 export interface HostControls {
   /** Resolves once the lock is free. */
   close(closing: Closing): Promise<void>;
-  /** `false` when no terminal is parked. */
-  wakeTerminal(target: TerminalKind): Promise<boolean>;
+  /** `false` when no terminal is parked. `parkings` are those that the sender saw. */
+  wakeTerminal(target: TerminalKind, parkings: string[]): Promise<boolean>;
 }
 
 export function say(text: string): Outcome {

@@ -30,19 +30,14 @@ export const compact: Command = {
   usage: "[focus]",
   summary: "Summarise earlier messages to free the context",
   needsIdle: true,
-  run({ conversation: { turns, equipment, journal }, input }, focus) {
-    const model = equipment.model();
-    turns.start(
-      input.id,
-      input.turn,
-      async (scope) => {
-        const compacted = await compactContext(scope, model, "asked", focus);
-        if (scope.signal.aborted) return { kind: "interrupted" };
-        if (!compacted) journal.notice("info", "There is nothing to compact yet.");
-        return { kind: "done" };
-      },
-      "compacting",
-    );
+  actsOn: "log",
+  run({ conversation: { turns, journal }, input }, focus) {
+    turns.start({ id: input.id, options: input.turn, activity: "compacting", needsModel: true }, async (scope) => {
+      const compacted = await compactContext(scope, scope.models.get(), "asked", focus);
+      if (scope.signal.aborted) return { kind: "interrupted" };
+      if (!compacted) journal.notice("info", "There is nothing to compact yet.");
+      return { kind: "done" };
+    });
     return {};
   },
 };

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { requireRecent } from "../agent/stale.ts";
 import { hostRecordFile, type Places } from "../config/places.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import { ConversationStore } from "../store/conversation-store.ts";
@@ -15,15 +16,17 @@ export const deleteCommand: Command = {
   usage: "[name] [--force]",
   summary: "Delete this conversation, or the named one",
   complete: completeConversation,
-  async run({ conversation, host, view }, argument) {
+  async run({ conversation, host, view, seen }, argument) {
     const id = argument.replace(FORCE, "").trim() || conversation.state.id;
     requireConversation(conversation, id);
-    const { places } = conversation.equipment.surroundings;
+    const { places } = conversation.site;
     if (id !== conversation.state.id) refuseIfLive(places, id);
     const agreed =
       FORCE.test(argument) || (await confirm(view, `Delete ${id} and its folder for good?`, "Yes, delete it"));
     if (!agreed) return say("Not deleted. --force deletes without asking.");
     if (id === conversation.state.id) {
+      // An answer to the question shows that the user is still there. --force shows nothing of the kind.
+      if (FORCE.test(argument)) requireRecent("/delete", seen.at);
       await host.close({ reason: "deleted", by: view.info.id });
       return { ...say(`Deleted ${id}.`), action: { type: "leave" } };
     }

@@ -1,8 +1,7 @@
 import { execFile } from "node:child_process";
 import { accessSync, constants, statfsSync } from "node:fs";
 import { promisify } from "node:util";
-import { requireWorkspace } from "../agent/open.ts";
-import { readLayers } from "../agent/settings.ts";
+import { requireWorkspace } from "../agent/gate.ts";
 import { build } from "../protocol/build.ts";
 import { messageOf } from "../protocol/refusal.ts";
 import { type Command, table } from "./command.ts";
@@ -12,25 +11,26 @@ export const doctor: Command = {
   name: "doctor",
   usage: "",
   summary: "Check the config, the model, the shell and the disk",
-  async run({ conversation: { equipment, state } }) {
-    const { surroundings, toolbox } = equipment;
-    const { folder, env, places } = surroundings;
+  async run({ conversation: { site, journal, config, models, workspace, state } }) {
+    const { toolbox } = workspace;
+    const { folder } = journal.store;
+    const { env, places } = site;
     const checks: Record<string, () => string | Promise<string>> = {
       segue: () => `${build.version} on Node ${process.versions.node}, host PID ${process.pid}`,
       config() {
-        const { untrusted } = readLayers(surroundings).project;
+        const { untrusted } = config.onDisk().project;
         return untrusted.length > 0
           ? `${places.config}; the workspace has settings that wait for /trust`
           : places.config;
       },
       async model() {
-        const model = equipment.model();
+        const model = models.get();
         if (model.id === "tour") return "the scripted tour; /setup connects a model";
         await tryModel(model, folder);
         return `${model.id} answers`;
       },
       workspace() {
-        requireWorkspace(readLayers(surroundings), "Choose another with /workspace DIR.");
+        requireWorkspace(config.onDisk().settings);
         return state.settings.workspace;
       },
       shell: async () =>
@@ -51,7 +51,7 @@ export const doctor: Command = {
         }
       }),
     );
-    await equipment.mcpReady;
+    await workspace.mcpReady;
     const servers = toolbox
       .mcpStatus()
       .map(({ name, tools, error }) => [`mcp ${name}`, error ? "FAILED" : "ok", error ?? `${tools} tools`]);

@@ -1,5 +1,4 @@
 import type { Conversation } from "../agent/conversation.ts";
-import { messageAt } from "../agent/edits.ts";
 import type { Places } from "../config/places.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import { conversationExists, generateId } from "../store/ids.ts";
@@ -10,16 +9,15 @@ export const fork: Command = {
   usage: "[name]",
   summary: "Go on in a copy of this conversation",
   needsIdle: true,
+  actsOn: "log",
   run({ conversation }, name) {
     const id = forkConversation(conversation, name);
     return { ...say(`Forked to ${id}.`), action: { type: "open", conversation: id } };
   },
 };
 
-export function forkConversation({ journal, equipment }: Conversation, name?: string, after?: number): string {
-  journal.catchUp();
-  if (after !== undefined) messageAt(journal.messages, after);
-  const id = freeName(equipment.surroundings.places, name);
+export function forkConversation({ journal, site }: Conversation, name?: string, after?: number): string {
+  const id = freeName(site.places, name);
   journal.store.fork(id, after);
   return id;
 }

@@ -17,6 +17,7 @@ export const exit: Command = {
   aliases: ["quit"],
   usage: "",
   summary: "Leave; the last view ends the host",
+  actsOn: "moment",
   async run({ conversation, host, view }) {
     const { id } = conversation.state;
     const isLast = (): boolean =>
@@ -24,7 +25,9 @@ export const exit: Command = {
         (other) => other.id !== view.info.id && (can(other, "answer") || needs(other, "host")),
       );
     if (!isLast() || !view.interactive) return leave();
-    if (conversation.turns.busy) {
+    // The answer is about one turn, and the next may begin while the question is open.
+    for (let agreed = ""; conversation.state.turn && conversation.state.turn.id !== agreed; ) {
+      agreed = conversation.state.turn.id;
       const answer = await view.ask({
         kind: "choice",
         text: "A turn is running. Stop it, or leave it running?",

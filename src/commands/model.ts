@@ -1,5 +1,5 @@
 import type { Conversation } from "../agent/conversation.ts";
-import { NO_MODEL } from "../agent/equipment.ts";
+import { NO_MODEL } from "../agent/models.ts";
 import { knownModels } from "../models/catalog.ts";
 import type { Completion } from "../protocol/outcome.ts";
 import { EFFORTS } from "../protocol/state.ts";
@@ -47,8 +47,8 @@ export const effort: Command = {
 };
 
 /** The current model and the favourites, then those that can be used, then perhaps the rest. */
-function choices({ equipment, state }: Conversation, unconfiguredToo: boolean): Completion[] {
-  const { sources, user } = equipment.layers;
+function choices({ config, state }: Conversation, unconfiguredToo: boolean): Completion[] {
+  const { sources, user } = config.current;
   const summaries = new Map<string, string>();
   if (state.settings.model) summaries.set(state.settings.model, "current");
   for (const id of user.models.favorites) if (!summaries.has(id)) summaries.set(id, "favourite");

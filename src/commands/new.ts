@@ -1,4 +1,4 @@
-import { isDirectory, ownWorkspace } from "../agent/settings.ts";
+import { isDirectory, ownWorkspace } from "../agent/config.ts";
 import { ConversationStore } from "../store/conversation-store.ts";
 import type { Command } from "./command.ts";
 import { freeName } from "./fork.ts";
@@ -7,9 +7,10 @@ export const newCommand: Command = {
   name: "new",
   usage: "[name]",
   summary: "Begin another conversation with these settings",
-  run({ conversation: { equipment }, view }, name) {
-    const { places, folder } = equipment.surroundings;
-    const { name: _title, env: _env, mcp: _mcp, workspace = view.cwd, ...settings } = equipment.layers.chat;
+  run({ conversation: { site, config, journal }, view }, name) {
+    const { places } = site;
+    const { folder } = journal.store;
+    const { name: _title, env: _env, mcp: _mcp, workspace = view.cwd, ...settings } = config.current.chat;
     const id = freeName(places, name);
     const store = new ConversationStore(places, id, () => {});
     try {

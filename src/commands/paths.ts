@@ -1,14 +1,14 @@
 import { readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { isDirectory } from "../agent/config.ts";
 import type { Conversation } from "../agent/conversation.ts";
-import { isDirectory } from "../agent/settings.ts";
 import { expandHome } from "../config/places.ts";
 import type { Completion } from "../protocol/outcome.ts";
 
 /** A path as the user typed it in a command: from the workspace, with `~`, perhaps in quotes. */
-export function typedPath({ state, equipment }: Conversation, text: string): string {
+export function typedPath({ state, site }: Conversation, text: string): string {
   const bare = text.replace(/^(["'])(.*)\1$/, "$2");
-  return resolve(state.settings.workspace, expandHome(bare, equipment.surroundings.places.home));
+  return resolve(state.settings.workspace, expandHome(bare, site.places.home));
 }
 
 /** Folders end in a slash. Dot files are offered once a dot is typed. */

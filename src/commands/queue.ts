@@ -1,5 +1,6 @@
-import { requireWorkspace } from "../agent/open.ts";
+import { queuedSubject } from "../protocol/editing.ts";
 import { Refusal } from "../protocol/refusal.ts";
+import { can } from "../protocol/views.ts";
 import { type Command, parseCount, say, table, words, wrongUsage } from "./command.ts";
 
 const VERBS = ["send", "steer", "edit", "drop"];
@@ -13,39 +14,38 @@ export const queue: Command = {
     earlier.length === 0
       ? words(VERBS)
       : prompts.map(({ text }, at) => ({ value: `${at + 1}`, summary: firstLine(text) })),
-  async run({ conversation: { queue: waiting, turns, state }, view }, argument) {
+  run({ conversation: { queue: waiting, turns }, view, seen }, argument) {
     const [verb = "", which] = argument.split(/\s+/);
     const { prompts } = waiting;
     if (verb !== "" && !VERBS.includes(verb)) throw wrongUsage({ ...queue, usage: `[${VERBS.join("|")}] [n]` });
-    if (prompts.length === 0) return say("The queue is empty.");
+    if (prompts.length === 0 && (verb === "" || seen.queue.length === 0)) return say("The queue is empty.");
     if (verb === "") {
       return table(
-        prompts.map(({ text, held, steer }, at) => [
+        prompts.map((prompt, at) => [
           `${at + 1}`,
-          held ? "held" : steer ? "next step" : "waits",
-          firstLine(text),
+          prompt.editor ? "being edited" : prompt.held ? "held" : prompt.steer ? "next step" : "waits",
+          firstLine(prompt.text),
         ]),
       );
     }
 
-    const prompt = which === undefined ? prompts.at(-1) : prompts[parseCount(queue, which) - 1];
-    if (!prompt) throw new Refusal("missing", `The queue has no prompt ${which}. /queue lists them.`);
+    // A number counts in the queue as the user saw it.
+    const meant = which === undefined ? seen.queue.at(-1) : seen.queue[parseCount(queue, which) - 1];
+    if (!meant)
+      throw new Refusal("missing", `The queue has no prompt ${which ?? "that you had seen"}. /queue lists them.`);
+    const prompt = waiting.find(meant);
     if (verb === "drop") {
-      waiting.drop(prompt.id);
+      waiting.drop(meant);
+      turns.next();
       return say(`Dropped: ${firstLine(prompt.text)}`);
     }
     if (verb === "edit") {
-      const text = (await view.ask({ kind: "edit", text: "Edit the queued prompt", initial: prompt.text }))?.trimEnd();
-      if (!text) return {};
-      if (!waiting.prompts.some(({ id }) => id === prompt.id))
-        return say(`That prompt was sent meanwhile. Your text was:\n${text}`);
-      waiting.update(prompt.id, { text });
-      return {};
+      if (!can(view.info, "edit")) return {};
+      waiting.open(meant, view.info.id);
+      return { action: { type: "edit", subject: queuedSubject(prompt) } };
     }
-    requireWorkspace(state, "Choose another with /workspace DIR.");
-    if (verb === "send" && which === undefined) waiting.hold(false);
-    else waiting.update(prompt.id, { held: false, steer: verb === "steer" });
-    turns.next();
+    if (verb === "steer") turns.release([meant], seen.turn);
+    else turns.release(which === undefined ? seen.queue : [meant]);
     return {};
   },
 };

@@ -11,7 +11,7 @@ export const rename: Command = {
     if (title === "") throw wrongUsage(rename);
     if (title.length > LONGEST) throw new Refusal("tooLarge", `A title has at most ${LONGEST} characters.`);
     const name = title.replace(/\s+/g, " ");
-    conversation.equipment.retitle(name);
+    conversation.config.retitle(name);
     return say(`Renamed to "${name}".`);
   },
 };

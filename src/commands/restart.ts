@@ -1,4 +1,3 @@
-import { readLayers } from "../agent/settings.ts";
 import { openingCommand } from "../protocol/command-lines.ts";
 import type { Outcome } from "../protocol/outcome.ts";
 import { Refusal } from "../protocol/refusal.ts";
@@ -12,6 +11,7 @@ export const restart: Command = {
   name: "restart",
   usage: "[cli|tui|web]",
   summary: "Move to another interface; alone, restart on fresh code and config",
+  actsOn: "moment",
   complete: (_conversation, _typed, earlier) =>
     earlier.length > 0 ? [] : Object.entries(TARGETS).map(([value, summary]) => ({ value, summary })),
   run(context, argument) {
@@ -23,8 +23,8 @@ export const restart: Command = {
   },
 };
 
-async function toTerminal({ host, conversation }: CommandContext, target: TerminalKind): Promise<Outcome> {
-  if (await host.wakeTerminal(target))
+async function toTerminal({ host, conversation, seen }: CommandContext, target: TerminalKind): Promise<Outcome> {
+  if (await host.wakeTerminal(target, seen.parkings))
     return say(`The conversation goes on in your terminal's ${target.toUpperCase()}.`);
   return {
     output: [
@@ -35,9 +35,9 @@ async function toTerminal({ host, conversation }: CommandContext, target: Termin
 }
 
 async function restartHost({ conversation, host, view }: CommandContext): Promise<Outcome> {
-  const { journal, equipment, turns } = conversation;
+  const { journal, config, turns } = conversation;
   if (!view.interactive) throw new Refusal("invalid", "/restart needs an interface to restart.");
-  readLayers(equipment.surroundings);
+  config.onDisk();
   if (turns.busy) journal.notice("info", "Restarting when this turn ends.");
   let agreedJobs = 0;
   // The host has to close between two turns, and the next may begin while the question is open.
@@ -45,7 +45,7 @@ async function restartHost({ conversation, host, view }: CommandContext): Promis
     const closed = await new Promise<{ done: Promise<void> } | null>((resolve, reject) =>
       turns.betweenTurns(() => {
         try {
-          readLayers(equipment.surroundings);
+          config.onDisk();
           resolve(
             conversation.state.jobs > agreedJobs ? null : { done: host.close({ reason: "restart", by: view.info.id }) },
           );

@@ -30,13 +30,11 @@ export function completeConversation(conversation: Conversation, typed: string):
   }));
 }
 
-export function requireConversation({ equipment }: Conversation, name: string): void {
-  if (conversationExists(equipment.surroundings.places, name)) return;
+export function requireConversation({ site }: Conversation, name: string): void {
+  if (conversationExists(site.places, name)) return;
   throw new Refusal("missing", `There is no conversation named ${name}. /resume lists them.`);
 }
 
-function others({ equipment, state }: Conversation, query: string, limit: number): ConversationSummary[] {
-  return listConversations(equipment.surroundings.places, { query: query || undefined, limit }).filter(
-    ({ id }) => id !== state.id,
-  );
+function others({ site, state }: Conversation, query: string, limit: number): ConversationSummary[] {
+  return listConversations(site.places, { query: query || undefined, limit }).filter(({ id }) => id !== state.id);
 }

@@ -1,3 +1,4 @@
+import { requireLogSeen, requireRecent } from "../agent/stale.ts";
 import type { Outcome } from "../protocol/outcome.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import { type CommandContext, wrongUsage } from "./command.ts";
@@ -18,5 +19,7 @@ export async function runCommand(context: Omit<CommandContext, "commands">, text
     context.conversation.turns.requireIdle(`/${command.name}`);
     context.conversation.journal.catchUp();
   }
+  if (command.actsOn === "log") requireLogSeen(context.conversation.journal, context.seen.log);
+  if (command.actsOn === "moment") requireRecent(line, context.seen.at);
   return command.run({ ...context, commands }, argument);
 }

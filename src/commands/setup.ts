@@ -24,7 +24,7 @@ export const setup: Command = {
 
 /** Asks for a provider and its key or address, tries them with one request, and only then saves them. */
 export async function connectModel(conversation: Conversation, view: Asker): Promise<void> {
-  const { journal, equipment, turns } = conversation;
+  const { site, journal, config, turns } = conversation;
   for (;;) {
     const chosen = await view.ask({
       kind: "choice",
@@ -41,18 +41,18 @@ export async function connectModel(conversation: Conversation, view: Asker): Pro
     const provider = providers.find(({ name }) => name === chosen);
     if (!provider) return;
     try {
-      const { sources } = equipment.layers;
+      const { sources } = config.current;
       const settings = provider.name === "local" ? await askLocal(view, sources) : await askKey(view, provider);
       if (!settings) return;
       const model = resolveModel(settings.MODEL, withSettings(sources, settings));
       journal.notice("info", `Trying ${model.id}…`);
       await tryModel(model, journal.store.folder);
 
-      const file = saveUserSettings(equipment.surroundings.places, { ...settings, MODEL: model.id });
+      const file = saveUserSettings(site.places, { ...settings, MODEL: model.id });
       journal.notice("info", `${model.id} answers. Saved in ${file}, which only you can read.`);
-      turns.betweenTurns(() => equipment.reload());
+      turns.betweenTurns(() => config.reload());
       conversation.change({ model: model.id });
-      const { env } = equipment.surroundings;
+      const { env } = site;
       for (const [name, value] of Object.entries({ ...settings, MODEL: model.id })) {
         const override = [`GPTME_${name}`, name].find((variable) => env[variable] && env[variable] !== value);
         if (override)

@@ -4,8 +4,8 @@ export const tools: Command = {
   name: "tools",
   usage: "[+a|-a|a,b]",
   summary: "List the tools, or select them as -t does",
-  complete: ({ equipment, state }) => [
-    ...equipment.toolbox.builtin.map(({ name }) => ({
+  complete: ({ workspace, state }) => [
+    ...workspace.toolbox.builtin.map(({ name }) => ({
       value: `${state.settings.tools.includes(name) ? "-" : "+"}${name}`,
     })),
     { value: "read-only" },
@@ -13,10 +13,10 @@ export const tools: Command = {
   ],
   async run({ conversation }, selection) {
     if (selection !== "") return changed(conversation.change({ tools: selection.replace(/,\s+/g, ",").split(/\s+/) }));
-    const { equipment } = conversation;
-    await equipment.mcpReady;
-    const { toolbox } = equipment;
-    const { tools: offered, lacking } = equipment.tools();
+    const { workspace } = conversation;
+    await workspace.mcpReady;
+    const { toolbox } = workspace;
+    const { tools: offered, lacking } = workspace.tools();
     const firstSentence = (text: string): string => (text.split(/(?<=\.)\s|\n/)[0] ?? "").slice(0, 100);
     return table([
       ...[...toolbox.builtin, ...toolbox.mcp].map((tool) => [

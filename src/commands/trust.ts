@@ -8,23 +8,23 @@ export const trust: Command = {
   summary: "Review what the workspace's gptme.toml would run or redirect",
   needsIdle: true,
   async run({ conversation, view }) {
-    conversation.equipment.reload();
+    conversation.config.reload();
     if (untrustedWarning(conversation) === null) return say("Nothing in this workspace waits for your trust.");
     await askTrust(conversation, view);
     return {};
   },
 };
 
-export function untrustedWarning({ equipment }: Conversation): string | null {
-  const { untrusted } = equipment.layers.project;
+export function untrustedWarning({ config }: Conversation): string | null {
+  const { untrusted } = config.current.project;
   if (untrusted.length === 0) return null;
   return `Skipped these untrusted workspace settings (/trust reviews them):\n${bullets(untrusted)}`;
 }
 
 /** Returns the answer; `null` when there was none. */
 export async function askTrust(conversation: Conversation, view: Asker): Promise<string | null> {
-  const { equipment, journal, turns } = conversation;
-  const { project, settings } = equipment.layers;
+  const { site, config, journal, turns } = conversation;
+  const { project, settings } = config.current;
   const answer = await view.ask({
     kind: "choice",
     text: `${project.file ?? settings.workspace} asks for:\n${bullets(project.untrusted)}\nDo you trust it?`,
@@ -34,8 +34,8 @@ export async function askTrust(conversation: Conversation, view: Asker): Promise
     ],
   });
   if (answer === "yes") {
-    trustProject(equipment.surroundings.places, project);
-    turns.betweenTurns(() => equipment.reload());
+    trustProject(site.places, project);
+    turns.betweenTurns(() => config.reload());
     conversation.measureSoon();
     journal.notice("info", "Trusted the workspace's settings.");
   } else {

@@ -6,6 +6,7 @@ export const undo: Command = {
   usage: "[count]",
   summary: "Remove the last messages; files stay as they are",
   needsIdle: true,
+  actsOn: "log",
   run({ conversation: { journal } }, count) {
     const removed = undoMessages(journal, parseCount(undo, count || "1"));
     if (removed === 0) return say("There is nothing to undo.");

@@ -1,12 +1,7 @@
 import type { Socket } from "node:net";
 import type { Journal } from "../agent/journal.ts";
-import type { CommandView } from "../commands/command.ts";
-import { newId } from "../protocol/id.ts";
 import { type LineChannel, lineChannel } from "../protocol/lines.ts";
-import type { Question } from "../protocol/outcome.ts";
 import { Peer } from "../protocol/peer.ts";
-import type { TerminalKind, ViewInfo } from "../protocol/views.ts";
-import { can, declareView, needs } from "../protocol/views.ts";
 import { statusOf } from "./status.ts";
 
 /** A view is stalled once it is this many events behind, with this much waiting in its socket. */
@@ -15,18 +10,16 @@ const MOST_BYTES_BEHIND = 1024 * 1024;
 
 export interface ConnectionHandlers {
   request(connection: Connection, method: string, params: unknown): unknown;
+  /** The view at the other end is closing, and will not be back. */
+  leave(connection: Connection): void;
   close(connection: Connection): void;
 }
 
-/** One client of the host. After the handshake it is a view. */
-export class Connection implements CommandView {
-  info: ViewInfo = declareView("", "api");
-  attached = false;
-  cwd: string;
-  /** The user said no to this view's directory as the workspace. */
-  declinedWorkspace = false;
-  /** How many open questions it may be typing an answer to, which would be lost with the host. */
-  openTexts = 0;
+/** One socket to the host. */
+export class Connection {
+  /** Such a connection gets every event, however far behind it is. */
+  needsEveryEvent = false;
+
   readonly #socket: Socket;
   readonly #channel: LineChannel;
   readonly #peer: Peer;
@@ -34,13 +27,13 @@ export class Connection implements CommandView {
   #behind = 0;
   #stalled = false;
 
-  constructor(socket: Socket, journal: Journal, cwd: string, handlers: ConnectionHandlers) {
-    this.cwd = cwd;
+  constructor(socket: Socket, journal: Journal, handlers: ConnectionHandlers) {
     this.#socket = socket;
     this.#journal = journal;
     this.#channel = lineChannel(socket);
     this.#peer = new Peer(this.#channel, {
       request: (method, params) => handlers.request(this, method, params),
+      notification: (method) => method === "view/leave" && handlers.leave(this),
       close: () => handlers.close(this),
     });
     socket.on("drain", () => {
@@ -49,11 +42,6 @@ export class Connection implements CommandView {
     });
     // An empty line shows that the host is not frozen.
     this.#channel.send("");
-  }
-
-  /** Whether a person is there to answer. */
-  get interactive(): boolean {
-    return can(this.info, "answer");
   }
 
   sendSnapshot(): void {
@@ -65,7 +53,7 @@ export class Connection implements CommandView {
   sendEvent(line: string): void {
     if (this.#socket.writableNeedDrain) this.#behind++;
     const overflows = this.#behind > MOST_EVENTS_BEHIND && this.#socket.writableLength > MOST_BYTES_BEHIND;
-    if (overflows && !needs(this.info, "everyEvent")) this.#stalled = true;
+    if (overflows && !this.needsEveryEvent) this.#stalled = true;
     if (!this.#stalled) this.#channel.send(line);
   }
 
@@ -80,21 +68,12 @@ export class Connection implements CommandView {
     this.#socket.once("close", stop);
   }
 
-  async ask(question: Question, signal?: AbortSignal): Promise<string | null> {
-    if (!this.interactive || signal?.aborted) return null;
-    const id = newId();
-    const withdraw = (): void => this.#peer.notify("view/withdraw", { id });
-    signal?.addEventListener("abort", withdraw);
-    const texts = question.kind === "choice" ? 0 : 1;
-    this.openTexts += texts;
-    const answer = await this.#peer.request("view/ask", { id, question }).catch(() => null);
-    this.openTexts -= texts;
-    signal?.removeEventListener("abort", withdraw);
-    return typeof answer === "string" && !signal?.aborted ? answer : null;
+  request<Answer>(method: string, params: unknown): Promise<Answer> {
+    return this.#peer.request(method, params);
   }
 
-  wake(target: TerminalKind): Promise<void> {
-    return this.#peer.request("view/wake", { target });
+  notify(method: string, params: unknown): void {
+    this.#peer.notify(method, params);
   }
 
   /** Resolves once what was sent has gone, or the view has had a second to take it. */

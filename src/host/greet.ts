@@ -1,20 +1,29 @@
 import type { Conversation } from "../agent/conversation.ts";
 import { connectModel } from "../commands/setup.ts";
-import { askTrust } from "../commands/trust.ts";
-import type { Connection } from "./connection.ts";
+import { askTrust, untrustedWarning } from "../commands/trust.ts";
+import type { View } from "./view.ts";
 
 /** Asks a view what stands between the user and a first turn. Each question can be dismissed. */
-export async function greet(conversation: Conversation, view: Connection): Promise<void> {
+export async function greet(conversation: Conversation, view: View): Promise<void> {
+  const { journal, models } = conversation;
+  if (!view.interactive) {
+    const untrusted = untrustedWarning(conversation);
+    if (untrusted) journal.notice("warning", untrusted);
+    return;
+  }
+  const problem = models.problem();
+  if (problem && !journal.state.notices.some(({ text }) => text === problem)) journal.notice("warning", problem);
+
   const settled = new AbortController();
   const stop = conversation.journal.subscribe(({ type }) => {
-    // The user has gone on without it, here or in another view.
+    // The user has gone on without answering, here or in another view.
     if (type === "turn/changed") settled.abort();
   });
-  const asking = { ask: (question: Parameters<Connection["ask"]>[0]) => view.ask(question, settled.signal) };
+  const asking = { ask: (question: Parameters<View["ask"]>[0]) => view.ask(question, settled.signal) };
   try {
     if (conversation.state.settings.workspaceMissing && !(await offerWorkspace(conversation, view, settled.signal)))
       return;
-    const untrusted = conversation.equipment.layers.project.untrusted.length > 0;
+    const untrusted = conversation.config.current.project.untrusted.length > 0;
     if (untrusted && (await askTrust(conversation, asking)) === null) return;
     if (conversation.state.settings.model === null) await connectModel(conversation, asking);
   } finally {
@@ -23,7 +32,7 @@ export async function greet(conversation: Conversation, view: Connection): Promi
 }
 
 /** Returns whether the user answered. */
-async function offerWorkspace(conversation: Conversation, view: Connection, signal: AbortSignal): Promise<boolean> {
+async function offerWorkspace(conversation: Conversation, view: View, signal: AbortSignal): Promise<boolean> {
   const answer = await view.ask(
     {
       kind: "choice",
@@ -35,7 +44,7 @@ async function offerWorkspace(conversation: Conversation, view: Connection, sign
     },
     signal,
   );
-  view.declinedWorkspace = answer === "no";
+  if (answer === "no") view.offersOwnDirectory = false;
   if (answer === "yes" && conversation.state.settings.workspaceMissing) conversation.change({ workspace: view.cwd });
   return answer !== null;
 }

@@ -1,20 +1,22 @@
 import { rmSync, statSync } from "node:fs";
 import type { Socket } from "node:net";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Conversation } from "../agent/conversation.ts";
-import type { HostControls } from "../commands/command.ts";
 import { hostFiles } from "../config/places.ts";
 import { build } from "../protocol/build.ts";
 import type { ConversationEvent } from "../protocol/events.ts";
+import { Refusal } from "../protocol/refusal.ts";
 import type { HostLaunch } from "../protocol/requests.ts";
 import type { Closing } from "../protocol/state.ts";
 import type { TerminalKind } from "../protocol/views.ts";
 import { needs } from "../protocol/views.ts";
+import type { HostAccess } from "./access.ts";
 import { type Carry, readCarry, writeCarry } from "./carry.ts";
 import { Connection } from "./connection.ts";
 import { secondsToLive } from "./lifetime.ts";
 import type { Listener } from "./listener.ts";
 import { requestHandler } from "./requests.ts";
+import type { View } from "./view.ts";
+import { Views } from "./views.ts";
 
 const SOURCES: Record<HostLaunch["source"], string> = {
   terminal: "a terminal",
@@ -26,8 +28,9 @@ const SOURCES: Record<HostLaunch["source"], string> = {
 const REJOIN_MS = 1500;
 
 /** Serves one conversation to its views, and decides when to end. */
-export class Host implements HostControls {
+export class Host implements HostAccess {
   readonly conversation: Conversation;
+  readonly views: Views;
   /** Resolves when the lock is free and every view has been told. */
   readonly ended: Promise<void>;
   readonly #launch: HostLaunch;
@@ -40,14 +43,15 @@ export class Host implements HostControls {
   #closing: Promise<void> | null = null;
   #idleTimer: NodeJS.Timeout | undefined;
   /** The newest view whose build is newer than this host's. */
-  #newerView: Connection | null = null;
+  #newerView: View | null = null;
 
   constructor(conversation: Conversation, launch: HostLaunch, listener: Listener) {
     this.conversation = conversation;
+    this.views = new Views(conversation);
     this.#launch = launch;
     this.#handle = requestHandler(this);
     this.#listener = listener;
-    this.#files = hostFiles(conversation.equipment.surroundings.places, launch.conversation);
+    this.#files = hostFiles(conversation.site.places, launch.conversation);
     this.ended = new Promise((resolve) => {
       this.#markEnded = resolve;
     });
@@ -63,28 +67,20 @@ export class Host implements HostControls {
   }
 
   accept(socket: Socket): void {
-    const connection = new Connection(socket, this.conversation.journal, this.#launch.cwd, {
+    const connection = new Connection(socket, this.conversation.journal, {
       request: this.#handle,
+      leave: (leaving) => this.#detach(leaving, true),
       close: (closed) => {
         this.#connections.delete(closed);
-        if (closed.attached && !this.closing) this.showViews();
+        this.#detach(closed, false);
       },
     });
     this.#connections.add(connection);
   }
 
-  /** The snapshot and the events after it leave in one tick, so a view misses none and gets none twice. */
-  attach(connection: Connection, viewBuild: number): void {
-    // A view that reconnects may be back before its old socket is seen to be dead.
-    for (const old of this.#views().filter(({ info }) => info.id === connection.info.id)) {
-      old.attached = false;
-      void old.end();
-    }
-    this.showViews(connection);
-    connection.attached = true;
-    connection.sendSnapshot();
-    if (viewBuild <= build.time || this.#newerView?.attached) return;
-    this.#newerView = connection;
+  compareBuild(view: View, viewBuild: number): void {
+    if (viewBuild <= build.time || this.#newerView?.connection) return;
+    this.#newerView = view;
     this.conversation.journal.notice(
       "info",
       "This conversation's host is an older build. It is replaced once it is idle.",
@@ -92,17 +88,33 @@ export class Host implements HostControls {
     setImmediate(() => this.#upgradeIfIdle());
   }
 
-  showViews(joining?: Connection): void {
-    const views = [...this.#views(), ...(joining ? [joining] : [])].map(({ info }) => info);
-    this.conversation.journal.emit({ type: "views/changed", views });
+  async wakeTerminal(target: TerminalKind, parkings: string[]): Promise<boolean> {
+    const isParked = ({ info }: View): boolean => info.parked;
+    await this.#untilRejoined(() => this.views.attached.some(isParked));
+    const parked = this.views.attached.filter(isParked);
+    const terminal = parked.findLast(({ info }) => parkings.includes(info.parking ?? ""));
+    if (!terminal && parked.length > 0 && parkings.length > 0) {
+      throw new Refusal("conflict", "That terminal has taken the conversation back since, so nothing was done.");
+    }
+    // A page that opened on a host of its own may have been ahead of the terminal.
+    const woken = terminal ?? parked.at(-1);
+    await woken?.connection?.request("view/wake", { target });
+    return woken !== undefined;
   }
 
-  async wakeTerminal(target: TerminalKind): Promise<boolean> {
-    const parked = (): Connection | undefined => this.#views().findLast(({ info }) => info.parked);
-    while (!parked() && Date.now() < this.#startedAt + REJOIN_MS) await sleep(50);
-    const terminal = parked();
-    await terminal?.wake(target);
-    return terminal !== undefined;
+  /** Waits, while this host is new, for a view of the last one to attach. */
+  #untilRejoined(isThere: () => boolean): Promise<void> {
+    return new Promise((resolve) => {
+      const end = (): void => {
+        clearTimeout(timer);
+        stop();
+        resolve();
+      };
+      const timer = setTimeout(end, isThere() ? 0 : this.#startedAt + REJOIN_MS - Date.now());
+      const stop = this.conversation.journal.subscribe(
+        ({ type }) => type === "views/changed" && setImmediate(() => isThere() && end()),
+      );
+    });
   }
 
   /** Resolves once the lock is free. Connections end a moment later, so the request that asked is still answered. */
@@ -117,14 +129,19 @@ export class Host implements HostControls {
   }
 
   async #shutDown(closing: Closing): Promise<void> {
-    const { journal, equipment, turns, queue } = this.conversation;
+    const { journal, turns, queue } = this.conversation;
     const { source } = this.#launch;
     clearTimeout(this.#idleTimer);
     let carry: Carry | null = closing.reason === "idle" ? { source } : null;
     if (closing.reason === "restart" || closing.reason === "upgrade") {
       await turns.stop();
-      const due = queue.prompts.filter(({ held }) => !held).map(({ id }) => id);
-      carry = { source, permissions: journal.state.permissions, shell: await equipment.toolbox.shellState(), due };
+      const due = queue.prompts.filter(({ held, editor }) => !held && !editor).map(({ id }) => id);
+      carry = {
+        source,
+        permissions: journal.state.permissions,
+        shell: await this.conversation.workspace.toolbox.shellState(),
+        due,
+      };
     }
     try {
       await this.conversation.stop();
@@ -140,14 +157,14 @@ export class Host implements HostControls {
     }
   }
 
-  #views(): Connection[] {
-    return [...this.#connections].filter(({ attached }) => attached);
+  #detach(connection: Connection, forGood: boolean): void {
+    if (!this.closing && this.views.detach(connection, forGood)) this.views.show();
   }
 
   #relay(event: ConversationEvent): void {
     const { epoch, seq } = this.conversation.state;
     const line = JSON.stringify({ jsonrpc: "2.0", method: "state/event", params: { epoch, seq, event } });
-    for (const view of this.#views()) view.sendEvent(line);
+    for (const { connection } of this.views.attached) connection?.sendEvent(line);
     if (this.closing || event.type === "reply/grew" || event.type === "tool/output") return;
     if (event.type === "permissions/changed") this.#keepPermissions();
     if (this.#newerView) setImmediate(() => this.#upgradeIfIdle());
@@ -155,13 +172,13 @@ export class Host implements HostControls {
   }
 
   #isBeingAnswered(): boolean {
-    return this.#views().some(({ openTexts }) => openTexts > 0);
+    return this.views.attached.some(({ isWritingAnswer }) => isWritingAnswer);
   }
 
   /** However short the setting, the view that started the host gets to attach. */
   #watchIdle(least: number = this.#startedAt + REJOIN_MS - Date.now()): void {
     clearTimeout(this.#idleTimer);
-    const seconds = secondsToLive(this.conversation.state, this.conversation.equipment.layers.user.segue.idleSeconds);
+    const seconds = secondsToLive(this.conversation.state, this.conversation.config.current.user.segue.idleSeconds);
     if (seconds === null) return;
     this.#idleTimer = setTimeout(
       () => (this.#isBeingAnswered() ? this.#watchIdle(REJOIN_MS) : this.close({ reason: "idle" })),
@@ -171,7 +188,7 @@ export class Host implements HostControls {
 
   #upgradeIfIdle(): void {
     const { turn, jobs, views } = this.conversation.state;
-    const newer = this.#views().find((view) => view === this.#newerView);
+    const newer = this.views.attached.find((view) => view === this.#newerView);
     if (!newer) this.#newerView = null;
     if (!newer || turn || jobs > 0 || this.#isBeingAnswered()) return;
     if (views.some((view) => needs(view, "everyEvent"))) return;
@@ -183,7 +200,7 @@ export class Host implements HostControls {
   }
 
   #takeOver(carry: Carry | null): void {
-    const { journal, equipment, approvals, queue, turns } = this.conversation;
+    const { journal, workspace, approvals, queue, turns } = this.conversation;
     const { source, recovering } = this.#launch;
     if (carry && carry.source !== source) {
       const change = `${SOURCES[source]} and has its environment; the last one's came from ${SOURCES[carry.source]}`;
@@ -191,7 +208,7 @@ export class Host implements HostControls {
     }
     if (!carry || !recovering) return;
     if (carry.permissions) approvals.set(carry.permissions);
-    if (carry.shell) equipment.toolbox.restoreShell(carry.shell);
+    if (carry.shell) workspace.toolbox.restoreShell(carry.shell);
     if (!carry.due?.length) return;
     queue.show(queue.prompts.map((prompt) => ({ ...prompt, held: !carry.due?.includes(prompt.id) })));
     turns.next();

@@ -1,110 +1,134 @@
 import * as z from "zod/mini";
-import { deleteMessage, dropFrom, editMessage } from "../agent/edits.ts";
-import { ownWorkspace } from "../agent/settings.ts";
+import { ownWorkspace } from "../agent/config.ts";
+import { setDraft } from "../agent/draft.ts";
+import { deleteMessage, dropFrom, replaceMessage, withContent } from "../agent/edits.ts";
+import { retype } from "../agent/retype.ts";
+import { requireLogSeen, requireNoOtherTurn, seenMessage } from "../agent/stale.ts";
 import { complete } from "../commands/complete.ts";
 import { forkConversation } from "../commands/fork.ts";
-import { untrustedWarning } from "../commands/trust.ts";
 import { PROTOCOL_VERSION } from "../protocol/build.ts";
 import { limits, refuseOver } from "../protocol/limits.ts";
+import type { Message } from "../protocol/message.ts";
 import { messageOf, Refusal } from "../protocol/refusal.ts";
-import { type Method, type Params, type Result, requestSchemas } from "../protocol/requests.ts";
+import { type Method, type Params, type Result, requestSchemas, ticketSchema } from "../protocol/requests.ts";
 import { pageOf } from "../protocol/state.ts";
+import type { HostAccess } from "./access.ts";
 import type { Connection } from "./connection.ts";
 import { greet } from "./greet.ts";
-import type { Host } from "./host.ts";
-import { inputHandler, settleWorkspace } from "./input.ts";
+import { takeInput } from "./input.ts";
 import { statusOf } from "./status.ts";
+import type { View } from "./view.ts";
 
 type Answer<M extends Method> = Result<M> extends null ? unknown : Result<M> | Promise<Result<M>>;
-type Handlers = { [M in Method]: (params: Params<M>, view: Connection) => Answer<M> };
+type OpenMethod = Extract<Method, "view/attach" | `host/${string}`>;
+type Handlers<Methods extends Method, Sender> = { [M in Methods]: (params: Params<M>, sender: Sender) => Answer<M> };
+type AnyHandlers<Sender> = Record<string, ((params: unknown, sender: Sender) => unknown) | undefined>;
 
-/** Checks each request against its schema, and carries it out. */
-export function requestHandler(host: Host): (view: Connection, method: string, params: unknown) => unknown {
-  const handlers = handlersOf(host);
-  return (view, method, params) => {
+/** Checks each request against its schema, and carries it out once. */
+export function requestHandler(host: HostAccess): (connection: Connection, method: string, params: unknown) => unknown {
+  const ofAnyone = openHandlers(host) as AnyHandlers<Connection>;
+  const ofViews = viewHandlers(host) as AnyHandlers<View>;
+  return (connection, method, params) => {
     if (!Object.hasOwn(requestSchemas, method)) throw new Refusal("invalid", `This host does not know ${method}.`);
-    const known = method as Method;
-    if (!view.attached && known !== "view/attach" && !known.startsWith("host/")) {
-      throw new Refusal("invalid", "The first request must be view/attach.");
-    }
-    // The view sends it again to the next host, once this connection has ended.
-    if (host.closing && known !== "host/stop") return new Promise(() => {});
-    const parsed = z.safeParse(requestSchemas[known], params);
-    if (!parsed.success)
-      throw new Refusal("invalid", `Wrong parameters for ${method}: ${z.prettifyError(parsed.error)}`);
-    return (handlers[known] as (params: unknown, view: Connection) => unknown)(parsed.data, view);
+    // The view sends the request again to the next host, once this connection has ended.
+    if (host.closing && method !== "host/stop") return new Promise(() => {});
+    if (method === "view/attach") requireSameProtocol(host, params);
+    const checked = (): unknown => parsed(requestSchemas[method as Method], method, params);
+    const open = ofAnyone[method];
+    if (open) return open(checked(), connection);
+
+    const view = host.views.on(connection);
+    if (!view) throw new Refusal("invalid", "The first request must be view/attach.");
+    const { ticket } = parsed(ticketSchema, method, params);
+    const carryOut = (): unknown => ofViews[method]?.(checked(), view);
+    return ticket ? view.once(ticket, carryOut) : carryOut();
   };
 }
 
-function handlersOf(host: Host): Handlers {
-  const { conversation } = host;
-  const { journal, equipment, turns, queue, approvals } = conversation;
-  const submit = inputHandler(host);
-  const checkLength = (text = ""): void => refuseOver(limits.message, text.length, "The message");
+function parsed<Schema extends z.ZodMiniType>(schema: Schema, method: string, params: unknown): z.output<Schema> {
+  const result = z.safeParse(schema, params);
+  if (result.success) return result.data;
+  throw new Refusal("invalid", `Wrong parameters for ${method}: ${z.prettifyError(result.error)}`);
+}
 
+/** Checked before the schema, since another version's handshake has another shape. */
+function requireSameProtocol({ conversation: { state } }: HostAccess, hello: unknown): void {
+  if ((hello as { protocol?: unknown } | null)?.protocol === PROTOCOL_VERSION) return;
+  throw new Refusal(
+    "conflict",
+    `Another version of Segue hosts ${state.id}. End it with "segue stop ${state.id}", and try again.`,
+  );
+}
+
+/** The requests that need no handshake. */
+function openHandlers(host: HostAccess): Handlers<OpenMethod, Connection> {
+  const { journal, turns } = host.conversation;
   return {
-    "view/attach"({ protocol, build, conversation: id, view: info, cwd }, view) {
-      if (id !== journal.state.id) throw new Refusal("invalid", `This host serves ${journal.state.id}, not ${id}.`);
-      if (protocol !== PROTOCOL_VERSION) {
-        throw new Refusal(
-          "conflict",
-          `Another version of Segue hosts ${id}. End it with "segue stop ${id}", and try again.`,
-        );
-      }
-      view.info = info;
-      view.cwd = cwd ?? view.cwd;
-      host.attach(view, build);
+    "view/attach"(hello, connection) {
+      const { id } = journal.state;
+      if (hello.conversation !== id) throw new Refusal("invalid", `This host serves ${id}, not ${hello.conversation}.`);
+      const view = host.views.attach(connection, hello);
+      host.compareBuild(view, hello.build);
+      return { now: Date.now(), questions: view.questionIds };
     },
+    "host/ping": () => ({ now: Date.now() }),
+    "host/status": () => statusOf(journal.state),
+    "host/watch"(_, connection) {
+      connection.watchStatus();
+      return statusOf(journal.state);
+    },
+    "host/stop"({ reason }, connection) {
+      if (reason === "released") turns.requireIdle("A handover to gptme-server");
+      return host.close({ reason, by: host.views.on(connection)?.info.id });
+    },
+  };
+}
+
+function viewHandlers(host: HostAccess): Handlers<Exclude<Method, OpenMethod>, View> {
+  const { conversation } = host;
+  const { journal, config, turns, queue, approvals } = conversation;
+  const checkLength = (text = ""): void => refuseOver(limits.message, text.length, "The message");
+  return {
     "view/update"({ view: info }, view) {
       view.info = { ...info, id: view.info.id };
-      host.showViews();
+      host.views.show();
     },
     "view/greet"(_, view) {
-      if (!view.interactive) {
-        const untrusted = untrustedWarning(conversation);
-        if (untrusted) journal.notice("warning", untrusted);
-        return;
-      }
-      const problem = equipment.modelProblem();
-      if (problem && !journal.state.notices.some(({ text }) => text === problem)) journal.notice("warning", problem);
       greet(conversation, view).catch((error) => journal.notice("error", messageOf(error)));
     },
-
-    "input/submit": (input, view) => submit(view, input),
+    "input/submit": (input, view) => takeInput(host, view, input),
     "input/complete": ({ text }) => complete(conversation, text),
-    "draft/set"({ text }, view) {
-      checkLength(text);
-      journal.emit({ type: "draft/changed", draft: { text, by: view.info.id } });
-    },
+    "draft/set": (change, view) => setDraft(conversation, view.info.id, change),
     "attachment/add"({ name, base64 }) {
       refuseOver(limits.attachment, Buffer.byteLength(base64, "base64"), name);
       return { path: journal.store.saveUpload(name, Buffer.from(base64, "base64")) };
     },
 
-    "queue/edit"({ id, text }) {
-      if (text.trim() === "") queue.drop(id);
-      else queue.update(id, { text });
-    },
-    "queue/drop": ({ id }) => queue.drop(id),
-    "queue/steer"({ id }) {
-      queue.update(id, { steer: true, held: false });
+    "queue/open": ({ prompt }, view) => queue.open(prompt, view.info.id),
+    "queue/close"({ id }, view) {
+      queue.close(view.info.id, id);
       turns.next();
     },
-    "queue/resume"(_, view) {
-      settleWorkspace(host, view);
-      queue.hold(false);
+    "queue/edit": ({ prompt, text }) => turns.editQueued(prompt, text),
+    "queue/drop"({ prompt }) {
+      queue.drop(prompt);
       turns.next();
     },
-
-    "turn/start"({ id, from, turn = {} }, view) {
-      turns.requireIdle("Another turn");
-      settleWorkspace(host, view);
-      // Nothing is dropped for a turn that cannot be had.
-      equipment.model(turn.model);
-      if (from !== undefined) dropFrom(journal, from);
-      turns.goOn(id, turn);
+    "queue/steer": ({ prompt, turn }) => turns.release([prompt], turn),
+    "queue/resume": ({ prompts }) => turns.release(prompts),
+    "turn/start"({ id, from, turn = {} }) {
+      const prepare = (): void => {
+        if (!from) return;
+        const index = seenMessage(journal, from.message, from.seen);
+        requireLogSeen(journal, from.seen);
+        dropFrom(journal, index);
+      };
+      turns.goOn({ id, options: turn, prepare });
     },
-    "turn/interrupt": () => turns.interrupt(),
+    "turn/interrupt"({ turn }) {
+      requireNoOtherTurn(journal, turn, "This one was not stopped.");
+      turns.interrupt();
+    },
     "approval/answer": ({ id, answer }) => approvals.answer(id, answer),
 
     "history/page": ({ before }) => pageOf(journal.messages, journal.state.history.revision, before),
@@ -119,17 +143,25 @@ function handlersOf(host: Host): Handlers {
       checkLength(message.content);
       journal.append(message);
     },
-    "message/edit"(edit) {
+    "message/edit"({ message, seen, content, files, truncate = false }) {
       turns.requireIdle("Editing a message");
-      checkLength(edit.content);
-      editMessage(journal, edit);
+      checkLength(content);
+      const index = seenMessage(journal, message, seen);
+      if (truncate) requireLogSeen(journal, seen);
+      const old = journal.messages[index] as Message;
+      replaceMessage(
+        journal,
+        index,
+        { ...withContent(old, content ?? old.content), ...(files && { files }) },
+        truncate,
+      );
     },
-    "message/delete"({ index }) {
+    "message/retype": (request) => retype(conversation, request),
+    "message/delete"({ message, seen }) {
       turns.requireIdle("Deleting a message");
-      deleteMessage(journal, index);
+      deleteMessage(journal, seenMessage(journal, message, seen));
     },
-    "changes/list": () => equipment.toolbox.changes(),
-
+    "changes/list": () => conversation.workspace.toolbox.changes(),
     "settings/change"(change) {
       const { workspace, workspaceMissing } = journal.state.settings;
       const wanted = change.workspace === "@log" ? ownWorkspace(journal.store.folder) : change.workspace;
@@ -142,19 +174,11 @@ function handlersOf(host: Host): Handlers {
     "config/patch"(patch) {
       turns.requireIdle("Changing the config");
       journal.store.patchConfig(patch);
-      equipment.reload();
+      config.reload();
     },
-    "conversation/fork": ({ name, after }) => ({ conversation: forkConversation(conversation, name, after) }),
+    "conversation/fork": ({ after, seen }) => ({
+      conversation: forkConversation(conversation, undefined, seenMessage(journal, after, seen)),
+    }),
     "conversation/delete": (_, view) => host.close({ reason: "deleted", by: view.info.id }),
-
-    "host/status": () => statusOf(journal.state),
-    "host/watch"(_, view) {
-      view.watchStatus();
-      return statusOf(journal.state);
-    },
-    "host/stop"({ reason }, view) {
-      if (reason === "released") turns.requireIdle("A handover to gptme-server");
-      return host.close({ reason, by: view.attached ? view.info.id : undefined });
-    },
   };
 }

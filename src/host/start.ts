@@ -1,7 +1,8 @@
 import { writeSync } from "node:fs";
 import { json } from "node:stream/consumers";
 import { openConversation } from "../agent/open.ts";
-import { type Environment, findPlaces } from "../config/places.ts";
+import { findPlaces } from "../config/places.ts";
+import type { Site } from "../config/site.ts";
 import { isRefusal, messageOf } from "../protocol/refusal.ts";
 import type { HostLaunch, HostStartFailure } from "../protocol/requests.ts";
 import { needs } from "../protocol/views.ts";
@@ -13,11 +14,14 @@ export interface StartedHost {
   finish(cutShort: AbortSignal): Promise<void>;
 }
 
-export async function startHost(launch: HostLaunch, env: Environment): Promise<StartedHost | HostStartFailure> {
+export async function startHost(
+  launch: HostLaunch,
+  { env, programs }: Pick<Site, "env" | "programs">,
+): Promise<StartedHost | HostStartFailure> {
   const places = findPlaces(env);
   const listener = new Listener(places, launch.conversation);
   try {
-    const host = new Host(await openConversation(places, env, launch), launch, listener);
+    const host = new Host(await openConversation({ places, env, programs, cwd: launch.cwd }, launch), launch, listener);
     await listener.listen((socket) => host.accept(socket));
     return { host, finish: (cutShort) => finish(host, cutShort) };
   } catch (error) {
@@ -47,8 +51,8 @@ function finish(host: Host, cutShort: AbortSignal): Promise<void> {
 }
 
 /** The host as a process of its own. It reads its launch from standard input, and answers with one line. */
-export async function runDetached(): Promise<number> {
-  const started = await startHost((await json(process.stdin)) as HostLaunch, process.env);
+export async function runDetached(programs: string): Promise<number> {
+  const started = await startHost((await json(process.stdin)) as HostLaunch, { env: process.env, programs });
   try {
     writeSync(1, `${JSON.stringify("host" in started ? null : started)}\n`);
   } catch {

@@ -18,12 +18,13 @@ import type { ViewInfo } from "./views.ts";
 
 /**
  * A step runs: reply/started, reply/grew…, history/appended; then for each call
- * [approval/changed twice], tool/started, tool/output…, history/appended, tool/ended.
+ * [approval/asked, approval/settled], tool/started, tool/output…, [tool/done], history/appended, tool/ended.
+ * The events of calls that run side by side are mixed, but their results are appended in the order of the calls.
  */
 export type ConversationEvent =
   // The log
-  | { type: "history/appended"; message: Message }
-  | { type: "history/replaced"; history: History; edit?: { index: number; truncated: boolean } }
+  | { type: "history/appended"; message: Message; id: string }
+  | { type: "history/replaced"; history: History; rewrite: Rewrite }
   // A turn
   | { type: "turn/changed"; turn: Turn }
   | { type: "turn/ended"; id: string; ending: TurnEnding }
@@ -31,13 +32,15 @@ export type ConversationEvent =
   | { type: "reply/started" }
   | { type: "reply/grew"; part: keyof Reply; text: string }
   // A tool call
-  | { type: "approval/changed"; approval: Approval | null }
+  | { type: "approval/asked"; approval: Approval }
+  | { type: "approval/settled"; id: string }
   | { type: "tool/started"; running: RunningTool }
-  | { type: "tool/output"; text: string }
+  | { type: "tool/output"; id: string; text: string }
+  | { type: "tool/done"; id: string }
   | { type: "tool/ended"; id: string; ok: boolean; ms: number }
-  // What the user has typed. `sent` is the prompt whose sending emptied the draft.
+  // What the user has typed.
   | { type: "queue/changed"; queue: Queue }
-  | { type: "draft/changed"; draft: Draft; sent?: string }
+  | { type: "draft/changed"; draft: Draft }
   // The rest
   | { type: "permissions/changed"; permissions: Permissions }
   | { type: "settings/changed"; settings: Settings }
@@ -46,6 +49,10 @@ export type ConversationEvent =
   | { type: "jobs/changed"; jobs: number }
   | { type: "notice/added"; notice: Notice }
   | { type: "host/closed"; closing: Closing };
+
+/** Why the log was replaced. `index` is the message that was edited or deleted, or the last one that a retry kept. */
+export type Rewrite =
+  { cause: "undo" | "outside" } | { cause: "edit" | "delete" | "retry"; index: number; truncated: boolean };
 
 export interface NumberedEvent {
   epoch: string;

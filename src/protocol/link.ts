@@ -1,15 +1,20 @@
+import { AskedQuestions } from "./asked.ts";
 import { build, PROTOCOL_VERSION } from "./build.ts";
 import type { ConversationEvent, NumberedEvent } from "./events.ts";
 import { newId } from "./id.ts";
 import { limits, refuseOver } from "./limits.ts";
 import { isCommand, type Outcome, type Question } from "./outcome.ts";
 import { type Channel, ConnectionCut, Peer } from "./peer.ts";
+import { isUsersAction, mayGoToAnotherHost, type Pending } from "./pending.ts";
+import { Pulse } from "./pulse.ts";
 import { reduce } from "./reducer.ts";
 import { isRefusal, messageOf, Refusal } from "./refusal.ts";
 import type { Method, Params, Result, ViewHandlers } from "./requests.ts";
+import { seenOfAll } from "./seen.ts";
 import type { Closing, ConversationState } from "./state.ts";
+import { withOlder } from "./state.ts";
 import type { TerminalKind, ViewInfo, ViewKind } from "./views.ts";
-import { declareView } from "./views.ts";
+import { can, declareView } from "./views.ts";
 
 /**
  * What to do when a conversation has no host: `open` starts one, `recover` starts one that takes over from the last,
@@ -28,18 +33,28 @@ export type LinkStatus =
   | { kind: "resting"; closing: Closing | null; problem?: string }
   | { kind: "closed" };
 
-export type LinkUpdate = ConversationEvent | { type: "link/snapshot" | "link/paged" | "link/status" };
+export type LinkUpdate = ConversationEvent | { type: "link/snapshot" | "link/paged" | "link/status" | "link/waiting" };
 
 export interface LinkOptions {
   conversation: string;
   kind: ViewKind;
   dial: Dial;
   cwd?: string;
+  /** The way to the host crosses a network, so a connection can die unnoticed, and the host has another clock. */
+  remote?: boolean;
 }
+
+/** With `steer`, a prompt goes in at the next step of the turn that the view sees. */
+type SubmitOptions = Partial<Omit<Params<"input/submit">, "text" | "steer">> & { steer?: boolean };
 
 /** How long the other views leave the one that caused a restart to start the next host. */
 const SUCCESSOR_GRACE_MS = 3000;
-const RESTING_POLL_MS = 700;
+const AWAIT_AGAIN_MS = 700;
+/** A remote connection is given up after this long a silence. The time doubles while that does not help. */
+const PATIENCE_MS = { first: 5000, most: 80_000 };
+const LOCAL_ATTACH_MS = 30_000;
+/** A request that is cut this often may be what cuts the connection. */
+const MOST_TRIES = { remote: 50, local: 8 };
 
 /** A view's connection to its conversation, over any transport: it folds events, and outlives hosts and sockets. */
 export class Link {
@@ -49,11 +64,22 @@ export class Link {
   /** Set by the first snapshot, before `open` returns. */
   state!: ConversationState;
 
+  /** The link is live, but nothing has come over it for seconds. */
+  silent = false;
+  /** The requests that have no answer yet, oldest first. */
+  pending: readonly Pending[] = [];
+
   readonly #options: LinkOptions;
   readonly #listeners = new Set<(update: LinkUpdate) => void>();
-  readonly #questions = new Map<string, AbortController>();
+  readonly #questions = new AskedQuestions();
   #peer: Peer | null = null;
-  #connecting: Promise<void> | null = null;
+  #pulse: Pulse | null = null;
+  #connecting: { mode: DialMode; done: Promise<void>; giveUp: AbortController } | null = null;
+  #requests = 0;
+  #attempts = 0;
+  #patience = PATIENCE_MS.first;
+  /** How far the host's clock is ahead. */
+  #skew = 0;
   /** A host was replaced for this view. If the next is no newer, replacing that one too would never end. */
   #hadUpgrade = false;
   #timer: ReturnType<typeof setTimeout> | undefined;
@@ -82,41 +108,36 @@ export class Link {
     return () => this.#listeners.delete(listener);
   }
 
-  /** Waits out a reconnect, and wakes a resting conversation. */
+  /** Waits out a reconnect, wakes a resting conversation, and is sent again after a cut. The host acts on it once. */
   async request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
-    for (;;) {
-      const peer = this.#peer ?? (await this.#revived());
-      try {
-        return await peer.request(method, params);
-      } catch (error) {
-        if (!(error instanceof ConnectionCut) || !this.#hostMadeWay()) throw error;
-      }
+    const request = { number: ++this.#requests, since: Date.now(), method, params } as Pending;
+    this.#setPending([...this.pending, request], request);
+    try {
+      return await this.#deliver(request);
+    } finally {
+      this.#setPending(
+        this.pending.filter((other) => other !== request),
+        request,
+      );
     }
   }
 
-  /** Sends what the user typed, and sends it again after a cut. If it throws, the view gives the text back. */
-  async submit(text: string, more: Partial<Omit<Params<"input/submit">, "text">> = {}): Promise<Outcome> {
+  /** Sends what the user typed. If it throws, the view gives the text back. */
+  async submit(text: string, { steer, ...more }: SubmitOptions = {}): Promise<Outcome> {
     refuseOver(limits.message, text.length + (more.piped?.length ?? 0), "The message");
-    const params = { id: newId(), ...more, text };
-    for (let tries = 1; ; tries++) {
-      const peer = this.#peer ?? (await this.#revived());
-      const { epoch } = this.state;
-      try {
-        return await peer.request("input/submit", params);
-      } catch (error) {
-        if (!(error instanceof ConnectionCut) || tries === 5) throw error;
-        if (this.#hostMadeWay()) continue;
-        if (this.status.kind === "resting") throw error;
-        if (!this.#peer) await this.#revived();
-        // The log tells a new host which prompts were taken, but not which commands ran.
-        if (isCommand(text) && this.state.epoch !== epoch) {
-          throw new Refusal(
-            "unavailable",
-            "The host was lost during that command. Check its effect before you repeat it.",
-          );
-        }
-      }
-    }
+    const seen = isCommand(text) ? seenOfAll(this.state, Date.now() + this.#skew) : undefined;
+    return this.request("input/submit", {
+      id: newId(),
+      seen,
+      ...more,
+      text,
+      steer: steer ? this.state.turn?.id : undefined,
+    });
+  }
+
+  /** Stops the turn that this view sees, and no later one. */
+  async interrupt(): Promise<void> {
+    if (this.state.turn) await this.request("turn/interrupt", { turn: this.state.turn.id });
   }
 
   /** Tells the host that this view changed its interface, or was parked or woken. */
@@ -129,20 +150,60 @@ export class Link {
   async loadOlder(): Promise<void> {
     if (this.state.history.start === 0) return;
     const page = await this.request("history/page", { before: this.state.history.start });
-    const { history } = this.state;
-    if (page.revision !== history.revision || page.start + page.messages.length !== history.start) return;
-    this.state = { ...this.state, history: { ...page, messages: [...page.messages, ...history.messages] } };
+    const history = withOlder(this.state.history, page);
+    if (!history) return;
+    this.state = { ...this.state, history };
     this.#tell({ type: "link/paged" });
   }
 
-  /** Drops a connection that may have died unnoticed, as after sleep, and makes a new one. */
+  /** Drops the connection, and makes a new one. */
   reconnect(): void {
     this.#peer?.close();
   }
 
+  /** Finds out at once whether the connection still works, as after sleep or a change of network. */
+  check(): void {
+    this.#pulse?.probeNow();
+    if (this.#connecting?.mode === "await") this.#connecting.giveUp.abort();
+  }
+
   close(): void {
     this.#setStatus({ kind: "closed" });
+    this.#connecting?.giveUp.abort();
+    this.#pulse?.stop();
+    this.#peer?.notify("view/leave", {});
     this.#peer?.close();
+  }
+
+  async #deliver<Answer>(request: Pending): Promise<Answer> {
+    /** The epoch of a host that may have carried the request out. */
+    let lostIn: string | null = null;
+    for (let tries = 1; ; tries++) {
+      const peer = this.#peer ?? (await this.#revived(lostIn !== null));
+      const { epoch } = this.state;
+      if (lostIn !== null && lostIn !== epoch && !mayGoToAnotherHost(request)) {
+        throw new Refusal(
+          "unavailable",
+          "The host was lost during that command. Check its effect before you repeat it.",
+        );
+      }
+      const ticket = { number: request.number, oldest: this.pending[0]?.number ?? request.number };
+      try {
+        return await peer.request(request.method, { ...request.params, ticket });
+      } catch (error) {
+        if (!(error instanceof ConnectionCut)) throw error;
+        if (this.#hostMadeWay()) continue;
+        if (this.status.kind === "resting" || tries >= MOST_TRIES[this.#options.remote ? "remote" : "local"])
+          throw error;
+        lostIn ??= epoch;
+      }
+    }
+  }
+
+  #setPending(pending: readonly Pending[], changed: Pending): void {
+    this.pending = pending;
+    this.#pulse?.wake();
+    if (isUsersAction(changed)) this.#tell({ type: "link/waiting" });
   }
 
   /** The host ended by itself or for a successor. Such a host takes no more requests, so they go to the next one. */
@@ -154,30 +215,54 @@ export class Link {
   }
 
   #connect(mode: DialMode): Promise<void> {
-    this.#connecting ??= this.#attach(mode).finally(() => {
-      this.#connecting = null;
-    });
-    return this.#connecting;
+    if (!this.#connecting) {
+      const giveUp = new AbortController();
+      const done = this.#attach(mode, giveUp).finally(() => {
+        this.#connecting = null;
+      });
+      this.#connecting = { mode, done, giveUp };
+    }
+    return this.#connecting.done;
   }
 
-  async #attach(mode: DialMode): Promise<void> {
-    const { conversation, cwd, dial } = this.#options;
-    const peer: Peer = new Peer(await dial(mode, new AbortController().signal), {
+  async #attach(mode: DialMode, giveUp: AbortController): Promise<void> {
+    const { conversation, cwd, dial, remote } = this.#options;
+    const peer: Peer = new Peer(await dial(mode, giveUp.signal), {
+      heard: () => peer === this.#peer && this.#pulse?.heard(),
       request: (method, params) => this.#answer(method, params),
       notification: (method, params) => this.#receive(peer, method, params),
       close: () => this.#lose(peer),
     });
+    const timeUp = (): void => {
+      this.#bePatient();
+      giveUp.abort();
+    };
+    const deadline = mode === "await" ? undefined : setTimeout(timeUp, remote ? 2 * this.#patience : LOCAL_ATTACH_MS);
+    const givenUp = new Promise<never>((_, reject) => {
+      giveUp.signal.addEventListener("abort", () => peer !== this.#peer && reject(new ConnectionCut()));
+      if (giveUp.signal.aborted) reject(new ConnectionCut());
+    });
+    const asked = this.#questions.ids;
     try {
-      await peer.request("view/attach", {
+      const hello = {
         protocol: PROTOCOL_VERSION,
         build: this.#hadUpgrade ? 0 : build.time,
         conversation,
         view: this.view,
         cwd,
-      });
+        attempt: ++this.#attempts,
+      };
+      const { now, questions } = await Promise.race([
+        givenUp,
+        peer.request<Result<"view/attach">>("view/attach", hello),
+      ]);
+      if (remote) this.#skew = now - Date.now();
+      this.#questions.withdraw(asked.filter((id) => !questions.includes(id)));
     } catch (error) {
       peer.close();
       throw error;
+    } finally {
+      clearTimeout(deadline);
     }
   }
 
@@ -185,14 +270,46 @@ export class Link {
     if (this.status.kind === "closed") peer.close();
     else if (method === "state/snapshot") this.#adopt(peer, params as ConversationState);
     else if (method === "state/event") this.#fold(peer, params as NumberedEvent);
-    else if (method === "view/withdraw") this.#questions.get((params as { id: string }).id)?.abort();
+    else if (method === "view/withdraw") this.#questions.withdraw([(params as { id: string }).id]);
   }
 
   #adopt(peer: Peer, snapshot: ConversationState): void {
-    this.#peer = peer;
     this.state = snapshot;
+    if (peer !== this.#peer) this.#listenTo(peer);
     if (this.status.kind !== "live") this.#setStatus({ kind: "live" });
     this.#tell({ type: "link/snapshot" });
+  }
+
+  #listenTo(peer: Peer): void {
+    const { remote = false } = this.#options;
+    this.#peer = peer;
+    this.#pulse?.stop();
+    this.#pulse = new Pulse({
+      matters: () => remote || (can(this.view, "answer") && (this.pending.length > 0 || this.state.turn !== null)),
+      probe: async () => {
+        const { now } = await peer.request<Result<"host/ping">>("host/ping", {});
+        if (remote) this.#skew = now - Date.now();
+        if (this.pending.length === 0) this.#patience = PATIENCE_MS.first;
+      },
+      report: (quietMs) => {
+        this.#setSilent(quietMs > 0);
+        if (!remote || quietMs < this.#patience) return;
+        // A large message on a slow network looks like silence too, and must get through in the end.
+        this.#bePatient();
+        peer.close();
+      },
+    });
+    this.#pulse.wake();
+  }
+
+  #bePatient(): void {
+    this.#patience = Math.min(2 * this.#patience, PATIENCE_MS.most);
+  }
+
+  #setSilent(silent: boolean): void {
+    if (silent === this.silent) return;
+    this.silent = silent;
+    this.#tell({ type: "link/waiting" });
   }
 
   #fold(peer: Peer, { epoch, seq, event }: NumberedEvent): void {
@@ -202,25 +319,21 @@ export class Link {
       return;
     }
     this.state = reduce(this.state, event);
+    this.#pulse?.wake();
     this.#tell(event);
   }
 
   async #answer(method: string, params: unknown): Promise<unknown> {
     if (method === "view/wake") return this.handlers.wake?.((params as { target: TerminalKind }).target);
     const { id, question } = params as { id: string; question: Question };
-    const withdrawn = new AbortController();
-    this.#questions.set(id, withdrawn);
-    try {
-      return await this.handlers.ask?.(question, withdrawn.signal);
-    } finally {
-      this.#questions.delete(id);
-    }
+    return this.#questions.answer(id, question, (asked, signal) => this.handlers.ask?.(asked, signal));
   }
 
   #lose(peer: Peer): void {
     if (peer !== this.#peer) return;
     this.#peer = null;
-    for (const question of this.#questions.values()) question.abort();
+    this.#pulse?.stop();
+    this.silent = false;
     if (this.status.kind === "closed") return;
     const closing = this.state.closed;
     const mine = closing?.by === this.view.id;
@@ -248,21 +361,33 @@ export class Link {
 
   #rest(closing: Closing | null, problem?: string): void {
     this.#setStatus({ kind: "resting", closing, problem });
-    const poll = (): void => {
-      if (this.status.kind === "resting") this.#later(RESTING_POLL_MS, () => this.#connect("join").catch(poll));
-    };
-    if (closing?.reason !== "deleted") poll();
+    if (closing?.reason !== "deleted") this.#awaitHost(0);
   }
 
-  async #revived(): Promise<Peer> {
+  /** The wait ends early only if the way to the host is lost. */
+  #awaitHost(after: number): void {
+    if (this.status.kind !== "resting") return;
+    this.#later(after, () => this.#connect("await").catch(() => this.#awaitHost(AWAIT_AGAIN_MS)));
+  }
+
+  /** `persist` is for a request that a frozen host may still carry out, and that must not be reported as failed. */
+  async #revived(persist: boolean): Promise<Peer> {
     while (!this.#peer) {
-      if (this.status.kind === "closed") throw new ConnectionCut();
-      if (this.status.kind === "reconnecting") await this.#nextUpdate();
-      else if (this.#connecting) await this.#connecting.catch(() => {});
-      else
-        await this.#connect(
-          this.status.kind === "resting" && this.status.closing?.reason === "restart" ? "recover" : "open",
-        );
+      const { status } = this;
+      if (status.kind === "closed") throw new ConnectionCut();
+      if (status.kind !== "resting") await this.#nextUpdate();
+      else if (this.#connecting) {
+        if (this.#connecting.mode === "await") this.#connecting.giveUp.abort();
+        await this.#connecting.done.catch(() => {});
+      } else {
+        await this.#connect(status.closing?.reason === "restart" || persist ? "recover" : "open").catch((error) => {
+          const mayPass = isRefusal(error, "unavailable")
+            ? persist || this.#options.remote
+            : persist && isRefusal(error, "locked");
+          if (!mayPass) throw error;
+          return new Promise((resolve) => setTimeout(resolve, AWAIT_AGAIN_MS));
+        });
+      }
     }
     return this.#peer;
   }
@@ -284,6 +409,7 @@ export class Link {
   #setStatus(status: LinkStatus): void {
     clearTimeout(this.#timer);
     this.status = status;
+    if (status.kind === "resting" || status.kind === "closed") this.#questions.withdraw(this.#questions.ids);
     this.#tell({ type: "link/status" });
   }
 

@@ -41,8 +41,10 @@ export interface Metadata {
 
 /** What gptme has no place for. It keeps unknown keys under `metadata`. */
 export interface SegueMetadata {
-  /** On a prompt: the id that its view gave it, so that a resend counts once. */
+  /** A prompt's id is given by its view, so that a resend counts once. */
   id?: string;
+  /** On a prompt: what was added for the files that it names. `from` and `to` are offsets in the content. */
+  mentioned?: { from: number; to: number; images: string[] };
   /** On the opening message: Segue wrote it, and sends a current one in its place. */
   prompt?: boolean;
   /** On a reply: the format that its calls are written in. */
@@ -60,11 +62,17 @@ export interface SegueMetadata {
 }
 
 export interface ResultFacts {
+  /** The id of the call that this answers. */
+  call?: string;
   status: "ok" | "failed" | "declined" | "interrupted" | "unknown";
   /** What follows the tool's name in its one-line row, such as `math.js +1 -1`. */
   summary?: string;
   /** A unified diff of what the call changed. */
   diff?: string;
+  change?: ChangeCounts;
+  exitCode?: number;
+  /** The stretches of the content that are the call's output, as offsets. The rest is for the model alone. */
+  shown?: [from: number, to: number][];
   ms?: number;
   /** The user ran it, with `!command`; no reply holds its call. */
   byUser?: boolean;
@@ -74,10 +82,21 @@ export type ToolCall =
   | { form: "native"; tool: string; id: string; input: unknown }
   | { form: "text"; tool: string; argument: string; body: string };
 
-export interface FileChange {
+export interface ChangeCounts {
   path: string;
-  /** A unified diff from before the conversation first changed the file to now. */
-  diff: string;
   added: number;
   removed: number;
+}
+
+export interface FileChange extends ChangeCounts {
+  /** A unified diff from before the conversation first changed the file to now. */
+  diff: string;
+}
+
+/** A prompt as it was typed, without the text of the files that it names. */
+export function typedText({ content, metadata }: Message): string {
+  const { from = 0, to = 0 } = metadata?.segue?.mentioned ?? {};
+  // Another program may have changed the content since.
+  const isIntact = content.startsWith("\n\n````", from) && content.slice(from, to).trimEnd().endsWith("````");
+  return isIntact ? content.slice(0, from) + content.slice(to) : content;
 }

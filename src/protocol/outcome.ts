@@ -1,4 +1,5 @@
 import type { FileChange, Message } from "./message.ts";
+import type { LogSeen, QueuedSeen } from "./seen.ts";
 import type { ContextUse } from "./state.ts";
 import type { TerminalKind } from "./views.ts";
 
@@ -30,8 +31,16 @@ export type ViewAction =
   | { type: "clear" }
   /** A view with pickers may offer the completions of `command` in place of the output. */
   | { type: "pick"; command: string }
-  /** To a browser: save this as a file. */
+  /** To a view that can edit: open its editor on this. */
+  | { type: "edit"; subject: EditSubject }
+  /** To a view that can download: save this as a file. */
   | { type: "download"; name: string; mediaType: string; text: string };
+
+/** What a view's editor is opened on. `text` is the text as it stands. */
+export type EditSubject = { title: string; text: string } & (
+  | { kind: "message"; message: string; seen: LogSeen; rerun: boolean }
+  | { kind: "queued"; prompt: QueuedSeen }
+);
 
 /** Each item replaces the text from the offset `from` up to the cursor. */
 export interface Completions {
@@ -50,9 +59,7 @@ export type Question =
   /** `key` answers in one press. The first choice is the default. */
   | { kind: "choice"; text: string; choices: { value: string; label: string; key?: string }[] }
   /** A secret is never echoed, shared as the draft or kept in the input history. */
-  | { kind: "text"; text: string; secret?: boolean; initial?: string }
-  /** Longer text: `$EDITOR` in a terminal. */
-  | { kind: "edit"; text: string; initial: string };
+  | { kind: "text"; text: string; secret?: boolean; initial?: string };
 
 /** A command's first word starts with a slash and has no other, so `/etc/hosts is empty` is a prompt. */
 export function isCommand(text: string): boolean {

@@ -11,6 +11,8 @@ export interface Channel {
 }
 
 export interface PeerHandlers {
+  /** Runs first, for everything that arrives. */
+  heard?(): void;
   request?(method: string, params: unknown): unknown;
   notification?(method: string, params: unknown): void;
   close?(): void;
@@ -72,6 +74,7 @@ export class Peer {
   }
 
   #receive(text: string): void {
+    this.#handlers.heard?.();
     const payload = tryJson(text) as JSONRPCRequest | JSONRPCResponse | null;
     if (typeof payload !== "object" || payload === null) this.close();
     else if (!("method" in payload)) this.#client.receive(payload);

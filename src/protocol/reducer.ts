@@ -1,5 +1,5 @@
 import type { ConversationEvent } from "./events.ts";
-import type { ConversationState } from "./state.ts";
+import type { ConversationState, RunningTool } from "./state.ts";
 
 const KEPT_OUTPUT = 32_000;
 const KEPT_NOTICES = 30;
@@ -13,7 +13,11 @@ function changesFrom(state: ConversationState, event: ConversationEvent): Partia
   switch (event.type) {
     case "history/appended":
       return {
-        history: { ...state.history, messages: [...state.history.messages, event.message] },
+        history: {
+          ...state.history,
+          messages: [...state.history.messages, event.message],
+          ids: [...state.history.ids, event.id],
+        },
         reply: event.message.role === "assistant" ? null : state.reply,
       };
     case "history/replaced": {
@@ -24,19 +28,23 @@ function changesFrom(state: ConversationState, event: ConversationEvent): Partia
     case "turn/changed":
       return { turn: event.turn };
     case "turn/ended":
-      return { turn: null, reply: null, running: null, approval: null };
+      return { turn: null, reply: null, running: [], approvals: [] };
     case "reply/started":
       return { reply: { text: "", reasoning: "" } };
     case "reply/grew":
       return { reply: state.reply && { ...state.reply, [event.part]: state.reply[event.part] + event.text } };
-    case "approval/changed":
-      return { approval: event.approval };
+    case "approval/asked":
+      return { approvals: [...state.approvals, event.approval] };
+    case "approval/settled":
+      return { approvals: state.approvals.filter(({ id }) => id !== event.id) };
     case "tool/started":
-      return { running: event.running };
+      return { running: [...state.running, event.running] };
     case "tool/output":
-      return { running: state.running && { ...state.running, output: tail(state.running.output + event.text) } };
+      return withCall(state, event.id, ({ output }) => ({ output: tail(output + event.text) }));
+    case "tool/done":
+      return withCall(state, event.id, () => ({ done: true }));
     case "tool/ended":
-      return { running: null };
+      return { running: state.running.filter(({ id }) => id !== event.id) };
     case "queue/changed":
       return { queue: event.queue };
     case "draft/changed":
@@ -56,6 +64,14 @@ function changesFrom(state: ConversationState, event: ConversationEvent): Partia
     case "host/closed":
       return { closed: event.closing };
   }
+}
+
+function withCall(
+  { running }: ConversationState,
+  id: string,
+  change: (call: RunningTool) => Partial<RunningTool>,
+): Partial<ConversationState> {
+  return { running: running.map((call) => (call.id === id ? { ...call, ...change(call) } : call)) };
 }
 
 function tail(output: string): string {

@@ -2,6 +2,7 @@ import * as z from "zod/mini";
 import { type FileChange, type Message, TOOL_FORMATS } from "./message.ts";
 import type { Completions, Outcome, Question } from "./outcome.ts";
 import type { RefusalKind } from "./refusal.ts";
+import { allSeen, logSeen, queuedSeen } from "./seen.ts";
 import { type Activity, EFFORTS, type History } from "./state.ts";
 import { ABILITIES, NEEDS, type TerminalKind, VIEW_KINDS, type ViewInfo } from "./views.ts";
 
@@ -54,6 +55,8 @@ const turnOptions = z.partial(
     maxTokens: index,
     /** A `-n` run's turn. */
     scripted: z.boolean(),
+    /** For a client that can show only one call at a time. */
+    oneCallAtATime: z.boolean(),
   }),
 );
 
@@ -67,8 +70,15 @@ const approvalAnswer = z.discriminatedUnion("kind", [
 
 /** The parameters of each request that a view may send to a host. */
 export const requestSchemas = {
-  /** The handshake. The snapshot arrives before the answer. `cwd` is a terminal's. */
-  "view/attach": z.object({ protocol: z.int(), build: z.number(), conversation: text, view, cwd: z.optional(text) }),
+  /** The handshake. The snapshot arrives before the answer. `cwd` is a terminal's; `attempt` rises with each try. */
+  "view/attach": z.object({
+    protocol: z.int(),
+    build: z.number(),
+    conversation: text,
+    view,
+    cwd: z.optional(text),
+    attempt: z.optional(index),
+  }),
   "view/update": z.object({ view }),
   /** The view can show questions now: the host asks what it has to about the workspace, trust and a model. */
   "view/greet": nothing,
@@ -79,35 +89,53 @@ export const requestSchemas = {
     text,
     files: z.optional(texts),
     piped: z.optional(text),
-    steer: z.optional(z.boolean()),
+    /** The turn whose next step the prompt is for. */
+    steer: z.optional(text),
+    /** The draft that the prompt was written as. */
+    draft: z.optional(text),
+    /** A command needs this. */
+    seen: z.optional(allSeen),
     turn: z.optional(turnOptions),
   }),
   /** `text` is the input up to the cursor. */
   "input/complete": z.object({ text }),
-  "draft/set": z.object({ text }),
+  /** Answers `false`, and changes nothing, unless `base` is the draft's revision. */
+  "draft/set": z.object({ text, id: text, revision: text, base: text }),
   "attachment/add": z.object({ name: text, base64: text }),
 
-  "queue/edit": z.object({ id: text, text }),
-  "queue/drop": z.object({ id: text }),
-  "queue/steer": z.object({ id: text }),
-  "queue/resume": nothing,
-
-  /** Asks the model to go on from the log as it stands; with `from`, the messages from that index on go first. */
-  "turn/start": z.object({ id: text, from: z.optional(index), turn: z.optional(turnOptions) }),
-  "turn/interrupt": nothing,
+  /** Keeps a queued prompt from running until `queue/edit` or `queue/close`. */
+  "queue/open": z.object({ prompt: queuedSeen }),
+  "queue/close": z.object({ id: text }),
+  "queue/edit": z.object({ prompt: queuedSeen, text }),
+  "queue/drop": z.object({ prompt: queuedSeen }),
+  /** `turn` is the turn to go into; with `null`, the prompt gets a turn of its own at once. */
+  "queue/steer": z.object({ prompt: queuedSeen, turn: z.nullable(text) }),
+  "queue/resume": z.object({ prompts: z.array(queuedSeen) }),
+  /** Asks the model to go on from the log as it stands; with `from`, that message and those after it go first. */
+  "turn/start": z.object({
+    id: text,
+    from: z.optional(z.object({ message: text, seen: logSeen })),
+    turn: z.optional(turnOptions),
+  }),
+  "turn/interrupt": z.object({ turn: text }),
+  /** An `edit` that the tool cannot take is refused, and the approval goes on waiting. */
   "approval/answer": z.object({ id: text, answer: approvalAnswer }),
 
   "history/page": z.object({ before: index }),
   "history/search": z.object({ query: text }),
   /** Adds a message and starts no turn. */
   "message/append": z.object({ message }),
+  /** Puts in the content as it is given. */
   "message/edit": z.object({
-    index,
+    message: text,
+    seen: logSeen,
     content: z.optional(text),
     files: z.optional(texts),
     truncate: z.optional(z.boolean()),
   }),
-  "message/delete": z.object({ index }),
+  /** Reads the text as if it were typed anew. With `rerun`, what followed goes, and the turn `id` answers it. */
+  "message/retype": z.object({ id: text, message: text, seen: logSeen, text, rerun: z.boolean() }),
+  "message/delete": z.object({ message: text, seen: logSeen }),
   "changes/list": nothing,
 
   /** Made between turns, and announced in every view. */
@@ -115,16 +143,24 @@ export const requestSchemas = {
   /** gptme's tables, merged into `config.toml`. It cannot widen the allowed hosts. */
   "config/patch": z.partial(z.object({ chat: table, env: table, mcp: table })),
   /** `after` is the last message that the copy gets. */
-  "conversation/fork": z.object({ after: z.optional(index), name: z.optional(text) }),
+  "conversation/fork": z.object({ after: text, seen: logSeen }),
   "conversation/delete": nothing,
 
   /** The requests from here on need no handshake. */
+  "host/ping": nothing,
   "host/status": nothing,
   /** As `host/status`, and from then on each new status is sent as a `host/changed` notification. */
   "host/watch": nothing,
   /** `released` is refused during a turn. The lock is free once the connection ends. */
   "host/stop": z.object({ reason: z.enum(["stop", "released"]) }),
 };
+
+/**
+ * Goes with each request of a view, beside its parameters. A request that comes again under its number gets the first
+ * answer. The view waits for none below `oldest`, so the host can forget those, and refuses them if they turn up.
+ */
+export const ticketSchema = z.object({ ticket: z.optional(z.object({ number: index, oldest: index })) });
+export type Ticket = NonNullable<z.infer<typeof ticketSchema>["ticket"]>;
 
 export type Method = keyof typeof requestSchemas;
 export type Params<M extends Method> = z.infer<(typeof requestSchemas)[M]>;
@@ -144,6 +180,10 @@ export interface HostStatus {
 }
 
 interface Results {
+  /** `now` is the host's clock. `questions` are those that this view is still being asked. */
+  "view/attach": { now: number; questions: string[] };
+  "host/ping": { now: number };
+  "draft/set": boolean;
   "input/submit": Outcome;
   "input/complete": Completions;
   "attachment/add": { path: string };

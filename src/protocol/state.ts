@@ -1,4 +1,5 @@
-import type { Message, ToolCall, ToolFormat } from "./message.ts";
+import type { ChangeCounts, Message, ToolCall, ToolFormat } from "./message.ts";
+import { idsOf } from "./message-ids.ts";
 import type { ViewInfo } from "./views.ts";
 
 /** All live state of a conversation. A snapshot is one of these; `reduce` folds events into it. */
@@ -11,8 +12,9 @@ export interface ConversationState {
   turn: Turn | null;
   /** The reply so far, until it is appended to the history. */
   reply: Reply | null;
-  running: RunningTool | null;
-  approval: Approval | null;
+  /** The calls that have begun and whose results are not in the history yet. */
+  running: RunningTool[];
+  approvals: Approval[];
   queue: Queue;
   draft: Draft;
   permissions: Permissions;
@@ -26,12 +28,17 @@ export interface ConversationState {
   closed: Closing | null;
 }
 
-/** A run of messages. In a state it reaches to the end of the log. */
-export interface History {
+export interface Run {
   /** The log index of `messages[0]`. */
   start: number;
   messages: Message[];
-  /** Changes when messages are edited or removed, and stays when they are appended. */
+}
+
+/** A run of messages. In a state it reaches to the end of the log. */
+export interface History extends Run {
+  /** The id of each message. */
+  ids: string[];
+  /** Changes when messages are edited or removed. It stays when they are appended, and from one host to the next. */
   revision: string;
 }
 
@@ -59,7 +66,7 @@ export interface Reply {
 }
 
 export interface RunningTool {
-  /** The same as its approval's id. */
+  /** The call's id. */
   id: string;
   call: ToolCall;
   summary: string;
@@ -67,15 +74,19 @@ export interface RunningTool {
   /** The end of its output so far. */
   output: string;
   byUser?: boolean;
+  /** The call has finished, and its result waits for those of the calls before it. */
+  done?: boolean;
 }
 
 /** Exactly what will run or change. A `diff` is a unified diff. */
 export interface Preview {
   kind: "command" | "diff" | "text";
   text: string;
+  change?: ChangeCounts;
 }
 
 export interface Approval {
+  /** The call's id. */
   id: string;
   call: ToolCall;
   summary: string;
@@ -101,6 +112,10 @@ export interface QueuedPrompt {
   id: string;
   text: string;
   files?: string[];
+  /** How often the text has been edited. */
+  revision?: number;
+  /** The view that is editing it. Neither it nor the prompts behind it run meanwhile. */
+  editor?: string;
   /** Goes in at the turn's next step instead of after the turn. */
   steer?: boolean;
   /** It waits for the user, as the queue does after an interrupt. Prompts sent since then go ahead of it. */
@@ -115,9 +130,17 @@ export interface Queue {
 
 export interface Draft {
   text: string;
-  /** The view that typed it. */
+  /** The view that changed it last. */
   by: string | null;
+  /** Lasts from a draft's first key until that draft is sent, erased or replaced. */
+  id: string;
+  /** New at each change. */
+  revision: string;
+  /** The ids of the latest drafts that were sent as prompts. */
+  sent: string[];
 }
+
+export const NO_DRAFT: Draft = { text: "", by: null, id: "", revision: "", sent: [] };
 
 export const EFFORTS = ["none", "low", "medium", "high"] as const;
 export type Effort = (typeof EFFORTS)[number];
@@ -179,12 +202,12 @@ export interface Closing {
 
 export type Activity = "idle" | "working" | "approval";
 
-export function activityOf({ approval, turn }: ConversationState): Activity {
-  if (approval) return "approval";
+export function activityOf({ approvals, turn }: ConversationState): Activity {
+  if (approvals.length > 0) return "approval";
   return turn ? "working" : "idle";
 }
 
-export function messageCount({ start, messages }: History): number {
+export function messageCount({ start, messages }: Run): number {
   return start + messages.length;
 }
 
@@ -198,7 +221,13 @@ export function pageOf(log: readonly Message[], revision: string, before: number
   for (let size = 0; start > 0 && end - start < PAGE_MESSAGES && size < PAGE_CHARACTERS; start--) {
     size += log[start - 1]?.content.length ?? 0;
   }
-  return { start, messages: log.slice(start, end), revision };
+  return { start, messages: log.slice(start, end), ids: idsOf(log, start, end), revision };
+}
+
+/** The history with the page before it in front; `null` if the log has changed so that the two do not join. */
+export function withOlder(history: History, page: History): History | null {
+  if (page.revision !== history.revision || messageCount(page) !== history.start) return null;
+  return { ...page, messages: [...page.messages, ...history.messages], ids: [...page.ids, ...history.ids] };
 }
 
 /** The state of a conversation in which nothing is going on. */
@@ -210,10 +239,10 @@ export function restingState(id: string, epoch: string, history: History, settin
     history,
     turn: null,
     reply: null,
-    running: null,
-    approval: null,
+    running: [],
+    approvals: [],
     queue: { prompts: [], held: false },
-    draft: { text: "", by: null },
+    draft: NO_DRAFT,
     permissions: { mode: "ask", grants: [] },
     settings,
     context: null,

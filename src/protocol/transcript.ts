@@ -1,25 +1,25 @@
 import { CUT_MARKER, type Segment, splitMessage, splitStreaming } from "./calls/split.ts";
-import type { Message, ResultFacts, ToolCall } from "./message.ts";
-import type { ConversationState, History, Notice, Reply, Settings } from "./state.ts";
+import type { Message, ToolCall } from "./message.ts";
+import { callId } from "./message-ids.ts";
+import { resultRow, type ToolResultRow } from "./results.ts";
+import type { ConversationState, Notice, Reply, Run, Settings } from "./state.ts";
+import { messageCount } from "./state.ts";
 
-/** What every view draws. `index` is the log index of the message that a row comes from; `key` is stable. */
+/**
+ * What every view draws. `index` is the log index of the message that a row comes from; `key` is stable.
+ * `id` is that message's id, or a call's own; it is empty until the message is in the log.
+ */
 export type Row = { key: string; index: number } & (
-  | { kind: "user"; text: string; files: string[]; message: Message }
-  | { kind: "assistant"; text: string; message: Message | null }
+  | { kind: "user"; id: string; text: string; files: string[]; message: Message }
+  | { kind: "assistant"; id: string; text: string; message: Message | null }
   | { kind: "reasoning"; text: string }
   /** With no result, the call is being written, waits, runs or was never answered. */
-  | { kind: "tool"; tool: string; summary: string; call: ToolCall | null; result: ToolResultRow | null }
+  | { kind: "tool"; id: string; tool: string; summary: string; call: ToolCall | null; result: ToolResultRow | null }
   | { kind: "system"; text: string; message: Message }
   | { kind: "notice"; notice: Notice }
 );
 
 export type ToolRow = Extract<Row, { kind: "tool" }>;
-
-export interface ToolResultRow extends ResultFacts {
-  index: number;
-  text: string;
-  files: string[];
-}
 
 type Reading = Pick<Settings, "toolFormat" | "tools">;
 
@@ -28,7 +28,7 @@ const parsed = new WeakMap<Message, Segment[]>();
 
 /** The rows of a run of messages. Each result is folded into the row of its call. */
 export function historyRows(
-  { start, messages }: Omit<History, "revision">,
+  { start, messages, ids = [] }: Run & { ids?: string[] },
   reading: Reading,
   showHidden = false,
 ): Row[] {
@@ -37,22 +37,24 @@ export function historyRows(
   for (const [offset, message] of messages.entries()) {
     const index = start + offset;
     const key = `${index}`;
+    const id = ids[offset] ?? "";
     if (message.hide && !showHidden) continue;
     if (message.role === "assistant") {
       const segments = parsed.get(message) ?? splitMessage(message, reading);
       parsed.set(message, segments);
-      const added = segmentRows(segments, index, message);
+      const added = segmentRows(segments, index, message, id);
       unanswered = message.metadata?.segue?.cut ? [] : added.filter((row) => row.kind === "tool");
       rows.push(...added);
     } else if (message.role === "user") {
       unanswered = [];
-      rows.push({ kind: "user", key, index, text: message.content, files: message.files ?? [], message });
+      rows.push({ kind: "user", id, key, index, text: message.content, files: message.files ?? [], message });
     } else {
       const row = takeCall(unanswered, message);
       const tool = message.metadata?.tool;
-      const result = resultOf(message, index);
+      const result = resultRow(message, index);
       if (row) Object.assign(row, { result, summary: result.summary ?? row.summary });
-      else if (tool) rows.push({ kind: "tool", key, index, tool, summary: result.summary ?? "", call: null, result });
+      else if (tool)
+        rows.push({ kind: "tool", id, key, index, tool, summary: result.summary ?? "", call: null, result });
       else rows.push({ kind: "system", key, index, text: message.content, message });
     }
   }
@@ -62,7 +64,28 @@ export function historyRows(
 /** The rows of the reply so far. They have the keys that they will have in the history. */
 export function replyRows(reply: Reply, index: number, reading: Reading): Row[] {
   const reasoning: Segment[] = reply.reasoning ? [{ kind: "reasoning", text: reply.reasoning }] : [];
-  return segmentRows([...reasoning, ...splitStreaming(reply.text, reading)], index, null);
+  return segmentRows([...reasoning, ...splitStreaming(reply.text, reading)], index, null, "");
+}
+
+/** Rows for the calls that run or wait and that no reply holds, such as the user's own command. */
+export function looseCallRows(
+  { history, running, approvals }: Pick<ConversationState, "history" | "running" | "approvals">,
+  rows: readonly { kind: string; id?: string }[],
+): ToolRow[] {
+  const index = messageCount(history);
+  return [...running, ...approvals]
+    .filter(({ id }) => rows.findLastIndex((row) => row.kind === "tool" && row.id === id) < 0)
+    .filter(({ id }) => history.messages.at(-1)?.metadata?.segue?.result?.call !== id)
+    .map(({ id, call, summary }, at) => ({
+      kind: "tool",
+      id,
+      key: `${index + at}`,
+      index,
+      tool: call.tool,
+      summary,
+      call,
+      result: null,
+    }));
 }
 
 /** A reply's text for a view that says in its own words that it was cut. */
@@ -92,13 +115,22 @@ function inputValues(input: unknown): unknown[] {
   return ["path" in input ? input.path : "", ...Object.values(input)];
 }
 
-function segmentRows(segments: Segment[], index: number, message: Message | null): Row[] {
+function segmentRows(segments: Segment[], index: number, message: Message | null, id: string): Row[] {
+  let calls = 0;
   return segments.map((segment, position): Row => {
     const place = { key: `${index}.${position}`, index };
-    if (segment.kind === "text") return { ...place, kind: "assistant", text: segment.text, message };
+    if (segment.kind === "text") return { ...place, kind: "assistant", id, text: segment.text, message };
     if (segment.kind === "reasoning") return { ...place, kind: "reasoning", text: segment.text };
     const { call } = segment;
-    return { ...place, kind: "tool", tool: call.tool, summary: callSummary(call), call, result: null };
+    return {
+      ...place,
+      kind: "tool",
+      id: id && callId(id, calls++),
+      tool: call.tool,
+      summary: callSummary(call),
+      call,
+      result: null,
+    };
   });
 }
 
@@ -108,16 +140,6 @@ function takeCall(unanswered: ToolRow[], result: Message): ToolRow | undefined {
     ? unanswered.findIndex(({ call }) => call?.form === "native" && call.id === result.call_id)
     : 0;
   return at < 0 ? undefined : unanswered.splice(at, 1)[0];
-}
-
-function resultOf({ content, files = [], metadata }: Message, index: number): ToolResultRow {
-  return { index, text: content, files, ...(metadata?.segue?.result ?? { status: statusFromText(content) }) };
-}
-
-/** gptme records no status, but its result texts are fixed. */
-function statusFromText(content: string): ResultFacts["status"] {
-  if (/^(Declined by user|User chose not to execute)/.test(content)) return "declined";
-  return /^Error/.test(content) || /\nReturn code: -?[1-9]\d*\s*$/.test(content.slice(-40)) ? "failed" : "ok";
 }
 
 /** A call's arguments in full. */

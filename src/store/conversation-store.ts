@@ -60,6 +60,10 @@ export class ConversationStore {
     return this.#log.messages;
   }
 
+  get revision(): string {
+    return this.#log.revision;
+  }
+
   /** Checks that the lock and the log are still this process's. If not, `messages` is brought up to date. */
   reconcile(): OutsideChange {
     this.#holdLock();

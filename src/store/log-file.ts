@@ -11,12 +11,13 @@ import {
 } from "node:fs";
 import { join } from "node:path";
 import { replaceFile, writing } from "../config/write.ts";
+import { newId } from "../protocol/id.ts";
 import type { Message } from "../protocol/message.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import { freePath, readBytes } from "./disk.ts";
 import { LOG_FILE } from "./ids.ts";
 import { checkMessage, encodeLine, localTimestamp } from "./line.ts";
-import { linesIn, type ParsedLog, readLog } from "./read.ts";
+import { linesIn, type ParsedLog, readLog, revisionOnDisk } from "./read.ts";
 
 export type OutsideChange = "same" | "grew" | "replaced";
 
@@ -27,11 +28,14 @@ const MOST_LINES_NAMED = 5;
 /** `conversation.jsonl`, for the holder of the lock. */
 export class LogFile {
   messages: Message[];
+  /** New after each rewrite, by this process or another. */
+  revision: string;
   readonly #folder: string;
   readonly #path: string;
   readonly #notify: (text: string) => void;
   /** The file as this process last left it. */
   #stamp = "";
+  #mostBranches: number;
 
   constructor(folder: string, notify: (text: string) => void) {
     this.#folder = folder;
@@ -39,6 +43,8 @@ export class LogFile {
     this.#notify = notify;
     if (!existsSync(this.#path)) replaceFile(this.#path, "");
     this.messages = this.#load();
+    this.revision = revisionOnDisk(folder);
+    this.#mostBranches = Number.parseInt(this.revision, 10);
   }
 
   /** One whole line, synced, or nothing. Its cost does not depend on the log's length. */
@@ -75,6 +81,7 @@ export class LogFile {
     replaceFile(this.#path, bytes);
     this.#stamp = this.#currentStamp();
     this.messages = [...messages];
+    this.#revise();
   }
 
   /** A log of these messages, in which those that are unchanged keep their very bytes. */
@@ -111,10 +118,18 @@ export class LogFile {
     replaceFile(branch, ourText());
     this.#stamp = stamp;
     this.messages = theirs;
+    this.#revise();
     this.#notify(
       `Another program rewrote the log. The conversation goes on from its version; the one before is in ${branch}.`,
     );
     return "replaced";
+  }
+
+  #revise(): void {
+    const onDisk = revisionOnDisk(this.#folder);
+    // If the user has cleared out the branches, their count could repeat an earlier revision.
+    this.revision = Number.parseInt(onDisk, 10) <= this.#mostBranches ? newId() : onDisk;
+    this.#mostBranches = Math.max(this.#mostBranches, Number.parseInt(onDisk, 10));
   }
 
   #load(): Message[] {

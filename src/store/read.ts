@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { existsSync, readdirSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Message } from "../protocol/message.ts";
 import { Refusal } from "../protocol/refusal.ts";
@@ -62,6 +62,14 @@ export function readLog(folder: string, name: string = LOG_FILE): ParsedLog {
 export function branchNames(folder: string): string[] {
   const names = existsSync(join(folder, "branches")) ? readdirSync(join(folder, "branches")) : [];
   return names.filter((name) => name.endsWith(".jsonl")).map((name) => name.slice(0, -".jsonl".length));
+}
+
+/**
+ * A log's revision, which begins with the count of its branches. Segue and gptme leave a branch at each rewrite, and
+ * most editors a new inode, so every host of an unchanged log gives the same revision with nothing stored.
+ */
+export function revisionOnDisk(folder: string): string {
+  return `${branchNames(folder).length}-${statSync(join(folder, LOG_FILE), { throwIfNoEntry: false })?.ino}`;
 }
 
 export function readBranches(folder: string): Record<string, Message[]> {

@@ -5,30 +5,46 @@ import * as z from "zod/mini";
 import { replaceFile, writing } from "../config/write.ts";
 import { tryJson } from "../protocol/json.ts";
 import type { Message } from "../protocol/message.ts";
-import type { QueuedPrompt, Reply, RunningTool } from "../protocol/state.ts";
+import type { Draft, QueuedPrompt, Reply, RunningTool } from "../protocol/state.ts";
 import { freePath, readBytes } from "./disk.ts";
 
 /** The live state that the log has no place for. */
 export interface Saved {
   draft: string;
+  draftMarks?: Pick<Draft, "id" | "revision" | "sent">;
   queue: QueuedPrompt[];
   reply: Reply | null;
   running: RunningTool | null;
+  /** The calls that run beside the first. */
+  alongside?: RunningTool[];
 }
 
 export const SAVED_FILE = "segue.json";
 const FORMAT = 1;
 const NOTHING: Saved = { draft: "", queue: [], reply: null, running: null };
 
+const runningCall = z.looseObject({
+  call: z.looseObject({ tool: z.string() }),
+  summary: z.string(),
+  output: z.string(),
+});
+
 const schema = z.looseObject({
   format: z.literal(FORMAT),
   log: z.string(),
   draft: z.string(),
-  queue: z.array(z.object({ id: z.string(), text: z.string(), files: z.optional(z.array(z.string())) })),
-  reply: z.nullable(z.object({ text: z.string(), reasoning: z.string() })),
-  running: z.nullable(
-    z.looseObject({ call: z.looseObject({ tool: z.string() }), summary: z.string(), output: z.string() }),
+  draftMarks: z.optional(z.object({ id: z.string(), revision: z.string(), sent: z.array(z.string()) })),
+  queue: z.array(
+    z.object({
+      id: z.string(),
+      text: z.string(),
+      revision: z.optional(z.int()),
+      files: z.optional(z.array(z.string())),
+    }),
   ),
+  reply: z.nullable(z.object({ text: z.string(), reasoning: z.string() })),
+  running: z.nullable(runningCall),
+  alongside: z.optional(z.array(runningCall)),
 });
 
 /** `segue.json`. */
@@ -51,12 +67,22 @@ export class SavedFile {
     const json = tryJson(new TextDecoder().decode(readBytes(this.#path)));
     const parsed = z.safeParse(schema, json);
     if (parsed.success) {
-      const { format: _format, log: mark, draft, queue, reply, running, ...others } = parsed.data;
+      const {
+        format: _format,
+        log: mark,
+        draft,
+        draftMarks,
+        queue,
+        reply,
+        running,
+        alongside,
+        ...others
+      } = parsed.data;
       this.#others = others;
-      this.#onDisk = { draft, queue, reply, running: running as RunningTool | null };
+      this.#onDisk = { draft, draftMarks, queue, reply, running, alongside } as Saved;
       if (mark === markOf(log)) return this.#onDisk;
       this.settle(log);
-      return { ...NOTHING, draft, queue };
+      return { ...NOTHING, draft, draftMarks, queue };
     }
     this.#newer = Number((json as { format?: unknown } | null)?.format) > FORMAT;
     if (this.#newer) {
@@ -81,7 +107,7 @@ export class SavedFile {
   settle(log: readonly Message[]): void {
     if (!this.#onDisk.reply && !this.#onDisk.running) return;
     try {
-      this.save({ ...this.#onDisk, reply: null, running: null }, log);
+      this.save({ ...this.#onDisk, reply: null, running: null, alongside: undefined }, log);
     } catch {
       // The log's change is made, and must not be reported as failed. The next one tries again.
     }

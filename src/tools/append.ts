@@ -1,6 +1,7 @@
-import { type Edit, type Editing, prepareEdit } from "./files/edit.ts";
+import * as z from "zod/mini";
+import { type Edit, prepareEdit } from "./files/edit.ts";
 import { lineEndsOf, withFinalNewline } from "./files/text-file.ts";
-import type { Tool } from "./tool.ts";
+import { defineTool } from "./tool.ts";
 
 const edit: Edit = {
   tool: "append",
@@ -12,17 +13,11 @@ const edit: Edit = {
   done: (path) => `Appended to ${path}`,
 };
 
-export function appendTool(editing: Editing): Tool {
-  return {
-    name: edit.tool,
-    description: "Add lines to the end of a file.",
-    parameters: {
-      type: "object",
-      properties: { path: { type: "string" }, content: { type: "string" } },
-      required: ["path", "content"],
-    },
-    example: { argument: ".gitignore", body: "dist/" },
-    fromText: (path, body) => ({ path: path.trim(), content: withFinalNewline(body) }),
-    prepare: async (input) => prepareEdit(editing, edit, input),
-  };
-}
+export const append = defineTool({
+  name: edit.tool,
+  description: "Add lines to the end of a file.",
+  input: z.object({ path: z.string(), content: z.string() }),
+  example: { argument: ".gitignore", body: "dist/" },
+  fromText: (path, body) => ({ path: path.trim(), content: withFinalNewline(body) }),
+  prepare: ({ path, content }, context) => prepareEdit(context, edit, path, content),
+});

@@ -1,7 +1,9 @@
+import * as z from "zod/mini";
 import { Refusal } from "../protocol/refusal.ts";
-import { type Edit, type Editing, prepareEdit } from "./files/edit.ts";
+import { type Edit, prepareEdit } from "./files/edit.ts";
 import { applyPatch } from "./files/hunks.ts";
-import type { Tool } from "./tool.ts";
+import { described } from "./input.ts";
+import { defineTool } from "./tool.ts";
 
 const edit: Edit = {
   tool: "patch",
@@ -15,19 +17,13 @@ const edit: Edit = {
 
 const HUNK = "<<<<<<< ORIGINAL\nold lines\n=======\nnew lines\n>>>>>>> UPDATED";
 
-export function patchTool(editing: Editing): Tool {
-  return {
-    name: edit.tool,
-    description:
-      "Change parts of a file. Each hunk's old lines must match the file exactly and only once, " +
-      "without line numbers. All hunks apply, or none.",
-    parameters: {
-      type: "object",
-      properties: { path: { type: "string" }, patch: { type: "string", description: `One or more of:\n${HUNK}` } },
-      required: ["path", "patch"],
-    },
-    example: { argument: "hello.py", body: HUNK },
-    fromText: (path, patch) => ({ path: path.trim(), patch }),
-    prepare: async (input) => prepareEdit(editing, edit, input),
-  };
-}
+export const patch = defineTool({
+  name: edit.tool,
+  description:
+    "Change parts of a file. Each hunk's old lines must match the file exactly and only once, " +
+    "without line numbers. All hunks apply, or none.",
+  input: z.object({ path: z.string(), patch: described(z.string(), `One or more of:\n${HUNK}`) }),
+  example: { argument: "hello.py", body: HUNK },
+  fromText: (path, hunks) => ({ path: path.trim(), patch: hunks }),
+  prepare: ({ path, patch: hunks }, context) => prepareEdit(context, edit, path, hunks),
+});

@@ -1,51 +1,47 @@
 import { open, readdir, stat } from "node:fs/promises";
-import { fenced } from "../protocol/fence.ts";
+import * as z from "zod/mini";
 import { refuseOver } from "../protocol/limits.ts";
 import { Refusal } from "../protocol/refusal.ts";
+import { contentOf } from "./content.ts";
 import { isImage, LARGEST_IMAGE } from "./files/image.ts";
 import { readLines } from "./files/lines.ts";
 import { grantedByTool } from "./grant.ts";
-import { lineNumberAt, textAt } from "./input.ts";
-import { isInside, locate, shownPath, type Whereabouts } from "./paths.ts";
-import type { Tool, ToolResult } from "./tool.ts";
+import { optionalWholeNumber } from "./input.ts";
+import { isInside, locate, shownPath } from "./paths.ts";
+import type { ToolResult } from "./tool.ts";
+import { defineTool } from "./tool.ts";
 
 const MOST_ENTRIES = 500;
 
-export function readTool(where: Whereabouts, outputs: string): Tool {
-  return {
-    name: "read",
-    description: "Read a text file with line numbers, list a folder, or look at an image. The line range is optional.",
-    parameters: {
-      type: "object",
-      properties: { path: { type: "string" }, start_line: { type: "integer" }, end_line: { type: "integer" } },
-    },
-    example: { argument: "hello.py 1 40", body: "" },
-    fromText,
+export const read = defineTool({
+  name: "read",
+  description: "Read a text file with line numbers, list a folder, or look at an image. The line range is optional.",
+  input: z.object({ path: z.optional(z.string()), start_line: optionalWholeNumber, end_line: optionalWholeNumber }),
+  readOnly: true,
+  example: { argument: "hello.py 1 40", body: "" },
+  fromText,
 
-    async prepare(input) {
-      const path = textAt(input, "path", "") || ".";
-      const start = lineNumberAt(input, "start_line");
-      const end = lineNumberAt(input, "end_line");
-      const [from, to] = [start ?? 1, end ?? Number.POSITIVE_INFINITY];
-      if (to < from) throw new Refusal("invalid", `The range ends at line ${to}, before it starts at line ${from}.`);
-      const place = locate(path, where);
-      const range = start || end ? ` ${from} ${end ?? ""}`.trimEnd() : "";
-      const shown = shownPath(place, where.workspace()) + (range && `:${from}-${end ?? ""}`);
-      return {
-        summary: shown,
-        preview: { kind: "text", text: place + range },
-        harmless: isInside(where.workspace(), place) || isInside(outputs, place),
-        ...grantedByTool("read"),
-        editable: { text: path + range, input: (edited) => fromText(edited, "") },
-        run: ({ signal }) =>
-          read(place, from, to, signal).catch((error): ToolResult => {
-            if (signal.aborted) return { status: "interrupted", content: "The user interrupted the read." };
-            throw error.code === "ENOENT" ? new Refusal("missing", `${place} does not exist.`) : error;
-          }),
-      };
-    },
-  };
-}
+  prepare(input, context) {
+    const path = input.path || ".";
+    const [start, end] = [input.start_line, input.end_line].map((line) => (line === 0 ? 1 : line));
+    const [from, to] = [start ?? 1, end ?? Number.POSITIVE_INFINITY];
+    if (to < from) throw new Refusal("invalid", `The range ends at line ${to}, before it starts at line ${from}.`);
+    const place = locate(path, context);
+    const range = start || end ? ` ${from} ${end ?? ""}`.trimEnd() : "";
+    return {
+      summary: shownPath(place, context.workspace) + (range && `:${from}-${end ?? ""}`),
+      preview: { kind: "text", text: place + range },
+      harmless: isInside(context.workspace, place) || isInside(context.outputs, place),
+      ...grantedByTool("read"),
+      editable: { text: path + range, input: (edited) => fromText(edited, "") },
+      run: ({ signal }) =>
+        readPlace(place, from, to, signal).catch((error): ToolResult => {
+          if (signal.aborted) return { status: "interrupted", content: "The user interrupted the read." };
+          throw error.code === "ENOENT" ? new Refusal("missing", `${place} does not exist.`) : error;
+        }),
+    };
+  },
+});
 
 /** `PATH`, `PATH FROM` or `PATH FROM TO`. The path may have spaces. */
 function fromText(argument: string, body: string): unknown {
@@ -54,9 +50,9 @@ function fromText(argument: string, body: string): unknown {
   return { path: text.slice(0, text.length - range.length).trimEnd(), start_line, end_line };
 }
 
-async function read(place: string, from: number, to: number, signal: AbortSignal): Promise<ToolResult> {
+async function readPlace(place: string, from: number, to: number, signal: AbortSignal): Promise<ToolResult> {
   const stats = await stat(place);
-  if (stats.isDirectory()) return { status: "ok", content: await listing(place) };
+  if (stats.isDirectory()) return listing(place);
   if (!stats.isFile()) throw new Refusal("invalid", `${place} is a pipe, socket or device, not a file.`);
 
   const file = await open(place);
@@ -76,14 +72,18 @@ async function read(place: string, from: number, to: number, signal: AbortSignal
   const { lines, reached, stopped } = await readLines(place, from, to, signal);
   if (reached === 0) return { status: "ok", content: `${place} is empty.` };
   if (lines.length === 0) throw new Refusal("invalid", `${place} ends at line ${reached}.`);
-  const more = stopped ? `\nThe file goes on. Read from line ${reached + 1} for more.` : "";
-  return { status: "ok", content: fenced(place, lines.join("\n"), 4) + more };
+  const more = stopped ? [`The file goes on. Read from line ${reached + 1} for more.`] : [];
+  return excerpt(place, lines, more);
 }
 
-async function listing(folder: string): Promise<string> {
+async function listing(folder: string): Promise<ToolResult> {
   const entries = await readdir(folder, { withFileTypes: true });
-  if (entries.length === 0) return `The folder ${folder} is empty.`;
+  if (entries.length === 0) return { status: "ok", content: `The folder ${folder} is empty.` };
   const names = entries.map((entry) => entry.name + (entry.isDirectory() ? "/" : "")).sort();
-  const more = names.length > MOST_ENTRIES ? `\n${names.length - MOST_ENTRIES} more entries are not shown.` : "";
-  return fenced(folder, names.slice(0, MOST_ENTRIES).join("\n"), 4) + more;
+  const more = names.length > MOST_ENTRIES ? [`${names.length - MOST_ENTRIES} more entries are not shown.`] : [];
+  return excerpt(folder, names.slice(0, MOST_ENTRIES), more);
+}
+
+function excerpt(place: string, lines: string[], notes: string[]): ToolResult {
+  return { status: "ok", ...contentOf([{ info: place, text: lines.join("\n"), ticks: 4 }, ...notes], "\n") };
 }

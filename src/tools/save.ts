@@ -1,6 +1,7 @@
-import { type Edit, type Editing, prepareEdit } from "./files/edit.ts";
+import * as z from "zod/mini";
+import { type Edit, prepareEdit } from "./files/edit.ts";
 import { lineEndsOf, withFinalNewline } from "./files/text-file.ts";
-import type { Tool } from "./tool.ts";
+import { defineTool } from "./tool.ts";
 
 const edit: Edit = {
   tool: "save",
@@ -9,17 +10,11 @@ const edit: Edit = {
   done: (path) => `Saved to ${path}`,
 };
 
-export function saveTool(editing: Editing): Tool {
-  return {
-    name: edit.tool,
-    description: "Write a whole file, making its folders. To change part of a file, use patch.",
-    parameters: {
-      type: "object",
-      properties: { path: { type: "string" }, content: { type: "string" } },
-      required: ["path", "content"],
-    },
-    example: { argument: "hello.py", body: 'print("hello")' },
-    fromText: (path, body) => ({ path: path.trim(), content: withFinalNewline(body) }),
-    prepare: async (input) => prepareEdit(editing, edit, input),
-  };
-}
+export const save = defineTool({
+  name: edit.tool,
+  description: "Write a whole file, making its folders. To change part of a file, use patch.",
+  input: z.object({ path: z.string(), content: z.string() }),
+  example: { argument: "hello.py", body: 'print("hello")' },
+  fromText: (path, body) => ({ path: path.trim(), content: withFinalNewline(body) }),
+  prepare: ({ path, content }, context) => prepareEdit(context, edit, path, content),
+});

@@ -1,13 +1,12 @@
 import { Refusal } from "../protocol/refusal.ts";
+import { BUILTIN_TOOLS } from "./builtin.ts";
 import type { Tool } from "./tool.ts";
 import type { Toolbox } from "./toolbox.ts";
-
-const BUILTIN = ["shell", "save", "append", "patch", "read", "browser"];
 
 /** Stands for every configured MCP server. gptme has a tool of this name, so it loads a saved list that holds it. */
 const ALL_SERVERS = "mcp";
 
-export const DEFAULT_TOOLS: string[] = [...BUILTIN, ALL_SERVERS];
+export const DEFAULT_TOOLS: string[] = [...BUILTIN_TOOLS.map(({ name }) => name), ALL_SERVERS];
 
 const PRESETS = new Map([
   ["none", []],

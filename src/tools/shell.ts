@@ -1,21 +1,15 @@
+import * as z from "zod/mini";
 import { refuseOver } from "../protocol/limits.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import { Capture } from "./capture.ts";
+import { contentOf, type Part, stdoutBlock } from "./content.ts";
 import { ALWAYS_ASKS } from "./grant.ts";
-import { textAt } from "./input.ts";
 import { clearanceOf } from "./shell/clearance.ts";
-import type { Bounds } from "./shell/harmless.ts";
 import { jobCommand } from "./shell/job-commands.ts";
 import { LiveOutput, withoutColours } from "./shell/live.ts";
-import type { ShellSession } from "./shell/session.ts";
-import { oneLine, stdoutBlock } from "./text.ts";
-import type { Tool, ToolResult, ToolRun } from "./tool.ts";
-
-interface ShellOptions extends Bounds {
-  outputs: string;
-  /** In seconds; 0 means none. */
-  timeout?: number;
-}
+import { oneLine } from "./text.ts";
+import type { ToolContext, ToolResult, ToolRun } from "./tool.ts";
+import { defineTool } from "./tool.ts";
 
 const DEFAULT_TIMEOUT = 600;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -34,52 +28,45 @@ const HINTS: [RegExp, string][] = [
   ],
 ];
 
-export function shellTool(shell: ShellSession, options: ShellOptions): Tool {
-  return {
-    name: "shell",
-    description:
-      "Run a command in a persistent bash. The directory and variables carry over; there is no terminal or input. " +
-      "For a server or a long job, call `bg COMMAND`, then `jobs`, `output N` or `kill N`, each as a whole call.",
-    parameters: { type: "object", properties: { command: { type: "string" } }, required: ["command"] },
-    example: { argument: "", body: "npm test" },
-    fromText: (argument, body) => ({ command: body.trim() === "" ? argument : body }),
+export const shell = defineTool({
+  name: "shell",
+  description:
+    "Run a command in a persistent bash. The directory and variables carry over; there is no terminal or input. " +
+    "For a server or a long job, call `bg COMMAND`, then `jobs`, `output N` or `kill N`, each as a whole call.",
+  input: z.object({ command: z.string() }),
+  example: { argument: "", body: "npm test" },
+  fromText: (argument, body) => ({ command: body.trim() === "" ? argument : body }),
 
-    async prepare(input) {
-      // In a text saved with CRLF throughout, bash would take each CR for part of a word.
-      const given = textAt(input, "command");
-      const command = /(?<!\r)\n/.test(given) ? given : given.replaceAll("\r\n", "\n");
-      refuseOver(LONGEST_COMMAND, command.length, "The command");
-      if (command.trim() === "") throw new Refusal("invalid", "The command is empty.");
-      if (command.includes("\0")) throw new Refusal("invalid", "bash cannot take a command with a NUL character.");
-      const shown = {
-        summary: oneLine(command),
-        preview: { kind: "command" as const, text: command },
-        editable: { text: command, input: (edited: string) => ({ command: edited }) },
-      };
-      const job = jobCommand(command, shell);
-      if (!job) {
-        const clearance = await clearanceOf(command, shell, options);
-        return { ...shown, ...clearance, run: (run) => runCommand(command, shell, options, run) };
-      }
-      const clearance = job.starts === undefined ? ALWAYS_ASKS : await clearanceOf(job.starts, shell, options);
-      const run = async (): Promise<ToolResult> => ({ status: "ok", content: await job.run() });
-      return { ...shown, ...clearance, harmless: job.readOnly, run };
-    },
-  };
-}
+  async prepare({ command: given }, context) {
+    // In a text saved with CRLF throughout, bash would take each CR for part of a word.
+    const command = /(?<!\r)\n/.test(given) ? given : given.replaceAll("\r\n", "\n");
+    refuseOver(LONGEST_COMMAND, command.length, "The command");
+    if (command.trim() === "") throw new Refusal("invalid", "The command is empty.");
+    if (command.includes("\0")) throw new Refusal("invalid", "bash cannot take a command with a NUL character.");
+    const shown = {
+      summary: oneLine(command),
+      preview: { kind: "command" as const, text: command },
+      editable: { text: command, input: (edited: string) => ({ command: edited }) },
+    };
+    const job = jobCommand(command, context.shell);
+    if (!job) {
+      const clearance = await clearanceOf(command, context.shell, context);
+      return { ...shown, ...clearance, run: (run) => runCommand(command, context, run) };
+    }
+    const clearance = job.starts === undefined ? ALWAYS_ASKS : await clearanceOf(job.starts, context.shell, context);
+    const run = async (): Promise<ToolResult> => ({ status: "ok", ...contentOf(await job.run()) });
+    return { ...shown, ...clearance, harmless: job.readOnly, run };
+  },
+});
 
-async function runCommand(
-  command: string,
-  shell: ShellSession,
-  { outputs, timeout = DEFAULT_TIMEOUT }: ShellOptions,
-  { signal, output }: ToolRun,
-): Promise<ToolResult> {
+async function runCommand(command: string, context: ToolContext, { signal, output }: ToolRun): Promise<ToolResult> {
+  const { outputs, shellTimeout: timeout = DEFAULT_TIMEOUT } = context;
   const capture = new Capture(outputs);
   const live = new LiveOutput(output);
   const late = new AbortController();
   const timer = timeout > 0 ? setTimeout(() => late.abort(), Math.min(timeout * 1000, LONGEST_TIMER_MS)) : undefined;
   const stop = AbortSignal.any([signal, late.signal]);
-  const { code, meanwhile, notes } = await shell
+  const { code, meanwhile, notes } = await context.shell
     .run(command, stop, (bytes) => {
       capture.write(bytes);
       live.write(bytes);
@@ -91,9 +78,9 @@ async function runCommand(
     });
 
   const text = withoutColours(capture.text());
-  const parts = [`Ran command: \`${oneLine(command)}\``, text === "" ? "No output" : stdoutBlock(text), ...notes];
+  const parts: Part[] = [{ forModel: `Ran command: \`${oneLine(command)}\`` }, stdoutBlock(text), ...notes];
   if (meanwhile !== "") {
-    parts.push(`Background processes had printed before it:\n${stdoutBlock(withoutColours(meanwhile))}`);
+    parts.push("Background processes had printed before it:", stdoutBlock(withoutColours(meanwhile)));
   }
   if (signal.aborted) parts.push("The user interrupted the command.");
   else if (stop.aborted)
@@ -102,5 +89,6 @@ async function runCommand(
     parts.push(...HINTS.filter(([sign]) => sign.test(text)).map(([, hint]) => hint), `Return code: ${code}`);
   }
   const status = signal.aborted ? "interrupted" : code === 0 && !stop.aborted ? "ok" : "failed";
-  return { status, content: `${parts.join("\n\n")}\n` };
+  const { content, shown } = contentOf(parts);
+  return { status, content: `${content}\n`, shown, exitCode: stop.aborted ? undefined : code };
 }

@@ -1,5 +1,3 @@
-import { fenced } from "../protocol/fence.ts";
-
 /** The start of a text, never cut inside a surrogate pair. */
 export function startOf(text: string, length: number): string {
   return text.length <= length ? text : text.slice(0, length).replace(/[\ud800-\udbff]$/, "");
@@ -17,9 +15,4 @@ export function oneLine(text: string): string {
 
 export function inMegabytes(bytes: number): string {
   return `${bytes / 1024 / 1024} MB`;
-}
-
-/** A command's output as the model gets it. */
-export function stdoutBlock(output: string): string {
-  return fenced("stdout", output.replace(/\n$/, ""));
 }

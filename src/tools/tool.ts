@@ -1,17 +1,66 @@
 import type { JSONSchema7 } from "json-schema";
+import type * as z from "zod/mini";
+import type { Environment } from "../config/places.ts";
+import type { ResultFacts } from "../protocol/message.ts";
 import type { Grant, Preview } from "../protocol/state.ts";
+import type { Originals } from "./files/originals.ts";
+import { type InputSchema, jsonSchemaOf, parseInput } from "./input.ts";
+import type { ShellSession } from "./shell/session.ts";
 
-/** All that there is to know about a tool. */
-export interface Tool {
+/** What a tool works with. */
+export interface ToolContext {
+  workspace: string;
+  home: string;
+  env: Environment;
+  /** The folder for long output. */
+  outputs: string;
+  /** Relative paths follow this shell's `cd`. */
+  shell: ShellSession;
+  /** In seconds; 0 means none. */
+  shellTimeout?: number;
+  originals: Originals;
+  allowHosts(): string[] | null;
+}
+
+interface Description {
   name: string;
   description: string;
-  parameters: JSONSchema7;
+  /** No call of this tool changes anything, so several can run side by side. */
+  readOnly?: boolean;
   /** How a call is written as text: what follows the tool's name, and the body. Either may be empty. */
   example: { argument: string; body: string };
   /** Turns a call written as text into the input of a native one. */
   fromText(argument: string, body: string): unknown;
-  /** Checks the input and works out what would happen, changing nothing. A refusal goes to the model as the result. */
+}
+
+/** All that there is to know about one of Segue's own tools. */
+export interface ToolSpec<Schema extends InputSchema = InputSchema> extends Description {
+  /** Gives the JSON Schema that the model sees, the check of each call, and the type of `prepare`'s input. */
+  input: Schema;
+  /** Works out what would happen, changing nothing. A refusal goes to the model as the result. */
+  prepare(input: z.output<Schema>, context: ToolContext): PreparedCall | Promise<PreparedCall>;
+}
+
+/** A tool as the agent calls it: one of Segue's own in a workspace, or an MCP server's. */
+export interface Tool extends Description {
+  readonly parameters: JSONSchema7;
   prepare(input: unknown): Promise<PreparedCall>;
+}
+
+export function defineTool<Schema extends InputSchema>(spec: ToolSpec<Schema>): ToolSpec<Schema> {
+  return spec;
+}
+
+export function bindTool({ input: schema, prepare, ...description }: ToolSpec, context: ToolContext): Tool {
+  let parameters: JSONSchema7 | undefined;
+  return {
+    ...description,
+    get parameters() {
+      parameters ??= jsonSchemaOf(schema);
+      return parameters;
+    },
+    prepare: async (input) => prepare(parseInput(description.name, schema, input), context),
+  };
 }
 
 export interface PreparedCall {
@@ -35,12 +84,10 @@ export interface ToolRun {
   output(text: string): void;
 }
 
-export interface ToolResult {
+export interface ToolResult extends Pick<ResultFacts, "summary" | "diff" | "change" | "exitCode" | "shown"> {
   status: "ok" | "failed" | "interrupted";
   /** What the model is told. */
   content: string;
-  summary?: string;
-  diff?: string;
   /** Images for the model to see. */
   files?: string[];
 }

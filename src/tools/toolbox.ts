@@ -2,24 +2,21 @@ import { join } from "node:path";
 import type { McpServer } from "../config/mcp.ts";
 import type { Environment } from "../config/places.ts";
 import type { FileChange } from "../protocol/message.ts";
-import { appendTool } from "./append.ts";
-import { browserTool } from "./browser.ts";
+import { BUILTIN_TOOLS } from "./builtin.ts";
 import { Originals } from "./files/originals.ts";
 import { McpServers, type McpStatus } from "./mcp/servers.ts";
 import type { McpTool } from "./mcp/tool.ts";
-import { patchTool } from "./patch.ts";
-import { readTool } from "./read.ts";
-import { saveTool } from "./save.ts";
 import type { ShellState } from "./shell/bash.ts";
 import { shellEnvironment } from "./shell/environment.ts";
+import { Jobs } from "./shell/jobs.ts";
 import { ShellSession } from "./shell/session.ts";
-import { shellTool } from "./shell.ts";
 import type { Tool } from "./tool.ts";
+import { bindTool } from "./tool.ts";
 
 export type { ShellState };
 
 export interface ToolboxOptions {
-  workspace(): string;
+  workspace: string;
   /** The conversation's folder. */
   folder: string;
   home: string;
@@ -31,31 +28,35 @@ export interface ToolboxOptions {
   warn(text: string): void;
 }
 
-/** A conversation's tools, and the processes behind them. None starts before it is needed. */
+/** The tools of one workspace, and the processes behind them. No process starts before it is needed. */
 export class Toolbox {
   readonly builtin: Tool[];
-  readonly #workspace: () => string;
+  readonly #options: ToolboxOptions;
   readonly #shell: ShellSession;
   readonly #servers: McpServers;
   readonly #originals: Originals;
+  #predecessorsGone: Promise<unknown> = Promise.resolve();
 
-  constructor({ workspace, folder, home, allowHosts, shellTimeout, onJobs, warn, ...options }: ToolboxOptions) {
+  constructor(options: ToolboxOptions, inheritedJobs?: Jobs) {
+    const { workspace, folder, home, allowHosts, shellTimeout, onJobs, warn } = options;
     const env = shellEnvironment(options.env);
     const outputs = join(folder, "tool-outputs");
-    this.#workspace = workspace;
-    this.#shell = new ShellSession({ workspace, env, outputs, onJobs });
+    const shell = new ShellSession({ workspace, env, jobs: inheritedJobs ?? new Jobs(outputs), onJobs });
+    const originals = new Originals(join(folder, "segue-originals"));
+    this.#options = options;
+    this.#shell = shell;
+    this.#originals = originals;
     this.#servers = new McpServers({ workspace, env, outputs, warn });
-    this.#originals = new Originals(join(folder, "segue-originals"));
-    const where = { workspace, home, cwd: () => this.#shell.cwd };
-    const editing = { where, originals: this.#originals };
-    this.builtin = [
-      shellTool(this.#shell, { workspace, env, outputs, timeout: shellTimeout }),
-      saveTool(editing),
-      appendTool(editing),
-      patchTool(editing),
-      readTool(where, outputs),
-      browserTool(allowHosts, outputs),
-    ];
+    const context = { workspace, home, env, outputs, shell, shellTimeout, originals, allowHosts };
+    this.builtin = BUILTIN_TOOLS.map((spec) => bindTool(spec, context));
+  }
+
+  /** Ends this toolbox's shell and servers, and gives the one that follows it. Only jobs started with `bg` go on. */
+  replaceWith(options: ToolboxOptions): Toolbox {
+    const next = new Toolbox(options, this.#shell.jobs);
+    next.#predecessorsGone = this.#endWorkspaceProcesses();
+    options.onJobs(this.#shell.jobs.running);
+    return next;
   }
 
   get mcp(): McpTool[] {
@@ -79,16 +80,15 @@ export class Toolbox {
     this.#shell.reset(state);
   }
 
-  /** The next command gets a new shell in the workspace. Jobs started with `bg` go on. */
-  resetShell(): void {
-    this.#shell.reset(null);
-  }
-
   changes(): FileChange[] {
-    return this.#originals.changes(this.#workspace());
+    return this.#originals.changes(this.#options.workspace);
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.#shell.close(), this.#servers.close()]);
+    await Promise.all([this.#endWorkspaceProcesses(), this.#shell.jobs.close()]);
+  }
+
+  #endWorkspaceProcesses(): Promise<unknown> {
+    return Promise.all([this.#predecessorsGone, this.#shell.close(), this.#servers.close()]);
   }
 }

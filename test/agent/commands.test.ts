@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { gate, startModelServer } from "../support/model-server.ts";
 import { createSandbox } from "../support/sandbox.ts";
-import { attach, command, converse, noticesOf } from "../support/view.ts";
+import { attach, command, converse, editWith, noticesOf } from "../support/view.ts";
 import { createWorld, promptsIn, said } from "../support/world.ts";
 
 /** Answers a view's questions in order, and gives the list that they are recorded in. */
@@ -83,8 +83,7 @@ test("/undo removes exactly n messages and /edit changes one, each after a backu
   await converse(view, "two");
   await view.submit("/undo 2");
   expect(noticesOf(view)).toContain("Files stay as they are");
-  answerWith(view, "uno\n");
-  await view.submit("/edit");
+  await editWith(view, "/edit", "uno\n");
   expect(said(sandbox.log("c"))).toEqual(["user: uno", "assistant: Echo: one"]);
   await converse(view, "/retry");
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { attach, converse, noticesOf } from "../support/view.ts";
+import { attach, converse, editMessage, noticesOf } from "../support/view.ts";
 import { createWorld, promptsIn, shellCall } from "../support/world.ts";
 
 const isSummaryRequest = ({ texts }) => texts[0].startsWith("Summarise");
@@ -96,7 +96,7 @@ test("an edit voids the provider's count, and a failed /compact does not advise 
   model.reply({ text: "Read.", usage: { input: 30_000, cached: 0, output: 2 } });
   await converse(view, "words ".repeat(20_000));
   expect(await used()).toBeGreaterThanOrEqual(30_000);
-  await view.request("message/edit", { index: 1, content: "short" });
+  await editMessage(view, 1, "short");
   expect(await used()).toBeLessThan(3000);
 
   model.reply({ status: 401 });

@@ -82,9 +82,9 @@ test("queued prompts can be edited, dropped or sent in at the next step", async 
   model.reply(shellCall(untilFile("go")), "Steered.");
   const view = await attach(sandbox, "c", { settings: { approvalMode: "auto" } });
   await view.submit("first");
-  await expect.poll(() => view.state.running).not.toBeNull();
+  await expect.poll(() => view.state.running).not.toEqual([]);
   for (const id of ["later", "dropped", "steering"]) await view.submit(id, { id });
-  await view.request("queue/edit", { id: "later", text: "later, edited" });
+  await view.request("queue/edit", { prompt: { id: "later", revision: 0 }, text: "later, edited" });
   await command(view, "/queue drop 2");
   await command(view, "/queue steer");
   sandbox.write("go", "");
@@ -99,9 +99,9 @@ test("an interrupt answers every call of the step and holds the queue, and a new
   model.reply({ calls: [...shellCall("echo begun; sleep 600").calls, ...shellCall("touch never").calls] });
   const view = await attach(sandbox, "c", { settings: { approvalMode: "auto" } });
   const ended = converse(view, "first");
-  await expect.poll(() => view.state.running?.output).toContain("begun");
+  await expect.poll(() => view.state.running[0]?.output).toContain("begun");
   await view.submit("held");
-  await view.request("turn/interrupt", {});
+  await view.interrupt();
   expect(await ended).toEqual({ kind: "interrupted" });
 
   await converse(view, "ahead");
@@ -116,7 +116,7 @@ test("a retry's countdown is state, and can be interrupted", async () => {
   const view = await attach(sandbox, "c");
   const ended = converse(view, "go");
   await expect.poll(() => view.state.turn?.retry?.at - view.state.turn?.startedAt).toBeGreaterThanOrEqual(50_000);
-  await view.request("turn/interrupt", {});
+  await view.interrupt();
   expect([await ended, model.requests.length]).toEqual([{ kind: "interrupted" }, 1]);
 });
 
@@ -173,8 +173,8 @@ test("a prompt sent while an interrupted turn winds down runs, and is not held",
   model.reply(shellCall(untilFile("never")));
   const view = await attach(sandbox, "c", { settings: { approvalMode: "auto" } });
   await view.submit("go");
-  await expect.poll(() => view.state.running).not.toBeNull();
-  const [, ending] = await Promise.all([view.request("turn/interrupt", {}), converse(view, "instead")]);
+  await expect.poll(() => view.state.running).not.toEqual([]);
+  const [, ending] = await Promise.all([view.interrupt(), converse(view, "instead")]);
   expect(ending).toEqual({ kind: "done" });
 });
 

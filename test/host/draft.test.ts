@@ -12,6 +12,7 @@ async function openComposer(sandbox) {
       composer.text = text;
     },
   });
+  composer.sync = sync;
   composer.type = (text) => {
     composer.text = text;
     sync.typed();
@@ -40,7 +41,7 @@ test("a draft that is sent from another view leaves the view that typed it", asy
   await a.type("send me");
   await expect.poll(() => b.text).toBe("send me");
   // A view empties its composer before it sends.
-  await Promise.all([b.type(""), b.link.submit("send me")]);
+  await Promise.all([b.type(""), b.link.submit("send me", { draft: b.sync.idOf("send me") })]);
   await expect.poll(() => a.text).toBe("");
 });
 

@@ -2,6 +2,7 @@ import { readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { build, PROTOCOL_VERSION } from "../../src/protocol/build.ts";
+import { replaceDraft } from "../../src/protocol/draft.ts";
 import { Link } from "../../src/protocol/link.ts";
 import { Peer } from "../../src/protocol/peer.ts";
 import { declareView } from "../../src/protocol/views.ts";
@@ -111,7 +112,9 @@ test("a waiting approval outlasts the idle time, and two later views both show i
     views.map((view) => view.request("approval/answer", { id, answer: { kind: "yes" } })),
   );
   expect(answers.map(({ status }) => status).sort()).toEqual(["fulfilled", "rejected"]);
-  await expect.poll(() => views.flatMap(({ state }) => [state.approval, state.turn])).toEqual([null, null, null, null]);
+  await expect
+    .poll(() => views.flatMap(({ state }) => [state.approvals[0], state.turn]))
+    .toEqual([undefined, null, undefined, null]);
 });
 
 test("segue stop ends one conversation, --all the rest, and no view revives them", async () => {
@@ -189,7 +192,7 @@ test("a view that stalls is not sent everything, and catches up with a snapshot"
   stalled.subscribe(({ type }) => seen.push(type));
 
   channel.pause();
-  for (let round = 0; round < 400; round++) await writer.request("draft/set", { text: `${round}`.padEnd(20_000) });
+  for (let round = 0; round < 400; round++) await replaceDraft(writer, `${round}`.padEnd(20_000));
   channel.resume();
 
   await expect.poll(() => stalled.state.draft).toEqual(writer.state.draft);

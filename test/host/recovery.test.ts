@@ -3,9 +3,10 @@ import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { replaceDraft } from "../../src/protocol/draft.ts";
 import { gate, startModelServer } from "../support/model-server.ts";
 import { createSandbox, isAlive } from "../support/sandbox.ts";
-import { attach, converse, nextApproval, noticesOf } from "../support/view.ts";
+import { attach, converse, editMessage, nextApproval, noticesOf, resumeQueue } from "../support/view.ts";
 import { createWorld, promptsIn, said, shellCall } from "../support/world.ts";
 
 const saved = (sandbox) => readFileSync(join(sandbox.folder("c"), "segue.json"), "utf8");
@@ -22,7 +23,7 @@ test("after kill -9 mid-reply the reply so far, the draft, the mode and the queu
   const view = await attach(sandbox, "c", { settings: { approvalMode: "auto" } });
   await view.submit("go");
   await view.submit("queued");
-  await view.request("draft/set", { text: "half typed" });
+  await replaceDraft(view, "half typed");
   await expect.poll(() => saved(sandbox)).toMatch(/^(?=.*first words)(?=.*half typed)/s);
   await killHost(sandbox, view);
 
@@ -175,11 +176,11 @@ test.each(fc.sample(actions, 3).map((steps, run) => [run, steps]))(
       }
       if (act === "prompt" || act === "call")
         attempt(view.submit(`${act}-${at}`).then(() => sent.push(`${act}-${at}`)));
-      if (act === "approve" && view.state.approval)
-        attempt(view.request("approval/answer", { id: view.state.approval.id, answer: { kind: "yes" } }));
-      if (act === "draft") attempt(view.request("draft/set", { text: `draft ${at}` }));
-      if (act === "interrupt") attempt(view.request("turn/interrupt", {}));
-      if (act === "edit") attempt(view.request("message/edit", { index: 0, content: `edited ${at}` }));
+      if (act === "approve" && view.state.approvals[0])
+        attempt(view.request("approval/answer", { id: view.state.approvals[0].id, answer: { kind: "yes" } }));
+      if (act === "draft") attempt(replaceDraft(view, `draft ${at}`));
+      if (act === "interrupt") attempt(view.interrupt());
+      if (act === "edit") attempt(editMessage(view, 0, `edited ${at}`));
       // The pause varies where the next action falls; no result depends on it.
       await new Promise((resolve) => setTimeout(resolve, pause));
     }
@@ -188,9 +189,12 @@ test.each(fc.sample(actions, 3).map((steps, run) => [run, steps]))(
     const [driver] = views;
     await expect
       .poll(async () => {
-        const { approval, queue } = driver.state;
+        const {
+          approvals: [approval],
+          queue,
+        } = driver.state;
         if (approval) await driver.request("approval/answer", { id: approval.id, answer: { kind: "yes" } });
-        if (queue.held) await driver.request("queue/resume", {});
+        if (queue.held) await resumeQueue(driver);
         await driver.request("host/status", {});
         return [driver.state.turn, driver.state.queue.prompts];
       })

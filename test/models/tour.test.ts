@@ -34,7 +34,7 @@ test("the tour streams, can be interrupted, and never writes a summary as if it 
   const view = await attach(sandbox, "c", { settings: { model: "tour" } });
   const ended = converse(view, "hello");
   await expect.poll(() => view.state.reply?.text).toContain("Scripted tour");
-  await view.request("turn/interrupt", {});
+  await view.interrupt();
   expect(await ended).toEqual({ kind: "interrupted" });
   expect(await converse(view, "/compact")).toMatchObject({
     kind: "failed",

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { replaceDraft } from "../../src/protocol/draft.ts";
 import { webRoutes } from "../../src/protocol/web.ts";
 import { gate } from "../support/model-server.ts";
 import { startServer } from "../support/server.ts";
@@ -84,7 +85,7 @@ test("a tab that stalls is sent a new snapshot instead of all that it missed", a
   let drafts = 0;
   tab.subscribe(({ type }) => type === "draft/changed" && drafts++);
   tab.sockets[0].pause();
-  for (let count = 0; count < 500; count++) await terminal.request("draft/set", { text: `${count}`.padEnd(100_000) });
+  for (let count = 0; count < 500; count++) await replaceDraft(terminal, `${count}`.padEnd(100_000));
   tab.sockets[0].resume();
   await expect.poll(() => tab.state.draft.text.trim()).toBe("499");
   expect(drafts).toBeLessThan(400);

@@ -1,4 +1,5 @@
 // `npm run crash-test` runs this with 1,000 kills.
+
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -7,7 +8,7 @@ import { afterAll, expect, test } from "vitest";
 import { readRawChatConfig } from "../../src/store/chat-config.ts";
 import { readBranches, readLog } from "../../src/store/read.ts";
 import { isAlive } from "../support/sandbox.ts";
-import { attach, converse } from "../support/view.ts";
+import { attach, converse, editMessage, resumeQueue } from "../support/view.ts";
 import { createWorld, shellCall } from "../support/world.ts";
 
 const KILLS = Number(process.env.SEGUE_TEST_KILLS ?? 24);
@@ -21,7 +22,7 @@ const WORK = {
   queue: (view, token, told) =>
     Promise.all([token, `#0${token.slice(1)}`].map((each) => prompt(view, `say ${each}`, each, told))),
   undo: (view) => view.submit("/undo 2"),
-  edit: (view, token) => view.request("message/edit", { index: 0, content: `opening ${token}` }),
+  edit: (view, token) => editMessage(view, 0, `opening ${token}`),
   async config(view, token, told) {
     await view.submit(`/rename ${token}`);
     told.title = token;
@@ -86,7 +87,7 @@ test.each(conversations)(
       expect([present, answered, ran, results].flatMap(repeated)).toEqual([]);
       expect(readdirSync(folder, { recursive: true }).filter((name) => name.endsWith(".tmp"))).toEqual([]);
 
-      await view.request("queue/resume", {});
+      await resumeQueue(view);
       await expect.poll(() => [view.state.turn, view.state.queue.prompts]).toEqual([null, []]);
       while (view.state.history.start > 0) await view.loadOlder();
       return view;

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { appendFileSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { replaceDraft } from "../../src/protocol/draft.ts";
 import { readBranches } from "../../src/store/read.ts";
 import { gate } from "../support/model-server.ts";
 import { openTerminal } from "../support/pty.ts";
@@ -139,7 +140,7 @@ test("after a crash and a turn in gptme, segue.json gives back the draft but not
   const { model, sandbox, view, file, folder, pid } = await afterOneTurn();
   model.reply({ text: ["stale", gate()] });
   await view.submit("two");
-  await view.request("draft/set", { text: "half typed" });
+  await replaceDraft(view, "half typed");
   await expect.poll(() => readFileSync(join(folder, "segue.json"), "utf8")).toMatch(/half typed.*stale/);
   view.close();
   process.kill(pid, "SIGKILL");
@@ -169,7 +170,7 @@ test.runIf(canLimitFiles)(
   async () => {
     const { model, view, file, pid, expectLog } = await afterOneTurn();
     limitFileSize(pid, statSync(file).size + 20);
-    await view.request("draft/set", { text: "two" });
+    await replaceDraft(view, "two");
     await expect(view.submit("two", { id: "same" })).rejects.toThrow(/conversation.jsonl: .*size limit.*try again/);
     expectLog(ONE);
     expect([view.state.draft.text, model.requests.length]).toEqual(["two", 1]);
@@ -190,7 +191,7 @@ test.runIf(canLimitFiles)(
     limitFileSize(pid, statSync(file).size + 20);
     sandbox.write("go", "");
     expect(await turn).toMatchObject({ kind: "failed", message: expect.stringContaining("size limit") });
-    expect(view.state.running).toBeNull();
+    expect(view.state.running).toEqual([]);
 
     limitFileSize(pid, "unlimited");
     expect(await converse(view, "two")).toEqual({ kind: "done" });

@@ -10,7 +10,7 @@ export async function createToolbox({ env, sandbox: given, ...options } = {}) {
   const seen = { jobs: 0, warnings: [], live: [] };
   const folder = sandbox.folder("c");
   const toolbox = new Toolbox({
-    workspace: () => sandbox.workspace,
+    workspace: sandbox.workspace,
     folder,
     home: sandbox.home,
     env: sandbox.env,

@@ -1,7 +1,9 @@
 import { expect, onTestFinished } from "vitest";
 import { LocalHosts } from "../../src/client/local/hosts.ts";
 import { openLink } from "../../src/client/open.ts";
+import { runEdit } from "../../src/protocol/editing.ts";
 import { outputText } from "../../src/protocol/outcome.ts";
+import { seenOfLog, seenOfQueued } from "../../src/protocol/seen.ts";
 import { dist } from "./sandbox.ts";
 
 export const siteOf = (sandbox, env = {}) => ({
@@ -37,8 +39,34 @@ export async function command(link, text) {
 }
 
 export async function nextApproval(link) {
-  await expect.poll(() => link.state.approval).not.toBeNull();
-  return link.state.approval;
+  await expect.poll(() => link.state.approvals).not.toEqual([]);
+  return link.state.approvals[0];
 }
 
 export const noticesOf = (link) => link.state.notices.map(({ text }) => text).join("\n");
+
+/** Names a message as the view sees it now. */
+export const messageAt = ({ state: { history } }, index) => ({
+  message: history.ids[index - history.start],
+  seen: seenOfLog(history),
+});
+
+export async function editMessage(link, index, content) {
+  while (link.state.history.start > index) await link.loadOlder();
+  await link.request("message/edit", { ...messageAt(link, index), content });
+}
+
+export const resumeQueue = (link) =>
+  link.request("queue/resume", { prompts: link.state.queue.prompts.map(seenOfQueued) });
+
+/** Runs a command that opens an editor, and saves what `write` gives. A refused save is thrown. */
+export async function editWith(link, text, write) {
+  const { action } = await link.submit(text);
+  return runEdit(link, action.subject, {
+    async edit(_title, initial, problem) {
+      if (problem) throw new Error(problem);
+      return typeof write === "function" ? write(initial) : write;
+    },
+    giveBack() {},
+  });
+}

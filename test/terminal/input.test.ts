@@ -4,6 +4,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { inputHistory } from "../../src/client/input-history.ts";
+import { NO_DRAFT } from "../../src/protocol/state.ts";
 import { Keyboard } from "../../src/views/terminal/device/keyboard.ts";
 import { fieldFrame } from "../../src/views/terminal/draw/field.ts";
 import { Composer } from "../../src/views/terminal/input/composer.ts";
@@ -70,10 +71,14 @@ function controlsWith(draft = "") {
   const answers = [];
   const sent = [];
   const link = {
-    state: { approval: null, draft: { text: draft }, queue: { prompts: [] } },
+    state: { approvals: [], draft: { ...NO_DRAFT, text: draft, id: "d", revision: "1" }, queue: { prompts: [] } },
     status: { kind: "resting" },
+    pending: [],
     subscribe: () => () => {},
-    request: async (_, { answer }) => answers.push(answer.kind),
+    async request(_, { answer }) {
+      answers.push(answer.kind);
+      link.state.approvals = [];
+    },
   };
   const composer = new Composer(link, { read: () => [], add() {} }, () => {});
   const controls = new Controls(link, composer, {
@@ -84,7 +89,7 @@ function controlsWith(draft = "") {
   });
   const keyboard = keyboardInto((key) => controls.handle(key));
   const raise = () => {
-    link.state.approval = { id: "1", call: { tool: "shell" }, preview: {}, grant: { tool: "shell" } };
+    link.state.approvals = [{ id: "1", call: { tool: "shell" }, preview: {}, grant: { tool: "shell" } }];
   };
   const press = (...presses) => {
     for (const input of presses) keyboard.feed(input);

@@ -1,4 +1,5 @@
 import { expect, test, vi } from "vitest";
+import { replaceDraft } from "../../src/protocol/draft.ts";
 import { restingState } from "../../src/protocol/state.ts";
 import { Transcript } from "../../src/views/tui/transcript.ts";
 import { Viewport } from "../../src/views/tui/viewport.ts";
@@ -120,7 +121,7 @@ test("the link to the browser is one line, and the terminal parks, wakes and lea
   const browser = await attach(sandbox, "talk", { kind: "web" });
   await terminal.waitFor("Parked");
   await expect.poll(() => browser.state.draft.text).toBe("still usable");
-  await browser.request("draft/set", { text: "changed there" });
+  await replaceDraft(browser, "changed there");
   await browser.submit("/restart cli");
   await terminal.waitFor("> changed there");
   expect(terminal.isAltScreen()).toBe(false);

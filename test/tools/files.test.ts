@@ -18,9 +18,11 @@ test("save, patch and append change a file only when run, and show the same diff
   expect((await run(save)).content).toBe("Saved to lib/math.js");
 
   const patch = await prepare("patch", { path: "lib/math.js", patch: hunk("b", "c") });
+  const change = { path: "lib/math.js", added: 1, removed: 1 };
   const diff = "--- lib/math.js\n+++ lib/math.js\n@@ -1,2 +1,2 @@\n a\n-b\n+c\n";
-  expect([patch.summary, patch.preview]).toEqual(["lib/math.js +1 -1", { kind: "diff", text: diff }]);
+  expect([patch.summary, patch.preview]).toEqual(["lib/math.js +1 -1", { kind: "diff", text: diff, change }]);
   expect(await run(patch)).toEqual({
+    change,
     status: "ok",
     content: `Patch successfully applied to \`${path("lib/math.js")}\``,
     diff,
@@ -78,7 +80,9 @@ test("a file that is not UTF-8 text is refused and left as it is", async () => {
   for (const bytes of [Buffer.from("a caf\xe9\n", "latin1"), Buffer.from("a\n", "utf16le")]) {
     sandbox.write("f", bytes);
     for (const tool of ["save", "append", "patch"]) {
-      await expect(call(tool, { path: "f", content: "b", patch: hunk("a", "b") })).rejects.toThrow("not UTF-8");
+      await expect(call(tool, { path: "f", [tool === "patch" ? "patch" : "content"]: hunk("a", "b") })).rejects.toThrow(
+        "not UTF-8",
+      );
     }
     expect(fs.readFileSync(path("f"))).toEqual(bytes);
   }

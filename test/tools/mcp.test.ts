@@ -84,7 +84,7 @@ test("a server that cannot start, or dies, is a warning with its cause", async (
 test("a server that never answers is waited for only so long, and is ended on close", async () => {
   const { sandbox, pidIn } = await createToolbox();
   const warnings = [];
-  const options = { workspace: () => sandbox.workspace, env: sandbox.env, outputs: sandbox.root, patienceMs: 50 };
+  const options = { workspace: sandbox.workspace, env: sandbox.env, outputs: sandbox.root, patienceMs: 50 };
   const servers = new McpServers({ ...options, warn: (text) => warnings.push(text) });
   onTestFinished(() => servers.close());
   await servers.connect([server("mute", { command: "sh", args: ["-c", "echo $$ > pid; exec sleep 600"] })]);

@@ -96,7 +96,7 @@ test.each([
   const result = shell(`${command}; touch never\n(touch never)\n: > never`, interrupt.signal);
   await expect.poll(() => seen.live.join("")).toContain("begun");
   interrupt.abort();
-  expect(await result).toEqual({ status: "interrupted", content: expect.stringContaining("stdout\nbegun") });
+  expect(await result).toMatchObject({ status: "interrupted", content: expect.stringContaining("stdout\nbegun") });
   expect(exists("never")).toBe(false);
   if (exists("pid")) expect(isAlive(await pidIn("pid"))).toBe(false);
   expect(await printed("f() { echo $KEPT; }; for i in 1 2; do f; done")).toMatch(/yes\nyes$/);
@@ -120,7 +120,7 @@ test.each([
 test("a timeout ends the command and says so", async () => {
   const { shell, exists } = await createToolbox({ shellTimeout: 0.2 });
   const result = await shell("sh -c 'sleep 600; :'; touch never");
-  expect(result).toEqual({ status: "failed", content: expect.stringContaining("timed out after 0.2 s") });
+  expect(result).toMatchObject({ status: "failed", content: expect.stringContaining("timed out after 0.2 s") });
   expect(exists("never")).toBe(false);
 });
 
@@ -212,7 +212,7 @@ test("the mark that ends a command's output is found wherever the stream is cut"
 });
 
 test("a missing workspace or bash is named", async () => {
-  const gone = await createToolbox({ workspace: () => "/nonexistent/work" });
+  const gone = await createToolbox({ workspace: "/nonexistent/work" });
   await expect(gone.shell("true")).rejects.toThrow("/nonexistent/work is gone");
   const bare = await createToolbox({ env: { PATH: "/nonexistent" } });
   await expect(bare.shell("true")).rejects.toThrow("bash does not start");

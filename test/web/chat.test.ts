@@ -1,6 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
+import { replaceDraft } from "../../src/protocol/draft.ts";
 import { browserTest } from "../support/browser.ts";
 import { gate } from "../support/model-server.ts";
 import { attach } from "../support/view.ts";
@@ -186,12 +187,12 @@ browserTest("the draft is shared both ways, and a parked terminal is woken from 
   const web = await openWeb(page);
   web.write("draft");
   const terminal = await attach(web.sandbox, "draft");
-  await terminal.request("draft/set", { text: "from the terminal" });
+  await replaceDraft(terminal, "from the terminal");
   await web.visit("/chat/draft");
   await expect.poll(() => web.composer.inputValue()).toBe("from the terminal");
   await web.composer.fill("from the page");
   await expect.poll(() => terminal.state.draft.text).toBe("from the page");
-  await terminal.request("draft/set", { text: "not over what is typed" });
+  await replaceDraft(terminal, "not over what is typed");
 
   const woken = [];
   terminal.handlers.wake = async (target) => void woken.push(target);

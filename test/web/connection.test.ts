@@ -157,7 +157,7 @@ browserTest("the list searches, shows live state, badges the tab and notifies", 
   await other.submit("go");
   await listed("Needs approval");
   expect(await page.title()).toBe("(1) ünï code · Segue");
-  await other.request("approval/answer", { id: other.state.approval.id, answer: { kind: "yes" } });
+  await other.request("approval/answer", { id: other.state.approvals[0].id, answer: { kind: "yes" } });
   await listed("Working");
   held.open();
   await listed("Finished");

@@ -2,7 +2,7 @@ import { type Model, ModelFailure } from "../../models/model.ts";
 import type { Message } from "../../protocol/message.ts";
 import { answerText, askAside } from "../aside.ts";
 import { isPrompt } from "../prompt-message.ts";
-import type { TurnScope } from "../turn.ts";
+import { showActivity, type TurnScope } from "../scope.ts";
 import { assembleContext, type Entry } from "./messages.ts";
 import { clip, messageTokens, sum, tokensIn } from "./tokens.ts";
 
@@ -22,9 +22,9 @@ export type CompactCause = "full" | "overflow" | "asked";
 
 /** Appends a summary that stands in for the earlier messages. Returns whether there was anything to gain. */
 export async function compact(scope: TurnScope, model: Model, cause: CompactCause, focus = ""): Promise<boolean> {
-  const { journal, equipment, signal } = scope;
+  const { journal, signal } = scope;
   const window = model.facts.contextWindow;
-  const { entries } = await assembleContext(journal, equipment, window);
+  const { entries } = await assembleContext(scope, window);
   const total = tokensOf(entries);
   const keptBudget = Math.min(window * KEPT_SHARE, total / 4);
   // Results that the model has not seen yet stay whole if they can, or it would only ask for them again.
@@ -34,8 +34,7 @@ export async function compact(scope: TurnScope, model: Model, cause: CompactCaus
   const nothingNew = earlier.every(({ message }) => message.metadata?.segue?.compaction);
   if (nothingNew || (cause === "full" && tokensOf(earlier) < window * SUMMARY_SHARE)) return false;
 
-  const turn = journal.state.turn;
-  if (turn) journal.emit({ type: "turn/changed", turn: { ...turn, activity: "compacting", retry: undefined } });
+  showActivity(journal, "compacting");
   // After an overflow the window is not to be believed, but what was refused is known to be too much.
   const budget = Math.min(window * TRANSCRIPT_SHARE, cause === "overflow" ? total / 2 : total);
   const written = await summarise(scope, model, earlier, budget, focus);
@@ -103,7 +102,7 @@ async function summarise(
       const request = {
         instructions,
         text: transcript(earlier, tokens),
-        stream: scope.equipment.layers.settings.stream,
+        stream: scope.config.current.settings.stream,
       };
       return await askAside(model, scope.journal.store.folder, request, scope.signal);
     } catch (error) {

@@ -1,7 +1,6 @@
 import type { Message } from "../../protocol/message.ts";
-import type { Equipment } from "../equipment.ts";
-import type { Journal } from "../journal.ts";
 import { filesSection, toolInstructions } from "../prompt/system.ts";
+import type { Parts } from "../scope.ts";
 import { clip } from "./tokens.ts";
 
 /** A message for the model, with its place in the log. */
@@ -22,13 +21,13 @@ export interface Context {
 const RESULT_SHARE = 0.3;
 
 /** What the model gets of the log. The log itself keeps everything. */
-export async function assembleContext(journal: Journal, equipment: Equipment, window: number): Promise<Context> {
-  const built = await equipment.prompt();
+export async function assembleContext({ journal, config, workspace }: Parts, window: number): Promise<Context> {
+  const built = await workspace.prompt();
   const log = journal.messages;
-  const { tools, lacking } = equipment.tools();
+  const { tools, lacking } = workspace.tools();
   const opening = openingOf(log);
   const entries = entriesOf(log, Math.floor(window * RESULT_SHARE));
-  const toolText = toolInstructions(tools, equipment.layers.settings.toolFormat);
+  const toolText = toolInstructions(tools, config.current.settings.toolFormat);
   if (isOwn(opening)) {
     const sections = { instructions: built.instructions, tools: toolText, files: built.files };
     return { prompt: [system(built.instructions, toolText, filesSection(built.files))], sections, entries };
@@ -36,16 +35,16 @@ export async function assembleContext(journal: Journal, equipment: Equipment, wi
 
   const note =
     lacking.length === 0 ? "" : `These tools are not available any more; do not call them: ${lacking.join(", ")}.`;
-  const custom = equipment.layers.chat.systemPrompt ?? "";
+  const custom = config.current.chat.systemPrompt ?? "";
   const added = system(opening.some(({ content }) => content.includes(custom)) ? "" : custom, toolText, note);
   const instructions = opening.map(({ content }) => content).join("\n\n");
   return { prompt: [...opening, added], sections: { instructions, tools: added.content, files: [] }, entries };
 }
 
 /** The first message of a new conversation. gptme can go on from it; Segue sends a current one in its place. */
-export async function openingMessage(equipment: Equipment): Promise<Message> {
-  const { instructions, files } = await equipment.prompt();
-  const toolText = toolInstructions(equipment.tools().tools, equipment.layers.settings.toolFormat);
+export async function openingMessage({ config, workspace }: Parts): Promise<Message> {
+  const { instructions, files } = await workspace.prompt();
+  const toolText = toolInstructions(workspace.tools().tools, config.current.settings.toolFormat);
   return {
     ...system(instructions, toolText, filesSection(files)),
     pinned: true,

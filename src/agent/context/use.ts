@@ -2,8 +2,8 @@ import type { Model } from "../../models/model.ts";
 import type { Message, Usage } from "../../protocol/message.ts";
 import { CONTEXT_PARTS, type ContextPart, type ContextUse } from "../../protocol/state.ts";
 import { answerText } from "../aside.ts";
-import type { Equipment } from "../equipment.ts";
 import type { Journal } from "../journal.ts";
+import type { Parts } from "../scope.ts";
 import { assembleContext, type Entry } from "./messages.ts";
 import { messageTokens, sum, tokensIn } from "./tokens.ts";
 
@@ -17,12 +17,13 @@ interface Item {
   label(): string;
 }
 
-export async function contextUse(journal: Journal, equipment: Equipment, model: Model | null): Promise<ContextUse> {
+export async function contextUse(parts: Parts, model: Model | null): Promise<ContextUse> {
+  const { journal, config, workspace } = parts;
   const window = model?.facts.contextWindow ?? WINDOW_WITH_NO_MODEL;
-  const { sections, entries } = await assembleContext(journal, equipment, window);
-  const native = equipment.layers.settings.toolFormat === "tool";
+  const { sections, entries } = await assembleContext(parts, window);
+  const native = config.current.settings.toolFormat === "tool";
   const schemas = native
-    ? equipment.tools().tools.map(({ name, description, parameters }) => [name, description, parameters])
+    ? workspace.tools().tools.map(({ name, description, parameters }) => [name, description, parameters])
     : "";
   const items: Item[] = [
     { part: "prompt", tokens: tokensIn(sections.instructions), label: () => "system prompt" },
@@ -39,7 +40,7 @@ export async function contextUse(journal: Journal, equipment: Equipment, model: 
   const trusted = counted !== null && counted.total >= estimate / 2;
   const used = trusted ? counted.total : estimate;
   const scaled = (tokens: number): number => Math.round((tokens * used) / estimate);
-  const parts = CONTEXT_PARTS.map((part) => [
+  const shares = CONTEXT_PARTS.map((part) => [
     part,
     scaled(sum(items, (item) => (item.part === part ? item.tokens : 0))),
   ]);
@@ -49,7 +50,7 @@ export async function contextUse(journal: Journal, equipment: Equipment, model: 
     used,
     measured: trusted && counted.exact,
     compactAt: Math.floor(window * COMPACT_AT),
-    parts: Object.fromEntries(parts),
+    parts: Object.fromEntries(shares),
     largest: items
       .sort((a, b) => b.tokens - a.tokens)
       .slice(0, LARGEST_SHOWN)

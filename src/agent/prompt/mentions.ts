@@ -13,13 +13,13 @@ const MOST_FILES = 20;
 /** In quotes or backticks, or else a word, in which a backslash keeps a space. */
 const WORD = /"([^"\n]{1,500})"|`([^`\n]{1,500})`|(?<!\w)'([^'\n]{1,500})'|((?:\\ |\S){1,500})/g;
 
-/** Adds the text files that a prompt names to it, as gptme does, and finds its images. Fenced text names nothing. */
+/** The text files that a prompt names, as gptme adds them to it, and its images. Fenced text names nothing. */
 export async function attachMentioned(
   text: string,
   workspace: string,
   home: string,
-): Promise<{ content: string; images: string[]; warnings: string[] }> {
-  const result = { content: text, images: [] as string[], warnings: [] as string[] };
+): Promise<{ blocks: string; images: string[]; warnings: string[] }> {
+  const result = { blocks: "", images: [] as string[], warnings: [] as string[] };
   const found = new Map<string, { name: string; size: number }>();
   for (const name of candidates(text)) {
     const path = resolve(workspace, expandHome(name, home));
@@ -33,8 +33,10 @@ export async function attachMentioned(
       else result.warnings.push(`${name} is not attached: it is over ${limits.attachment / 2 ** 20} MB.`);
       continue;
     }
+    // A prompt from an older log is edited with its files' text in it.
+    if (text.includes(`\`\`\`\`${name}\n`)) continue;
     const read = await readPromptFile(path, MOST_BYTES);
-    if ("text" in read) result.content += `\n\n${fenced(name, read.text, 4)}`;
+    if ("text" in read) result.blocks += `\n\n${fenced(name, read.text, 4)}`;
     else result.warnings.push(`${name} is not attached: ${read.fault}.`);
   }
   return result;

@@ -1,4 +1,4 @@
-import { type Layers, planChange, readLayers, type Surroundings } from "../../agent/settings.ts";
+import { planChange, readConfig } from "../../agent/config.ts";
 import { commands } from "../../commands/registry.ts";
 import type { Site } from "../../config/site.ts";
 import { reportFailure } from "../../handover/exit-code.ts";
@@ -14,15 +14,14 @@ export function main(argv: string[], programs: string): Promise<number> {
   );
 }
 
-function agentFacts({ places, env, cwd }: Site): AgentFacts {
+function agentFacts(site: Site): AgentFacts {
   // The runtime folder has no config, so it reads as a new conversation.
-  const around = (folder: string = places.runtime): Surroundings => ({ places, env, cwd, folder });
-  const layers = (folder?: string): Layers => readLayers(around(folder));
+  const { runtime } = site.places;
   return {
     commands: commands.flatMap(({ name, aliases = [] }) => [name, ...aliases]),
-    models: () => knownModels(layers().sources),
+    models: () => knownModels(readConfig(site, runtime).sources),
     recommendedModels: providers.flatMap(({ name, defaultModel }) => (defaultModel ? [`${name}/${defaultModel}`] : [])),
-    settings: (folder) => layers(folder).settings,
-    check: (change) => void planChange(around(), change),
+    settings: (folder = runtime) => readConfig(site, folder).settings,
+    check: (change) => void planChange(site, runtime, change),
   };
 }

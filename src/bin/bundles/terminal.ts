@@ -37,7 +37,7 @@ export async function main(kind: TerminalKind, argv: string[], bundles: Bundles)
     },
     async runScript(start) {
       const { runScript } = await import("../../views/script/run.ts");
-      const code = await runScript(start, (own) => bundles.load<typeof Host>("host").startHost(own, start.site.env));
+      const code = await runScript(start, (own) => bundles.load<typeof Host>("host").startHost(own, start.site));
       if (code === 0) bundles.cacheFor("script");
       return code;
     },

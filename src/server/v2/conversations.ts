@@ -14,6 +14,7 @@ import { readLog } from "../../store/read.ts";
 import { existingConversation, wholeNumber } from "../input.ts";
 import { autoConfirm, fileWithin, newMessage, optionalText } from "./fields.ts";
 import { agentOf } from "./list.ts";
+import { nameMessage } from "./messages.ts";
 import { CONVERSATION, type Route, route } from "./route.ts";
 import { apiConfig, apiConversation } from "./shapes.ts";
 
@@ -110,9 +111,12 @@ export const conversationRoutes: Route[] = [
       const { id, folder } = existingConversation(c, site.places);
       return feeds.inOrder(id, async (feed) => {
         feed.requireIdle("A fork");
-        const { length } = readLog(folder).messages;
+        const log = readLog(folder).messages;
+        const { length } = log;
         if (after >= length) throw new Refusal("invalid", `There is no message ${after}; the log has ${length}.`);
-        const { conversation } = await (await feed.host()).request("conversation/fork", { after });
+        const link = await feed.host();
+        const { message, seen } = nameMessage(link, log, after);
+        const { conversation } = await link.request("conversation/fork", { after: message, seen });
         return { status: "ok", conversation_id: conversation, session_id: sessions.create(conversation).id };
       });
     },

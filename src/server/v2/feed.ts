@@ -69,7 +69,8 @@ export class Feed {
 
   requireIdle(what: string): void {
     if (!this.state?.turn) return;
-    const cure = this.state.approval ? "Answer its pending tool call, or interrupt it." : "Interrupt it, or wait.";
+    const cure =
+      this.state.approvals.length > 0 ? "Answer its pending tool call, or interrupt it." : "Interrupt it, or wait.";
     throw new Refusal("conflict", `${what} has to wait: a generation is in progress. ${cure}`);
   }
 
@@ -168,6 +169,8 @@ export class Feed {
     switch (update.type) {
       case "link/status":
         if (link === this.#link && link.status.kind !== "live") this.#lose(link);
+        break;
+      case "link/waiting":
         break;
       case "link/snapshot":
       case "link/paged":

@@ -1,8 +1,11 @@
 import * as z from "zod/mini";
 import { limits, refuseOver } from "../../protocol/limits.ts";
+import type { Link } from "../../protocol/link.ts";
 import type { Message } from "../../protocol/message.ts";
+import { idsOf, lastId } from "../../protocol/message-ids.ts";
 import { isCommand, outputText } from "../../protocol/outcome.ts";
 import { Refusal } from "../../protocol/refusal.ts";
+import type { LogSeen } from "../../protocol/seen.ts";
 import { localTimestamp } from "../../store/line.ts";
 import { readLog } from "../../store/read.ts";
 import type { Exchange } from "../context.ts";
@@ -48,7 +51,8 @@ export const messageRoutes: Route[] = [
         if (changes && log[index]?.role !== "user")
           throw new Refusal("invalid", "Only a user's message can be edited.");
         const kept = body.files ? attachments(api, folder, body.files, log[index]?.files) : undefined;
-        await (await feed.host()).request("message/edit", { index, content, files: kept, truncate });
+        const link = await feed.host();
+        await link.request("message/edit", { ...nameMessage(link, log, index), content, files: kept, truncate });
       });
     },
   }),
@@ -63,10 +67,17 @@ export const messageRoutes: Route[] = [
         if (before !== undefined && before !== "system" && before === after) {
           throw new Refusal("invalid", `Deleting message ${index} would leave two ${before} messages in a row.`);
         }
-        await (await feed.host()).request("message/delete", { index });
+        const link = await feed.host();
+        await link.request("message/delete", nameMessage(link, log, index));
       }),
   }),
 ];
+
+/** An API client names a message by its index in the log as it is now. */
+export function nameMessage({ state }: Link, log: Message[], index: number): { message: string; seen: LogSeen } {
+  const [message = ""] = idsOf(log, index, index + 1);
+  return { message, seen: { revision: state.history.revision, last: lastId(log) } };
+}
 
 /** Checks and changes in one go, so that no other request moves the message in between. */
 function changeMessage(

@@ -1,7 +1,7 @@
 import type { Places } from "../../config/places.ts";
 import type { ConversationEvent } from "../../protocol/events.ts";
 import type { Message } from "../../protocol/message.ts";
-import { type ConversationState, type History, messageCount, type Reply } from "../../protocol/state.ts";
+import { type ConversationState, messageCount, type Reply, type Run } from "../../protocol/state.ts";
 import { readLog } from "../../store/read.ts";
 import { apiMessage, type PendingTool, pendingTool, type WholeLog, wholeLog } from "./shapes.ts";
 
@@ -36,8 +36,8 @@ export class Narrator {
   /** The tokens of the reply that is under way. */
   #streamed: string | null = null;
   #thinking = false;
-  #pending: string | null = null;
-  #executing: string | null = null;
+  readonly #proposed = new Set<string>();
+  readonly #executing = new Set<string>();
   #toldInterrupt = false;
 
   constructor(places: Places, folder: string, emit: (event: ApiEvent) => void) {
@@ -60,7 +60,7 @@ export class Narrator {
         this.#added(event.message);
         break;
       case "history/replaced":
-        this.#edited(event.history, event.edit);
+        this.#edited(event.history, "index" in event.rewrite ? event.rewrite : undefined);
         break;
       case "reply/started":
         // A try that was dropped before its first token leaves nothing to take back.
@@ -69,14 +69,14 @@ export class Narrator {
       case "reply/grew":
         this.#grow(event.part, event.text);
         break;
-      case "approval/changed":
-        if (event.approval) this.#propose(pendingTool(event.approval));
+      case "approval/asked":
+        this.#propose(pendingTool(event.approval));
         break;
       case "tool/started":
         this.#execute(pendingTool(event.running));
         break;
       case "tool/ended":
-        this.#complete(event.ok, event.ms);
+        this.#complete(event.id, event.ok, event.ms);
         break;
       case "turn/ended":
         if (event.ending.kind === "interrupted") this.#interrupted();
@@ -86,12 +86,13 @@ export class Narrator {
 
   endTurn(): void {
     this.#streamed = null;
-    this.#executing = null;
+    this.#proposed.clear();
+    this.#executing.clear();
     this.#toldInterrupt = false;
   }
 
   /** Tells what happened unseen: before a host was joined, or while its events were not read. */
-  catchUp({ history, reply, approval, running }: ConversationState): void {
+  catchUp({ history, reply, approvals, running }: ConversationState): void {
     this.catchUpWithLog(history);
     if (reply) {
       const told = this.#streamed;
@@ -100,11 +101,11 @@ export class Narrator {
       this.#thinking = reply.reasoning !== "" && reply.text === "";
       this.#token(whole.slice(this.#streamed?.length));
     }
-    if (approval) this.#propose(pendingTool(approval));
-    if (running && running.id !== this.#executing) this.#execute(pendingTool(running));
+    for (const approval of approvals) this.#propose(pendingTool(approval));
+    for (const call of running) if (!this.#executing.has(call.id)) this.#execute(pendingTool(call));
   }
 
-  catchUpWithLog(history: Omit<History, "revision">): void {
+  catchUpWithLog(history: Run): void {
     const { start, messages } = history.start < this.#count ? history : { start: 0, messages: this.#whole(history) };
     const known = messages[this.#count - 1 - start];
     if (known?.content !== this.#last?.content || known?.role !== this.#last?.role) {
@@ -112,10 +113,10 @@ export class Narrator {
       return;
     }
     for (const message of messages.slice(this.#count - start)) {
-      const ended = this.#executing && message.metadata?.segue?.result;
+      const ended = message.metadata?.segue?.result;
       if (message.role === "assistant" && this.#streamed === null) this.#begin();
       this.#added(message);
-      if (ended) this.#complete(ended.status === "ok", ended.ms ?? 0);
+      if (ended?.call) this.#complete(ended.call, ended.status === "ok", ended.ms ?? 0);
     }
   }
 
@@ -124,9 +125,8 @@ export class Narrator {
     this.#last = stored;
     const message = apiMessage(stored);
     const told = stored.role === "assistant" ? this.#streamed : null;
-    if (this.#executing && stored.metadata?.segue?.result) {
-      this.#emit({ type: "tool_output", tool_id: this.#executing, output: stored.content });
-    }
+    const call = stored.metadata?.segue?.result?.call;
+    if (call && this.#executing.has(call)) this.#emit({ type: "tool_output", tool_id: call, output: stored.content });
     if (told !== null) {
       // gptme's web UI shows a reply twice unless the tokens add up to it. After an interrupt it adds the mark itself.
       const rest = stored.content.startsWith(told) ? stored.content.slice(told.length) : "";
@@ -140,7 +140,7 @@ export class Narrator {
     if (told !== null && stored.metadata?.segue?.cut !== "failed") this.#emit({ type: "generation_complete", message });
   }
 
-  #edited(history: Omit<History, "revision">, edit?: { index: number; truncated: boolean }): void {
+  #edited(history: Run, edit?: { index: number; truncated: boolean }): void {
     const messages = this.#whole(history);
     const { index = messages.length - 1, truncated = messages.length < this.#count } = edit ?? {};
     this.#reach(history);
@@ -167,20 +167,19 @@ export class Narrator {
   }
 
   #propose(tool: PendingTool): void {
-    if (this.#pending !== tool.tool_id) this.#emit({ type: "tool_pending", ...tool });
-    this.#pending = tool.tool_id;
+    if (!this.#proposed.has(tool.tool_id)) this.#emit({ type: "tool_pending", ...tool });
+    this.#proposed.add(tool.tool_id);
   }
 
   /** A call that needed no approval is still announced as pending first. */
   #execute(tool: PendingTool): void {
     this.#propose(tool);
-    this.#executing = tool.tool_id;
+    this.#executing.add(tool.tool_id);
     this.#emit({ type: "tool_executing", tool_id: tool.tool_id });
   }
 
-  #complete(success: boolean, ms: number): void {
-    if (this.#executing) this.#emit({ type: "tool_complete", tool_id: this.#executing, duration_ms: ms, success });
-    this.#executing = null;
+  #complete(id: string, success: boolean, ms: number): void {
+    if (this.#executing.delete(id)) this.#emit({ type: "tool_complete", tool_id: id, duration_ms: ms, success });
   }
 
   #interrupted(): void {
@@ -188,13 +187,13 @@ export class Narrator {
     this.#toldInterrupt = true;
   }
 
-  #reach(history: Omit<History, "revision">): void {
-    this.#count = messageCount({ ...history, revision: "" });
+  #reach(history: Run): void {
+    this.#count = messageCount(history);
     this.#last = history.messages.at(-1);
   }
 
   /** The log up to the end of a page. The disk may be further already. */
-  #whole({ start, messages }: Omit<History, "revision">): Message[] {
+  #whole({ start, messages }: Run): Message[] {
     return start === 0 ? messages : [...readLog(this.#folder).messages.slice(0, start), ...messages];
   }
 }

@@ -77,7 +77,7 @@ export const turnRoutes: Route[] = [
       if (body.session_id) sessions.use(body.session_id, id);
       const [answer, message] = answerOf(body);
       return feeds.inOrder(id, async (feed) => {
-        if (feed.state?.approval?.id !== body.tool_id) {
+        if (!feed.state?.approvals.some(({ id: waiting }) => waiting === body.tool_id)) {
           throw new Refusal("missing", `No tool call ${body.tool_id} is pending. It may have been answered already.`);
         }
         await (await feed.host()).request("approval/answer", { id: body.tool_id, answer });
@@ -108,7 +108,7 @@ function greeting({ state, narrator }: Feed, { id, lastError, backlog }: Session
     session_id: id,
     generating: state !== null && activityOf(state) === "working",
     last_error: lastError,
-    pending_tools: state?.approval ? [pendingTool(state.approval)] : [],
+    pending_tools: state?.approvals.map(pendingTool) ?? [],
   });
   return connected + (backlog ?? narrator.replySoFar().map(frameOf).join(""));
 }
@@ -123,6 +123,7 @@ async function step(
   if (message && isCommand(message)) throw new Refusal("invalid", "Post a command as a message, not with a step.");
   const turn: TurnOptions = {
     autoApprove: body.auto_confirm ?? session.autoConfirm,
+    oneCallAtATime: true,
     model: body.model || undefined,
     stream: body.stream ?? undefined,
     temperature: body.temperature ?? undefined,
@@ -161,6 +162,7 @@ async function step(
 async function interrupt(feed: Feed): Promise<void> {
   const link = await feed.host();
   const turn = link.state.turn?.id;
+  if (turn === undefined) return;
   const ended = new Promise<void>((resolve) => {
     const stop = link.subscribe(() => {
       if (link.status.kind === "live" && link.state.turn?.id === turn) return;
@@ -168,7 +170,7 @@ async function interrupt(feed: Feed): Promise<void> {
       resolve();
     });
   });
-  await link.request("turn/interrupt", {});
+  await link.interrupt();
   await ended;
 }
 

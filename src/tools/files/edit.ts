@@ -1,18 +1,11 @@
 import { refuseOver } from "../../protocol/limits.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import { ALWAYS_ASKS, grantedByTool } from "../grant.ts";
-import { textAt } from "../input.ts";
-import { isInside, locate, shownPath, type Whereabouts } from "../paths.ts";
-import type { PreparedCall } from "../tool.ts";
+import { isInside, locate, shownPath } from "../paths.ts";
+import type { PreparedCall, ToolContext } from "../tool.ts";
 import { difference } from "./diff.ts";
-import type { Originals } from "./originals.ts";
 import { BOM, LARGEST_EDIT, readEditable, withoutBom } from "./text-file.ts";
 import { writeWhole } from "./write.ts";
-
-export interface Editing {
-  where: Whereabouts;
-  originals: Originals;
-}
 
 /** How one of the tools that write files differs from the others. */
 export interface Edit {
@@ -28,28 +21,28 @@ const LONGEST_PREVIEW = 2_000_000;
 /** The result's diff goes into the log and into every snapshot. */
 const LONGEST_RECORD = 100_000;
 
-export function prepareEdit({ where, originals }: Editing, edit: Edit, input: unknown): PreparedCall {
-  const path = textAt(input, "path");
-  const text = textAt(input, edit.key);
+export function prepareEdit(context: ToolContext, edit: Edit, path: string, text: string): PreparedCall {
+  const { workspace, originals } = context;
   refuseOver(LARGEST_EDIT, text.length, "The text");
   if (path.endsWith("/")) throw new Refusal("invalid", `${path} names a folder. Name a file.`);
-  const place = locate(path, where);
+  const place = locate(path, context);
   const before = readEditable(place);
   const edited = edit.apply(before && withoutBom(before), text, path);
   const after = before?.startsWith(BOM) ? BOM + withoutBom(edited) : edited;
 
-  const shown = shownPath(place, where.workspace());
+  const shown = shownPath(place, workspace);
   const { added, removed, unified } = difference(shown, before, after);
+  const change = { path: shown, added, removed };
   // A hook or a config in .git runs at the next git command.
-  const isOrdinary = isInside(where.workspace(), place) && !/(^|\/)\.git(\/|$)/i.test(shown);
+  const isOrdinary = isInside(workspace, place) && !/(^|\/)\.git(\/|$)/i.test(shown);
   return {
     summary: `${shown} +${added} -${removed}`,
-    preview: { kind: "diff", text: unified(LONGEST_PREVIEW) },
+    preview: { kind: "diff", text: unified(LONGEST_PREVIEW), change },
     harmless: false,
     ...(isOrdinary ? grantedByTool(edit.tool) : ALWAYS_ASKS),
     editable: { text, input: (changed) => ({ path, [edit.key]: changed }) },
     async run() {
-      if (locate(path, where) !== place || readEditable(place) !== before) {
+      if (locate(path, context) !== place || readEditable(place) !== before) {
         throw new Refusal(
           "conflict",
           `${path} changed after this edit was shown, so nothing was written. Read it again.`,
@@ -59,7 +52,7 @@ export function prepareEdit({ where, originals }: Editing, edit: Edit, input: un
         originals.keep({ path: place, text: before });
         writeWhole(place, after);
       }
-      return { status: "ok", content: edit.done(path, place), diff: unified(LONGEST_RECORD) };
+      return { status: "ok", content: edit.done(path, place), diff: unified(LONGEST_RECORD), change };
     },
   };
 }

@@ -5,7 +5,7 @@ import type { Connection } from "./connection.ts";
 import { type McpTool, mcpTool } from "./tool.ts";
 
 export interface McpOptions {
-  workspace(): string;
+  workspace: string;
   env: Environment;
   outputs: string;
   warn(text: string): void;
@@ -85,7 +85,7 @@ export class McpServers {
     try {
       const { Connection } = await import("./connection.ts");
       if (!this.#entries.includes(entry)) return;
-      const connection = new Connection(server, workspace(), env, {
+      const connection = new Connection(server, workspace, env, {
         onLost: fail,
         onTools: (tools) => {
           entry.error = undefined;

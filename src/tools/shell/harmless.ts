@@ -8,7 +8,7 @@ import { onlyReads, STEERED_BY } from "./readers.ts";
 import type { ShellSession } from "./session.ts";
 
 export interface Bounds {
-  workspace(): string;
+  workspace: string;
   /** The environment that the shell started with. */
   env: Environment;
 }
@@ -30,7 +30,7 @@ export async function provenReaders(
   if (directory !== undefined) names.add("cd");
   if (names.size === 0) return [];
   const genuine = await genuineAmong([...names], shell, bounds);
-  const workspace = bounds.workspace();
+  const workspace = bounds.workspace;
 
   let cwd = shell.state?.cwd ?? workspace;
   if (directory !== undefined) {
@@ -74,6 +74,6 @@ async function genuineAmong(names: string[], shell: ShellSession, { workspace, e
     const program = answers[at]?.match(/^file\n(.+)\n$/)?.[1];
     if (program === undefined || !folders.some((folder) => `${folder.replace(/\/$/, "")}/${name}` === program))
       return false;
-    return ![dirname(program), program].some((path) => isInside(workspace(), realPlace("/", path)));
+    return ![dirname(program), program].some((path) => isInside(workspace, realPlace("/", path)));
   });
 }

@@ -15,30 +15,28 @@ const MOST_RUNNING = 32;
 /** Commands started with `bg`. Each has a shell of its own, so that nothing in the main one can end it. */
 export class Jobs {
   readonly all: Job[] = [];
+  /** Set by the shell that counts the jobs. */
+  onChange: () => void = () => {};
   readonly #shells = new Map<Job, Bash>();
   readonly #outputs: string;
-  readonly #startBash: () => Promise<Bash>;
-  readonly #onChange: () => void;
 
-  constructor(outputs: string, startBash: () => Promise<Bash>, onChange: () => void) {
+  constructor(outputs: string) {
     this.#outputs = outputs;
-    this.#startBash = startBash;
-    this.#onChange = onChange;
   }
 
   get running(): number {
     return this.all.filter(({ status }) => status === "running").length;
   }
 
-  async start(command: string): Promise<Job> {
+  async start(command: string, startBash: () => Promise<Bash>): Promise<Job> {
     if (this.running >= MOST_RUNNING) {
       throw new Refusal("tooLarge", `${MOST_RUNNING} background jobs are running. End one with \`kill N\` first.`);
     }
-    const bash = await this.#startBash();
+    const bash = await startBash();
     const job = { id: this.all.length + 1, command, output: new Capture(this.#outputs), status: "running" };
     this.all.push(job);
     this.#shells.set(job, bash);
-    this.#onChange();
+    this.onChange();
     void this.#follow(job, bash);
     return job;
   }
@@ -52,7 +50,7 @@ export class Jobs {
   async kill(job: Job): Promise<void> {
     if (job.status === "running") job.status = "killed";
     await this.#shells.get(job)?.end();
-    this.#onChange();
+    this.onChange();
   }
 
   async close(): Promise<void> {
@@ -66,7 +64,7 @@ export class Jobs {
     await bash.run("wait");
     if (job.status === "running") job.status = `exited with code ${code}`;
     job.output.end();
-    this.#onChange();
+    this.onChange();
     await bash.end();
     this.#shells.delete(job);
   }

@@ -3,14 +3,14 @@ import type { Environment } from "../../config/places.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import { Bash, type ShellState } from "./bash.ts";
 import { CHANNEL } from "./driver.ts";
-import { Jobs } from "./jobs.ts";
+import type { Job, Jobs } from "./jobs.ts";
 import { isRunning } from "./processes.ts";
 
 export interface SessionOptions {
-  workspace(): string;
+  workspace: string;
   env: Environment;
-  /** The folder for long output. */
-  outputs: string;
+  /** Jobs outlast the shell that started them. */
+  jobs: Jobs;
   onJobs(count: number): void;
 }
 
@@ -37,16 +37,14 @@ export class ShellSession {
   #notes: string[] = [];
   #lastUse: Promise<unknown> = Promise.resolve();
   #strayCheck: NodeJS.Timeout | undefined;
-  #counted = 0;
+  #counted: number;
   #closed = false;
 
   constructor(options: SessionOptions) {
     this.#options = options;
-    this.jobs = new Jobs(
-      options.outputs,
-      () => this.#startBash(),
-      () => this.#countJobs(),
-    );
+    this.jobs = options.jobs;
+    this.#counted = this.jobs.running;
+    this.jobs.onChange = () => this.#countJobs();
   }
 
   get state(): ShellState | null {
@@ -55,7 +53,7 @@ export class ShellSession {
 
   get cwd(): string {
     const cwd = this.state?.cwd;
-    return cwd !== undefined && existsSync(cwd) ? cwd : this.#options.workspace();
+    return cwd !== undefined && existsSync(cwd) ? cwd : this.#options.workspace;
   }
 
   run(command: string, signal: AbortSignal, onOutput: (bytes: Buffer) => void): Promise<Ran> {
@@ -70,6 +68,10 @@ export class ShellSession {
       this.#watchStrays();
       return { code, meanwhile, notes: this.#notes.splice(0) };
     });
+  }
+
+  startJob(command: string): Promise<Job> {
+    return this.jobs.start(command, () => this.#startBash());
   }
 
   /** What a script of builtins prints in the shell as it is now. */
@@ -90,7 +92,7 @@ export class ShellSession {
   async close(): Promise<void> {
     this.#closed = true;
     this.reset(this.state);
-    await Promise.all([this.#lastUse, this.jobs.close()]);
+    await this.#lastUse;
   }
 
   #use<Result>(work: (bash: Bash) => Promise<Result>): Promise<Result> {

@@ -1,5 +1,6 @@
 import { counted } from "../../protocol/amounts.ts";
-import { type ConversationState, messageCount } from "../../protocol/state.ts";
+import type { Message } from "../../protocol/message.ts";
+import { type ConversationState, type History, messageCount } from "../../protocol/state.ts";
 import { historyRows, replyRows, unmarkedText } from "../../protocol/transcript.ts";
 import { cutLines, isParted, itemLines, type Look, thinkingLine } from "../terminal/draw/item.ts";
 import { MarkdownStream } from "../terminal/draw/markdown.ts";
@@ -24,6 +25,7 @@ export class Printer {
   #from = 0;
   #last: Item["kind"] | null = null;
   #appended: Line[] = [];
+  readonly #again: { why: string; message: Message }[] = [];
 
   constructor(showHidden: boolean) {
     this.#showHidden = showHidden;
@@ -43,10 +45,14 @@ export class Printer {
     this.#from = start;
   }
 
-  /** The log has lost its messages from `count` on, so others will take their places. */
-  rewind(count: number): void {
-    this.#from = Math.min(this.#from, count);
-    for (const [key, { index }] of this.#progress) if (index >= count) this.#progress.delete(key);
+  /** Lines in the scrollback cannot change, so a message that was edited or is asked again is printed anew. */
+  rewritten(before: History, after: History, isRetry: boolean): void {
+    const change = differenceOf(before, after, this.#from);
+    const prompt = isRetry ? after.messages.findLast(({ role }) => role === "user") : undefined;
+    this.#again.push(...change.edited.map((message) => ({ why: "Edited:", message })));
+    if (prompt) this.#again.push({ why: "Asking again:", message: prompt });
+    this.#from = change.firstUnprinted;
+    for (const [key, { index }] of this.#progress) if (index >= this.#from) this.#progress.delete(key);
   }
 
   put(kind: Item["kind"], lines: Line[], goesOn = false): void {
@@ -63,6 +69,11 @@ export class Printer {
   /** Puts what has become final, and returns what has not. `previewed` is the diff that the last approval showed. */
   advance(state: ConversationState, asides: readonly Aside[], look: Look, previewed: string | null): Line[] {
     const { history, reply, settings, turn } = state;
+    for (const { why, message } of this.#again.splice(0)) {
+      const rows = historyRows({ start: 0, messages: [message] }, settings, this.#showHidden);
+      if (rows.length > 0) this.put("notice", [[span(`· ${why}`, "dim")]]);
+      for (const row of rows) this.put(row.kind, itemLines(row, look));
+    }
     const count = messageCount(history);
     const start = Math.max(this.#from, history.start);
     const rows = historyRows(
@@ -126,4 +137,16 @@ export class Printer {
     progress.done = item.message !== null;
     return stream.settled.length === 0 && stream.open.length > 0 ? [[], ...stream.open] : stream.open;
   }
+}
+
+/** Of the messages before `printed`: those whose text is another now, and the index in `after` that follows the last. */
+function differenceOf(before: History, after: History, printed: number): { edited: Message[]; firstUnprinted: number } {
+  const known = new Map(
+    before.ids.slice(0, Math.max(0, printed - before.start)).map((id, at) => [id, before.messages[at]?.content]),
+  );
+  const edited = after.messages.filter(({ content }, at) => (known.get(after.ids[at] ?? "") ?? content) !== content);
+  const last = after.ids.findLastIndex((id) => known.has(id));
+  // With nothing in common, the log was cut back to before the page that this view had, or has grown far past it.
+  const isCutBack = last < 0 && messageCount(after) <= before.start;
+  return { edited, firstUnprinted: isCutBack ? messageCount(after) : after.start + last + 1 };
 }

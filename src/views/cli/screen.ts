@@ -1,10 +1,9 @@
-import { messageCount } from "../../protocol/state.ts";
 import { historyRows } from "../../protocol/transcript.ts";
 import type { Key } from "../terminal/device/keyboard.ts";
 import { LiveArea } from "../terminal/device/live-area.ts";
 import { fieldFrame } from "../terminal/draw/field.ts";
 import { itemLines, type Look } from "../terminal/draw/item.ts";
-import { activityLine, headline, queueLines, statusBar } from "../terminal/draw/status.ts";
+import { activityLine, headline, queueLines, statusBar, waitingLines } from "../terminal/draw/status.ts";
 import { runningLines } from "../terminal/draw/tool.ts";
 import type { Panel } from "../terminal/input/dialog.ts";
 import type { Screen, ScreenOptions, Stage } from "../terminal/stage.ts";
@@ -32,11 +31,12 @@ export class CliScreen implements Screen {
     this.#stage = stage;
     this.#printer = new Printer(showHidden);
     this.#area = stage.terminal.rich ? new LiveArea(stage.terminal) : new PlainArea();
-    let count = messageCount(stage.link.state.history);
-    stage.link.subscribe(() => {
-      const now = messageCount(stage.link.state.history);
-      if (now < count) this.#printer.rewind(now);
-      count = now;
+    let { history } = stage.link.state;
+    stage.link.subscribe((update) => {
+      const now = stage.link.state.history;
+      const isRetry = update.type === "history/replaced" && update.rewrite.cause === "retry";
+      if (now.revision !== history.revision) this.#printer.rewritten(history, now, isRetry);
+      history = now;
     });
   }
 
@@ -58,9 +58,11 @@ export class CliScreen implements Screen {
     const live = this.#advance();
     const panel = controls.panel(width, Math.max(3, Math.min(12, terminal.rows - 8)));
     const reading = this.#unread(panel);
-    if (state.running) live.push([], ...runningLines(state.running, width, LATEST_OUTPUT));
+    if (state.running.length > 0)
+      live.push([], ...state.running.flatMap((call) => runningLines(call, width, LATEST_OUTPUT)));
     const activity = activityLine(state, width);
-    const queue = panel.field || !controls.dialogs.top ? queueLines(state, width, 3) : [];
+    const queued = panel.field || controls.mode.kind !== "dialog" ? queueLines(state, width, 3) : [];
+    const queue = [...queued, ...waitingLines(link, width)];
     if (this.#area instanceof PlainArea) {
       this.#drawPlain(this.#area, panel, reading, live, queue);
       return;
@@ -121,7 +123,7 @@ export class CliScreen implements Screen {
   #unread({ reading }: Panel): Line[] {
     if (!reading || reading.subject === this.#read) return [];
     this.#read = reading.subject;
-    this.#previewed = this.#stage.link.state.approval?.preview.text ?? null;
+    this.#previewed = this.#stage.link.state.approvals[0]?.preview.text ?? null;
     return reading.lines(this.#look().layout);
   }
 

@@ -131,7 +131,7 @@ class Script {
       const wasQueued = queued;
       queued = isQueued(link, id);
       if (queued && link.state.queue.prompts.find((prompt) => prompt.id === id)?.held) {
-        void link.request("queue/drop", { id }).catch(() => {});
+        void dropFromQueue(link, id).catch(() => {});
         return lost("The turn before this prompt did not finish, so it was not sent.");
       }
       return wasQueued && !queued ? lost("Another view took the prompt out of the queue.") : null;
@@ -164,10 +164,16 @@ class Script {
     this.#exitCode ??= exitCode;
     const link = this.#link;
     const mine = link.state.turn?.id === this.#id;
-    void (mine ? link.request("turn/interrupt", {}) : link.request("queue/drop", { id: this.#id })).catch(() => {});
+    void (mine ? link.interrupt() : dropFromQueue(link, this.#id)).catch(() => {});
   }
 }
 
 function isQueued({ state }: Link, id: string): boolean {
   return state.queue.prompts.some((prompt) => prompt.id === id);
+}
+
+/** A prompt that is still on its way is there by the time that the request is. */
+function dropFromQueue(link: Link, id: string): Promise<unknown> {
+  const queued = link.state.queue.prompts.find((prompt) => prompt.id === id);
+  return link.request("queue/drop", { prompt: { id, revision: queued?.revision ?? 0 } });
 }

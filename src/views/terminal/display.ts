@@ -1,5 +1,6 @@
 import type { TerminalStart } from "../../handover/terminal.ts";
 import { tuiLoadFailure, tuiObstacle } from "../../handover/tui-check.ts";
+import { isUsersAction } from "../../protocol/pending.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import type { TerminalKind } from "../../protocol/views.ts";
 import type { Screen, ScreenLoaders, Stage } from "./stage.ts";
@@ -79,6 +80,7 @@ export class Display {
     const now = performance.now();
     // A slow terminal, or a costly frame, gets fewer frames.
     this.#notBefore = now + Math.min(FRAME_MS.most, Math.max(FRAME_MS.least, 2 * (now - began)));
-    if (this.#stage.link.state.turn) this.#drawAt(now + TICK_MS);
+    const { state, pending } = this.#stage.link;
+    if (state.turn || pending.some(isUsersAction)) this.#drawAt(now + TICK_MS);
   }
 }

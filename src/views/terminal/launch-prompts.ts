@@ -25,12 +25,12 @@ export async function sendInOrder(
   prompts: LaunchPrompt[],
   link: Link,
   sender: Sender,
-  signal: AbortSignal,
+  isEnding: () => boolean,
 ): Promise<boolean> {
   let taken = true;
   for (let first = true; prompts[0]; first = false) {
     if (!first && isCommand(prompts[0].text)) await until(link, () => isIdle(link));
-    if (signal.aborted) break;
+    if (isEnding()) break;
     taken = (await sender.send(prompts.shift() as LaunchPrompt)) && taken;
   }
   return taken;

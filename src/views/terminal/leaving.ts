@@ -1,5 +1,6 @@
 import { setTimeout as delay } from "node:timers/promises";
 import { openingCommand } from "../../protocol/command-lines.ts";
+import { replaceDraft } from "../../protocol/draft.ts";
 import type { Link } from "../../protocol/link.ts";
 import type { Terminal } from "./device/terminal.ts";
 import type { Composer } from "./input/composer.ts";
@@ -35,9 +36,10 @@ export async function keepDraftForRestart(
   await soon(sender.settled(), 10_000);
   const { text } = composer;
   composer.unshare();
-  if (text !== "" && text !== link.state.draft.text)
-    await soon(
-      link.request("draft/set", { text }).catch(() => {}),
-      10_000,
-    );
+  if (text === "" || text === link.state.draft.text) return;
+  const kept = link.request("host/status", {}).then(() => replaceDraft(link, text));
+  await soon(
+    kept.catch(() => {}),
+    10_000,
+  );
 }

@@ -37,8 +37,8 @@ export function newsReader(link: Link, feed: Feed, ring: () => void): (update: L
           known.add(id);
         }
         return;
-      case "approval/changed":
-        if (update.approval) ring();
+      case "approval/asked":
+        if (link.state.approvals.length === 1) ring();
         return;
       case "turn/changed":
         turnBegan = update.turn.startedAt;

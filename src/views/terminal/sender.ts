@@ -9,6 +9,7 @@ export interface SenderParts {
   feed: Feed;
   keyboard: Keyboard;
   act(outcome: Outcome): Promise<void>;
+  draftOf(text: string): string | undefined;
   giveBack(text: string): void;
   report(error: unknown): void;
 }
@@ -29,10 +30,10 @@ export class Sender {
 
   /** Resolves with whether the host took it. */
   send({ text, piped }: LaunchPrompt, steer = false): Promise<boolean> {
-    const { link, feed, keyboard, act, giveBack, report } = this.#parts;
+    const { link, feed, keyboard, act, draftOf, giveBack, report } = this.#parts;
     const isPrompt = piped !== undefined || !isCommand(text);
     if (!isPrompt && !SWAP.test(text)) feed.add({ kind: "command", text });
-    const answered = link.submit(text, { piped, steer: steer || undefined });
+    const answered = link.submit(text, { piped, steer, draft: draftOf(text) });
     const done = answered
       .then((outcome) => act(outcome).finally(keyboard.hold()))
       .then(

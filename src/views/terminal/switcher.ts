@@ -21,8 +21,6 @@ export class Switcher {
   readonly #hosts: Hosts;
   readonly #display: Display;
   readonly #actions: SwitcherActions;
-  #parked: ParkedScreen | null = null;
-  #handover: AbortController | null = null;
 
   constructor(stage: Stage, display: Display, { kind, flags, hosts }: TerminalStart, actions: SwitcherActions) {
     this.kind = kind;
@@ -33,14 +31,6 @@ export class Switcher {
     this.#actions = actions;
   }
 
-  get isParked(): boolean {
-    return this.#parked !== null;
-  }
-
-  get isHandingOver(): boolean {
-    return this.#handover !== null;
-  }
-
   async begin(): Promise<void> {
     this.#display.show(await this.#display.prepare(this.kind, this.flags));
   }
@@ -48,7 +38,7 @@ export class Switcher {
   async to(kind: TerminalKind): Promise<void> {
     const { link, feed, controls, terminal } = this.#stage;
     const wasWaiting = this.cancelHandover();
-    if (kind === this.kind && !this.#parked) {
+    if (kind === this.kind && controls.phase.kind !== "parked") {
       if (!wasWaiting) feed.say(`This is the ${kind.toUpperCase()} already.`);
       return;
     }
@@ -56,10 +46,12 @@ export class Switcher {
     try {
       const flags = kind === this.kind ? this.flags : { verbose: this.flags.verbose };
       const screen = await this.#display.prepare(kind, flags);
-      const typed = this.#parked?.typed.text ?? "";
+      const { phase } = controls;
+      if (phase.kind === "ending") return;
+      const typed = phase.kind === "parked" ? phase.line.typed.text : "";
       this.kind = kind;
       this.flags = flags;
-      this.#parked = null;
+      controls.phase = { kind: "here" };
       link.become(kind).catch(this.#actions.report);
       controls.composer.share();
       this.#display.show(screen);
@@ -76,18 +68,22 @@ export class Switcher {
 
   /** Returns at once: the terminal stays usable until the browser has the conversation. */
   toWeb(): void {
-    this.#handover?.abort();
-    const handover = new AbortController();
-    this.#handover = handover;
-    void this.#handToWeb(handover.signal).finally(() => {
-      if (this.#handover === handover) this.#handover = null;
+    const { controls } = this.#stage;
+    if (controls.phase.kind === "handingOver") controls.phase.waiting.abort();
+    else if (controls.phase.kind !== "here") return;
+    const phase = { kind: "handingOver", waiting: new AbortController() } as const;
+    controls.phase = phase;
+    void this.#handToWeb(phase.waiting.signal).finally(() => {
+      if (controls.phase === phase) controls.phase = { kind: "here" };
     });
   }
 
+  /** Returns whether the terminal was waiting for the browser. */
   cancelHandover(): boolean {
-    if (!this.#handover) return false;
-    this.#handover.abort();
-    this.#handover = null;
+    const { controls } = this.#stage;
+    if (controls.phase.kind !== "handingOver") return false;
+    controls.phase.waiting.abort();
+    controls.phase = { kind: "here" };
     this.#stage.feed.say("No longer waiting for the browser.");
     return true;
   }
@@ -97,7 +93,7 @@ export class Switcher {
     const said: string[] = [];
     const say = (line: string): void => {
       said.push(line);
-      this.#parked?.tell(line);
+      if (controls.phase.kind === "parked") controls.phase.line.tell(line);
       if (/^\s*(https?:\/\/|ssh -)/.test(line))
         feed.add({ kind: "output", output: { kind: "copy", text: line.trim() } });
       else feed.add({ kind: "output", output: { kind: "text", text: line } });
@@ -108,7 +104,7 @@ export class Switcher {
       const result = await handToWeb({ site, hosts: this.#hosts, link, say, signal });
       await soon(controls.composer.flush());
       if (signal.aborted && result === "attached") return;
-      this.#handover = null;
+      if (controls.phase.kind === "handingOver") controls.phase = { kind: "here" };
       // What the full screen said goes with it.
       if (result === "released") this.#actions.leave(this.kind === "tui" && !this.flags.inline ? said : []);
       else this.#park();
@@ -120,15 +116,16 @@ export class Switcher {
   #park(): void {
     const { link, terminal, controls } = this.#stage;
     const { composer } = controls;
-    this.#parked = new ParkedScreen(terminal, {
+    const line = new ParkedScreen(terminal, {
       takeBack: () => void this.to(this.kind).catch(this.#actions.report),
       leave: () => this.#actions.leave([`The browser has the conversation. ${resumeHint(link)}`]),
     });
     // A half-typed command is not in the draft.
-    if (composer.holdsCommand) this.#parked.typed.set(composer.text);
+    if (composer.holdsCommand) line.typed.set(composer.text);
     composer.unshare();
     while (controls.dialogs.top) controls.dialogs.dismiss();
-    this.#display.show(this.#parked);
+    controls.phase = { kind: "parked", line };
+    this.#display.show(line);
     link.become(this.kind, true).catch(this.#actions.report);
   }
 }

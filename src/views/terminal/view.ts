@@ -1,7 +1,7 @@
 import { inputHistory } from "../../client/input-history.ts";
 import type { TerminalEnd, TerminalStart } from "../../handover/terminal.ts";
 import type { Link, LinkUpdate } from "../../protocol/link.ts";
-import { type Outcome, outputText, type Question } from "../../protocol/outcome.ts";
+import { type EditSubject, type Outcome, outputText, type Question } from "../../protocol/outcome.ts";
 import { isRefusal, messageOf } from "../../protocol/refusal.ts";
 import { chosenEditor, editExternally } from "./device/external-editor.ts";
 import type { Key } from "./device/keyboard.ts";
@@ -33,7 +33,6 @@ export class TerminalView {
   readonly #sender: Sender;
   readonly #display: Display;
   readonly #switcher: Switcher;
-  readonly #ending = new AbortController();
   #finish: (end: ViewEnd, parting?: string[]) => void = () => {};
   #exitAsked = false;
 
@@ -51,6 +50,7 @@ export class TerminalView {
       feed: this.#feed,
       keyboard: terminal.keyboard,
       act: (outcome) => this.#act(outcome),
+      draftOf: (text) => this.#composer.draftOf(text),
       giveBack: (text) => this.#composer.giveBack(text),
       report,
     });
@@ -79,8 +79,9 @@ export class TerminalView {
     const terminal = this.#terminal;
     const ended = new Promise<{ end: ViewEnd; parting: string[]; heldKeys: () => void }>((resolve) => {
       this.#finish = (end, parting = []) => {
-        if (this.#ending.signal.aborted) return;
-        this.#ending.abort();
+        if (this.#isEnding) return;
+        this.#switcher.cancelHandover();
+        this.#controls.phase = { kind: "ending" };
         resolve({ end, parting, heldKeys: terminal.keyboard.hold() });
       };
     });
@@ -90,7 +91,7 @@ export class TerminalView {
       end: (code) => this.#finish({ kind: "exit", code }),
       suspend: () => void this.#stepAside(() => terminal.stopJob()),
     };
-    const readNews = newsReader(link, this.#feed, () => this.#switcher.isParked || terminal.bell());
+    const readNews = newsReader(link, this.#feed, () => this.#controls.mode.kind === "parked" || terminal.bell());
     const unsubscribe = link.subscribe((update) => {
       readNews(update);
       this.#follow(update);
@@ -103,7 +104,6 @@ export class TerminalView {
 
     const { end, parting, heldKeys } = await ended;
     unsubscribe();
-    this.#switcher.cancelHandover();
     this.#display.hide();
     if (end.kind !== "open") await terminal.release();
     if (end.kind === "restart") await keepDraftForRestart(link, this.#composer, this.#sender, heldKeys);
@@ -112,13 +112,17 @@ export class TerminalView {
     return { end, heldKeys };
   }
 
+  get #isEnding(): boolean {
+    return this.#controls.phase.kind === "ending";
+  }
+
   #handle(key: Key): void {
-    const { screen } = this.#display;
-    if (this.#ending.signal.aborted) this.#controls.handle(key);
+    const { kind } = this.#controls.mode;
+    if (kind === "ending") this.#controls.handle(key);
     else if (key.name === "ctrl+z") this.#terminal.events?.suspend();
     else if (key.name === "f2") this.#switcher.swap();
     else if (key.name === "ctrl+l") this.#display.show();
-    else if (!screen?.handle(key)) this.#controls.handle(key);
+    else if (kind === "parked" || !this.#display.screen?.handle(key)) this.#controls.handle(key);
     this.#display.redraw();
   }
 
@@ -142,11 +146,11 @@ export class TerminalView {
     link.subscribe((update) => {
       if (update.type === "turn/ended" && update.ending.kind === "failed") code = update.ending.exitCode;
     });
-    if (!(await sendInOrder(this.#start.prompts, link, this.#sender, this.#ending.signal))) code = 2;
-    if (this.#terminal.hasKeys || this.#ending.signal.aborted) return;
+    if (!(await sendInOrder(this.#start.prompts, link, this.#sender, () => this.#isEnding))) code = 2;
+    if (this.#terminal.hasKeys || this.#isEnding) return;
 
-    await until(link, () => isIdle(link) || link.state.approval !== null);
-    if (link.state.approval) {
+    await until(link, () => isIdle(link) || link.state.approvals.length > 0);
+    if (link.state.approvals.length > 0) {
       const cure = `${resumeHint(link)} With -y, nothing is asked.`;
       return this.#finish({ kind: "exit", code: 1 }, [
         `An approval waits, and there is no terminal to answer on. ${cure}`,
@@ -177,6 +181,8 @@ export class TerminalView {
         const opened = await this.#start.openConversation(action.conversation);
         return this.#finish({ kind: "open", start: { link: opened, kind, flags } });
       }
+      case "edit":
+        return this.#edit(action.subject);
       case "clear":
         this.#feed.clear();
         this.#display.screen?.clear();
@@ -184,13 +190,20 @@ export class TerminalView {
     }
   }
 
+  /** Returns once the editor is open, so that the keys that follow the command reach it. */
+  #edit(subject: EditSubject): void {
+    const { env } = this.#start.site;
+    const outside = (text: string): Promise<string | null> => this.#stepAside(() => editExternally(text, env));
+    const nobody = async (): Promise<null> => null;
+    this.#controls.edit(subject, !this.#terminal.hasKeys ? nobody : chosenEditor(env) ? outside : undefined).then(
+      (changed) => changed || this.#feed.say("Nothing changed."),
+      (error) => this.#report(error),
+    );
+  }
+
   async #ask(question: Question, signal: AbortSignal): Promise<string | null> {
     if (!this.#terminal.hasKeys) return null;
-    const { env } = this.#start.site;
-    const answered =
-      question.kind === "edit" && chosenEditor(env)
-        ? this.#stepAside(() => editExternally(question.initial, env))
-        : this.#controls.ask(question, signal);
+    const answered = this.#controls.ask(question, signal);
     this.#sender.releaseKeys();
     const answer = await answered;
     if (answer !== null) this.#sender.holdKeysFor(new Promise(() => {}), NEXT_QUESTION_MS);
@@ -204,7 +217,8 @@ export class TerminalView {
     if (update.type !== "link/status" || status.kind !== "resting") return;
     const cause = status.closing && CLOSINGS[status.closing.reason];
     const isOwnDoing =
-      status.closing?.by === view.id || (status.closing?.reason === "released" && this.#switcher.isHandingOver);
+      status.closing?.by === view.id ||
+      (status.closing?.reason === "released" && this.#controls.phase.kind === "handingOver");
     if (status.problem) this.#finish({ kind: "exit", code: 1 }, [status.problem]);
     // What this view asked for ends it by its own outcome.
     else if (cause && !isOwnDoing) {
@@ -214,7 +228,7 @@ export class TerminalView {
 
   /** Lends the terminal to another program, or to the shell. */
   async #stepAside<Result>(work: () => Promise<Result>): Promise<Result | null> {
-    if (this.#ending.signal.aborted) return null;
+    if (this.#isEnding) return null;
     const resumeKeys = this.#terminal.keyboard.hold();
     this.#display.hide();
     await this.#terminal.release();
@@ -224,7 +238,7 @@ export class TerminalView {
       this.#report(error);
       return null;
     } finally {
-      if (!this.#ending.signal.aborted) {
+      if (!this.#isEnding) {
         this.#terminal.acquire();
         this.#display.show();
       }

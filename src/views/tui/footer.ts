@@ -1,6 +1,6 @@
 import type { Frame } from "../terminal/device/live-area.ts";
 import { fieldFrame } from "../terminal/draw/field.ts";
-import { activityLine, queueLines, statusBar } from "../terminal/draw/status.ts";
+import { activityLine, queueLines, statusBar, waitingLines } from "../terminal/draw/status.ts";
 import type { Reading } from "../terminal/input/dialog.ts";
 import type { Stage } from "../terminal/stage.ts";
 import { clip, type Line, padded, restyled, span, spread } from "../terminal/text/line.ts";
@@ -32,8 +32,13 @@ export class Footer {
       panel.field && fieldFrame(panel.field, width, Math.max(1, Math.floor(height / (panel.reading ? 5 : 3))));
     const activity = activityLine(state, width);
     const away = follows ? [] : [span("↓ more below · Ctrl+End", "accent")];
-    const queue = controls.dialogs.top ? [] : queueLines(state, width, height < 20 ? 1 : 3);
-    const top = [...(activity ? [[]] : []), spread(activity ?? [], away, width), ...queue];
+    const queue = controls.mode.kind === "dialog" ? [] : queueLines(state, width, height < 20 ? 1 : 3);
+    const top = [
+      ...(activity ? [[]] : []),
+      spread(activity ?? [], away, width),
+      ...queue,
+      ...waitingLines(link, width),
+    ];
 
     const isShaded = terminal.palette.shade !== undefined;
     const shaded = (line: Line): Line => restyled(padded(line, width), "shade");

@@ -98,7 +98,7 @@ export class TuiScreen implements Screen {
     if (name === "f1" || name === "f3") this.#toggleOverlay(name === "f1" ? "keys" : "context", overlay?.kind);
     else if (name === "click") this.#click(key.row ?? 0);
     else if (name === "ctrl+o") this.#transcript.toggleAll();
-    else if (controls.dialogs.top) return false;
+    else if (controls.mode.kind === "dialog") return false;
     else if (name === "ctrl+f") this.#search();
     else if (name === "ctrl+y") void pickAndCopy(this.#stage, this.#itemsUpToScreen());
     else {

@@ -1,5 +1,5 @@
 import { type ConversationState, messageCount } from "../../protocol/state.ts";
-import { historyRows, replyRows, unmarkedText } from "../../protocol/transcript.ts";
+import { historyRows, looseCallRows, replyRows, unmarkedText } from "../../protocol/transcript.ts";
 import { cutLines, isParted, itemLines, thinkingLine } from "../terminal/draw/item.ts";
 import { MarkdownStream } from "../terminal/draw/markdown.ts";
 import { runningLines } from "../terminal/draw/tool.ts";
@@ -34,7 +34,6 @@ export class Transcript {
   #clearedBefore = -1;
   #settled: Item[] = [];
   #live: Item[] = [];
-  #running: Item | undefined;
   #stale = true;
 
   constructor(showHidden: boolean) {
@@ -74,17 +73,12 @@ export class Transcript {
         asides.filter(({ index }) => index < count && index >= history.start - 1),
       );
     }
-    if (changed || reply !== last.reply || running?.id !== last.running?.id) {
+    if (changed || reply !== last.reply || running !== last.running) {
       this.#live = inOrder(
         reply ? replyRows(reply, count, settings) : [],
         asides.filter(({ index }) => index > count),
       );
-      this.#running = running && !running.byUser ? this.#nextCall(state) : undefined;
-      if (running && !this.#running) {
-        const { call, summary } = running;
-        this.#running = { kind: "tool", key: `${count}`, index: count, tool: call.tool, summary, call, result: null };
-        this.#live.push(this.#running);
-      }
+      this.#live.push(...looseCallRows(state, this.#settled));
     }
     this.#state = state;
     this.#asides = asides;
@@ -119,8 +113,9 @@ export class Transcript {
     const { width } = this.#size;
     const open = this.isOpen(item);
     const isGrowing = reply !== null && item === this.#live.findLast(({ index }) => Number.isInteger(index));
-    if (running && item === this.#running) {
-      return [gap, runningLines(running, width, LATEST_OUTPUT[open ? "open" : "closed"])];
+    const call = item.kind === "tool" && !item.result ? running.find(({ id }) => id === item.id) : undefined;
+    if (call) {
+      return [gap, runningLines(call, width, LATEST_OUTPUT[open ? "open" : "closed"])];
     }
     if (item.kind === "reasoning" && isGrowing && !open) return [gap, [thinkingLine(item.text, width)]];
     if (item.kind !== "assistant") return [gap, this.#lines(item, open)];
@@ -132,13 +127,6 @@ export class Transcript {
     stream.update(text, !isGrowing);
     this.#keep(item.key, { source: text, open: item.message === null, lines: [], stream });
     return [gap, stream.settled, stream.open, cutLines(item.message)];
-  }
-
-  /** Calls run in order, so the one that runs is the last reply's first without a result. */
-  #nextCall({ history }: ConversationState): Item | undefined {
-    const index = history.start + history.messages.findLastIndex(({ role }) => role === "assistant");
-    const after = this.#settled.findLastIndex((item) => item.index < index) + 1;
-    return this.#settled.slice(after).find((item) => item.kind === "tool" && !item.result);
   }
 
   #lines(item: Item, open: boolean): Line[] {

@@ -1,9 +1,12 @@
 import { counted, dollars, shortDuration } from "../../../protocol/amounts.ts";
 import type { Link } from "../../../protocol/link.ts";
+import { isCommand } from "../../../protocol/outcome.ts";
+import { describePending, isUsersAction } from "../../../protocol/pending.ts";
 import type { ConversationState, QueuedPrompt } from "../../../protocol/state.ts";
 import { clip, type Line, lineWidth, type Span, span, spread } from "../text/line.ts";
 import { contextMeter } from "./context.ts";
 
+const NOTICEABLE_MS = 500;
 const DOT = span(" · ", "dim");
 const joined = (parts: Span[]): Line => parts.flatMap((part, at) => (at === 0 ? [part] : [DOT, part]));
 
@@ -17,9 +20,10 @@ function workspaceOf({ settings: { workspace } }: ConversationState, home: strin
   return `${workspace}/`.startsWith(`${home}/`) ? `~${workspace.slice(home.length)}` : workspace;
 }
 
-function stateOf({ state, status }: Link): Span {
+function stateOf({ state, status, silent }: Link): Span {
   if (status.kind !== "live") return span(status.kind === "reconnecting" ? "reconnecting" : "no host", "warning");
-  if (state.approval) return span("approval", "warning");
+  if (silent) return span("no answer", "warning");
+  if (state.approvals.length > 0) return span("approval", "warning");
   return state.turn ? span("working", "accent") : span("ready", "dim");
 }
 
@@ -55,8 +59,8 @@ export function statusBar(link: Link, home: string, width: number): Line {
 }
 
 /** What the turn is doing, while it does not wait for the user. */
-export function activityLine({ turn, reply, approval }: ConversationState, width: number): Line | null {
-  if (!turn || approval) return null;
+export function activityLine({ turn, reply, approvals }: ConversationState, width: number): Line | null {
+  if (!turn || approvals.length > 0) return null;
   const stop = span(" · Esc interrupts", "dim");
   if (turn.retry) {
     const { at, attempt, reason } = turn.retry;
@@ -67,8 +71,21 @@ export function activityLine({ turn, reply, approval }: ConversationState, width
   return clip([span(doing, "accent"), span(` ${shortDuration(Date.now() - turn.startedAt)}`, "dim"), stop], width);
 }
 
-export function queuedLine({ text, held, steer }: QueuedPrompt): Line {
-  const label = held ? "held" : steer ? "next step" : "queued";
+/** That the host has gone silent, and what has been waiting for it long enough to be noticed. */
+export function waitingLines({ silent, pending, status }: Link, width: number): Line[] {
+  const isWell = status.kind === "live" && !silent;
+  // A command may rightly take long, as when it asks a question.
+  const shown = pending
+    .filter((request) => isUsersAction(request) && Date.now() - request.since >= NOTICEABLE_MS)
+    .filter((request) => !isWell || request.method !== "input/submit" || !isCommand(request.params.text));
+  return [
+    ...(silent ? [[span("The host does not answer. Waiting for it…", "warning")]] : []),
+    ...shown.slice(-3).map((request) => [span(`↳ ${describePending(request)}`, "dim")]),
+  ].map((line) => clip(line, width));
+}
+
+export function queuedLine({ text, held, steer, editor }: QueuedPrompt): Line {
+  const label = editor ? "being edited" : held ? "held" : steer ? "next step" : "queued";
   return [span(`${label}: `, "dim", "italic"), span(text.slice(0, 300), "dim")];
 }
 

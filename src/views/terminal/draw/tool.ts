@@ -1,8 +1,9 @@
 import { stripVTControlCharacters } from "node:util";
 import { counted, shortDuration } from "../../../protocol/amounts.ts";
 import type { ResultFacts } from "../../../protocol/message.ts";
+import type { ToolResultRow } from "../../../protocol/results.ts";
 import type { Preview, RunningTool } from "../../../protocol/state.ts";
-import { callText, type ToolResultRow, type ToolRow } from "../../../protocol/transcript.ts";
+import { callText, type ToolRow } from "../../../protocol/transcript.ts";
 import { clip, hang, type Layout, type Line, linesOf, lineWidth, type Span, span } from "../text/line.ts";
 import type { Style } from "../text/palette.ts";
 import { diffLines } from "./diff.ts";
@@ -59,7 +60,12 @@ function keptLines(tool: string, { status, text }: ToolResultRow, detail: Detail
 }
 
 /** A call that runs, with its latest lines. */
-export function runningLines({ call, summary, startedAt, output }: RunningTool, width: number, most: number): Line[] {
+export function runningLines(
+  { call, summary, startedAt, output, done }: RunningTool,
+  width: number,
+  most: number,
+): Line[] {
+  if (done) return [heading(span("●", "dim"), call.tool, summary, "done", width)];
   const latest = output.trim() === "" || most < 1 ? [] : linesOf(output.trimEnd()).slice(-most);
   return [
     heading(span("●", "accent"), call.tool, summary, shortDuration(Date.now() - startedAt), width),
@@ -94,17 +100,7 @@ function asLeftOnScreen(line: string): string {
   return stripVTControlCharacters(trimmed.slice(trimmed.lastIndexOf("\r") + 1));
 }
 
-/** A result is Markdown for the model, in which the command is repeated and the output is fenced. */
-function resultOutput({ text }: ToolResultRow): string[] {
-  const lines: string[] = [];
-  let fence: { ticks: string; repeatsCommand: boolean } | null = null;
-  let afterHeading = false;
-  for (const line of linesOf(text)) {
-    const [, ticks, info] = /^(`{3,})([^`]*)$/.exec(line) ?? [];
-    if (ticks && !fence) fence = { ticks, repeatsCommand: afterHeading && info === "bash" };
-    else if (line === fence?.ticks) fence = null;
-    else if (!fence && /^Ran (allowlisted )?command/.test(line)) afterHeading = true;
-    else if (fence ? !fence.repeatsCommand : line.trim() !== "") lines.push(asLeftOnScreen(line));
-  }
+function resultOutput(result: ToolResultRow): string[] {
+  const lines = linesOf(result.output()).map(asLeftOnScreen);
   return lines.slice(0, lines.findLastIndex((line) => line !== "") + 1);
 }

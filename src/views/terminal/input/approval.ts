@@ -22,7 +22,6 @@ export interface ApprovalParts {
 /** Answers an approval with one key, but never with a key that was meant for the draft. */
 export class ApprovalKeys {
   readonly #parts: ApprovalParts;
-  #answered: string | null = null;
   #answeredAt = 0;
   /** Some type "yes" or "no" in full, then Enter. `text` is what that leaves in the composer. */
   #word: { text: string; answers?: { approval: Approval; kind: "yes" | "no" } } | null = null;
@@ -33,8 +32,7 @@ export class ApprovalKeys {
   }
 
   get waiting(): Approval | null {
-    const { approval } = this.#parts.link.state;
-    return approval?.id === this.#answered ? null : approval;
+    return unanswered(this.#parts.link)[0] ?? null;
   }
 
   get #isArmed(): boolean {
@@ -44,6 +42,8 @@ export class ApprovalKeys {
 
   reading({ id, call, summary, preview }: Approval): Reading {
     const title = [span(`Allow ${call.tool}${preview.kind === "command" ? "" : ` ${summary}`}?`, "bold")];
+    const others = unanswered(this.#parts.link).length - 1;
+    if (others > 0) title.push(span(`  ${others} more after this`, "dim"));
     return {
       subject: id,
       lines: (layout) => [
@@ -118,26 +118,41 @@ export class ApprovalKeys {
   }
 
   async #answerWithText(approval: Approval, edits: boolean): Promise<void> {
-    const { link, askText } = this.#parts;
+    const { link, askText, composer, report } = this.#parts;
     const gone = new AbortController();
     const stop = link.subscribe(() => {
-      if (link.state.approval?.id !== approval.id) gone.abort();
+      if (!link.state.approvals.some(({ id }) => id === approval.id)) gone.abort();
     });
-    const ask = edits
-      ? { label: "runs it as edited", initial: approval.editable }
-      : { label: "declines with this reason" };
-    const text = await askText({ reading: this.reading(approval), ...ask }, gone.signal);
+    const ask: TextAsk = edits
+      ? { reading: this.reading(approval), label: "runs it as edited", initial: approval.editable }
+      : { reading: this.reading(approval), label: "declines with this reason" };
+    // An answer that is refused returns to the user: in the field while the call waits, and else in the composer.
+    for (let text = await askText(ask, gone.signal); text !== null; ) {
+      try {
+        await this.#send(approval, edits ? { kind: "edit", text } : { kind: "no", reason: text.trim() || undefined });
+        break;
+      } catch (error) {
+        report(error);
+        if (gone.signal.aborted) composer.giveBack(text);
+        text = gone.signal.aborted ? null : await askText({ ...ask, initial: text }, gone.signal);
+      }
+    }
     stop();
-    if (text === null) return;
-    this.#answer(approval, edits ? { kind: "edit", text } : { kind: "no", reason: text.trim() || undefined });
   }
 
-  #answer({ id }: Approval, answer: ApprovalAnswer): void {
-    this.#answered = id;
-    this.#answeredAt = Date.now();
-    this.#parts.link.request("approval/answer", { id, answer }).catch((error) => {
-      if (this.#answered === id) this.#answered = null;
-      this.#parts.report(error);
-    });
+  #answer(approval: Approval, answer: ApprovalAnswer): void {
+    this.#send(approval, answer).catch(this.#parts.report);
   }
+
+  #send({ id }: Approval, answer: ApprovalAnswer): Promise<unknown> {
+    this.#answeredAt = Date.now();
+    return this.#parts.link.request("approval/answer", { id, answer });
+  }
+}
+
+/** The approvals to which this view has no answer under way. */
+function unanswered({ state, pending }: Link): Approval[] {
+  return state.approvals.filter(
+    ({ id }) => !pending.some(({ method, params }) => method === "approval/answer" && params.id === id),
+  );
 }

@@ -101,6 +101,11 @@ export class Composer {
     return text;
   }
 
+  /** The draft that `take` took this text from. */
+  draftOf(text: string): string | undefined {
+    return this.#draft?.idOf(text);
+  }
+
   remember(text: string): void {
     if (text !== this.#lastSent) this.#history.add(text);
     this.#lastSent = text;

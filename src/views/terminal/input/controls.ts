@@ -1,11 +1,14 @@
+import { queuedSubject, runEdit } from "../../../protocol/editing.ts";
 import type { Link } from "../../../protocol/link.ts";
-import type { Question } from "../../../protocol/outcome.ts";
+import type { EditSubject, Question } from "../../../protocol/outcome.ts";
+import { seenOfQueued } from "../../../protocol/seen.ts";
 import type { Key } from "../device/keyboard.ts";
 import { clip, span } from "../text/line.ts";
 import { ApprovalKeys } from "./approval.ts";
 import type { Composer } from "./composer.ts";
 import { Dialogs, type Panel } from "./dialog.ts";
 import { Menu } from "./menu.ts";
+import { type InputMode, inputMode, type Phase } from "./mode.ts";
 import { picker } from "./picker.ts";
 import { choiceDialog, questionReading, type TextAsk, textDialog } from "./questions.ts";
 import { type QueueChoice, queueDialog } from "./queue.ts";
@@ -14,8 +17,8 @@ import { type QueueChoice, queueDialog } from "./queue.ts";
 export interface Actions {
   send(text: string, steer?: boolean): void;
   exit(): void;
-  /** Ends a wait for the browser. Returns whether there was one. */
-  cancelHandover(): boolean;
+  /** Ends the wait for the browser. */
+  cancelHandover(): void;
   /** Resolves with `null` when the editor failed. */
   editExternally(text: string): Promise<string | null>;
   /** Later keys wait for the work, though not for long. */
@@ -28,10 +31,11 @@ export interface Actions {
 const HINT_MS = 2500;
 const EXIT_HINT = "Ctrl+C again exits. Your draft is kept; Ctrl+U erases a line.";
 
-/** Gives each key to the dialog, the approval, the menu or the composer, and says what to show of them. */
+/** Gives each key to whoever the input mode names, and says what to show where the user types. */
 export class Controls {
   readonly dialogs: Dialogs;
   readonly composer: Composer;
+  phase: Phase = { kind: "here" };
   readonly #link: Link;
   readonly #actions: Actions;
   readonly #menu: Menu;
@@ -57,9 +61,12 @@ export class Controls {
     });
   }
 
+  get mode(): InputMode {
+    return inputMode(this.phase, this.dialogs.top, this.#approval.waiting);
+  }
+
   panel(width: number, rows: number, placeholder = ""): Panel {
-    const dialog = this.dialogs.top;
-    const panel = dialog ? dialog.panel(width, rows) : this.#ownPanel(width, rows, placeholder);
+    const panel = this.#panelOfMode(width, rows, placeholder);
     return this.#hint ? { ...panel, options: [...panel.options, clip([span(this.#hint.text, "dim")], width)] } : panel;
   }
 
@@ -83,6 +90,18 @@ export class Controls {
     return answer;
   }
 
+  /** `editFirst` is another editor for the first try. A text that comes back is shown here, beneath the reason. */
+  async edit(subject: EditSubject, editFirst?: (text: string) => Promise<string | null>): Promise<boolean> {
+    return runEdit(this.#link, subject, {
+      edit: (title, initial, problem) => {
+        if (editFirst && problem === null) return editFirst(initial);
+        const reading = questionReading(problem === null ? title : `${problem}\n${title}`);
+        return this.#askText({ reading, label: "saves", initial });
+      },
+      giveBack: (text) => this.composer.giveBack(text),
+    });
+  }
+
   /** Offers a command's completions, and runs it with the one that is picked. */
   async pick(command: string): Promise<void> {
     const { items } = await this.#link.request("input/complete", { text: `${command} ` });
@@ -93,25 +112,36 @@ export class Controls {
   }
 
   handle(key: Key): void {
+    const { mode } = this;
     const { name } = key;
+    if (mode.kind === "parked") {
+      mode.line.handle(key);
+      return;
+    }
     const wantsEditor = name === "ctrl+g" || (name === "ctrl+e" && this.#lastKey === "ctrl+x");
     const mayExit = this.#hint?.text === EXIT_HINT;
     this.#lastKey = name;
     this.hint(null);
-    if (!this.dialogs.top && this.#approval.handle(key)) return;
+    // The rest of a typed "yes" comes after its first key has answered, and so with no approval waiting.
+    if ((mode.kind === "approval" || mode.kind === "composing") && this.#approval.handle(key)) return;
     if (name === "escape" || name === "ctrl+c") this.#cancel(name === "ctrl+c", mayExit);
     else if (wantsEditor) void this.#editExternally();
     else if (name === "ctrl+d" && !this.panel(80, 1).field?.editor.text) {
       this.dialogs.dismiss();
       this.#actions.exit();
-    } else if (!this.dialogs.top?.handle(key) && !this.dialogs.top && !this.#menu.handle(key)) this.#compose(key);
+    } else if (mode.kind === "dialog") {
+      // A dialog that closes at a key which is not its own passes the key on.
+      if (!mode.dialog.handle(key) && this.mode.kind !== "dialog") this.#compose(key);
+    } else if (!this.#menu.handle(key)) this.#compose(key);
   }
 
-  #ownPanel(width: number, rows: number, placeholder: string): Panel {
-    const approval = this.#approval.waiting;
+  #panelOfMode(width: number, rows: number, placeholder: string): Panel {
+    const { mode } = this;
+    if (mode.kind === "dialog") return mode.dialog.panel(width, rows);
     const menu = this.#menu.lines(width, rows);
     const { editor } = this.composer;
-    if (!approval) return { options: menu, field: { editor, placeholder } };
+    if (mode.kind !== "approval") return { options: menu, field: { editor, placeholder } };
+    const { approval } = mode;
     return {
       reading: this.#approval.reading(approval),
       options: [...this.#approval.options(approval, width), ...menu.slice(0, 3)],
@@ -129,8 +159,8 @@ export class Controls {
     else if (key.name === "enter" || key.name === "ctrl+s") {
       this.#menu.close();
       if (!isEmpty) this.#send(composer.take(), key.name === "ctrl+s");
-      else if (queue.held && !this.#approval.waiting)
-        this.#link.request("queue/resume", {}).catch(this.#actions.report);
+      else if (queue.held && this.mode.kind === "composing")
+        this.#link.request("queue/resume", { prompts: queue.prompts.map(seenOfQueued) }).catch(this.#actions.report);
     } else if (composer.handle(key)) {
       if (!composer.holdsCommand || composer.isRecalling || !this.#actions.isLively()) this.#menu.close();
       this.#suggest();
@@ -151,13 +181,19 @@ export class Controls {
   #cancel(isCtrlC: boolean, mayExit: boolean): void {
     const hadMenu = this.#menu.isOpen;
     this.#menu.close();
-    if (this.dialogs.top) this.dialogs.dismiss();
-    else if ((hadMenu && !isCtrlC) || this.#actions.cancelHandover()) return;
-    else if (this.#link.state.turn && this.#link.status.kind === "live") {
-      this.#link.request("turn/interrupt", {}).catch(this.#actions.report);
-    } else if (isCtrlC && this.composer.holdsCommand) this.composer.set("");
+    if (this.mode.kind === "dialog") this.dialogs.dismiss();
+    else if (hadMenu && !isCtrlC) return;
+    else if (this.phase.kind === "handingOver") this.#actions.cancelHandover();
+    else if (this.#mayInterrupt()) this.#link.interrupt().catch(this.#actions.report);
+    else if (isCtrlC && this.composer.holdsCommand) this.composer.set("");
     else if (isCtrlC && mayExit) this.#actions.exit();
     else if (isCtrlC) this.hint(EXIT_HINT);
+  }
+
+  /** With a stop under way already, Ctrl+C must still lead out of a host that does not answer. */
+  #mayInterrupt(): boolean {
+    const { state, status, pending } = this.#link;
+    return state.turn !== null && status.kind === "live" && !pending.some(({ method }) => method === "turn/interrupt");
   }
 
   #askText(ask: TextAsk, signal?: AbortSignal): Promise<string | null> {
@@ -182,16 +218,13 @@ export class Controls {
   async #editQueue(): Promise<void> {
     const choice = await this.dialogs.open<QueueChoice>((close) => queueDialog(this.#link, close));
     if (!choice) return;
-    const { id, text: initial } = choice.prompt;
-    if (choice.verb !== "edit") {
-      this.#link.request(`queue/${choice.verb}`, { id }).catch(this.#actions.report);
-      return;
-    }
-    const text = await this.#askText({ reading: questionReading("Edit the queued prompt"), label: "saves", initial });
-    if (text === null || text === initial) return;
-    this.#link.request("queue/edit", { id, text }).catch((error) => {
-      this.#actions.report(error);
-      this.composer.giveBack(text);
-    });
+    const link = this.#link;
+    const prompt = seenOfQueued(choice.prompt);
+    const verbs = {
+      edit: () => this.edit(queuedSubject(choice.prompt)),
+      drop: () => link.request("queue/drop", { prompt }),
+      steer: () => link.request("queue/steer", { prompt, turn: link.state.turn?.id ?? null }),
+    };
+    verbs[choice.verb]().catch(this.#actions.report);
   }
 }

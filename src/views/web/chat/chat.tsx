@@ -17,7 +17,7 @@ interface Props {
 }
 
 export function Chat({ id, page, takeFirstPrompt }: Props): ReactNode {
-  const [dialogue] = useState(() => new Dialogue(new Connection(page.server, id), page.router));
+  const [dialogue] = useState(() => new Dialogue(new Connection(page.server, id), page));
   const [firstPrompt] = useState(takeFirstPrompt);
   const [panel, setPanel] = useState<PanelName | null>(null);
   const [finding, setFinding] = useState(false);
@@ -26,6 +26,7 @@ export function Chat({ id, page, takeFirstPrompt }: Props): ReactNode {
   useEffect(() => {
     const { connection } = dialogue;
     const stopReporting = reportActivity(connection, page.attention);
+    page.outbox.use(connection);
     void connection.open().then((link) => {
       if (!link) return;
       link.handlers.ask = (question, signal) => dialogue.ask(question, signal);
@@ -36,7 +37,7 @@ export function Chat({ id, page, takeFirstPrompt }: Props): ReactNode {
       connection.close();
       page.attention.show(null);
     };
-  }, [dialogue, page.attention]);
+  }, [dialogue, page.attention, page.outbox]);
 
   useEffect(() => {
     // Once the bar is open, the key is the browser's again.

@@ -1,11 +1,14 @@
+import { runEdit } from "../../../protocol/editing.ts";
 import { newId } from "../../../protocol/id.ts";
 import type { Link } from "../../../protocol/link.ts";
-import type { Completion, Outcome, Output, Question, ViewAction } from "../../../protocol/outcome.ts";
+import type { Completion, EditSubject, Outcome, Output, Question, ViewAction } from "../../../protocol/outcome.ts";
 import { messageOf } from "../../../protocol/refusal.ts";
 import type { Method, Params } from "../../../protocol/requests.ts";
 import { type ConversationState, messageCount } from "../../../protocol/state.ts";
+import type { Page } from "../app/page.ts";
 import type { Router } from "../app/router.ts";
 import type { Connection } from "../connection/connection.ts";
+import type { Outbox } from "../connection/outbox.ts";
 import { download } from "../parts/download.ts";
 import { Observable } from "../parts/observable.ts";
 
@@ -28,7 +31,15 @@ export interface PickList {
   search?(word: string): Promise<Completion[]>;
 }
 
-export type Asked = Question | PickList;
+/** The page's editor for longer text. `problem` is why the last try was not saved. */
+export interface EditBox {
+  kind: "edit";
+  text: string;
+  initial: string;
+  problem: string | null;
+}
+
+export type Asked = Question | PickList | EditBox;
 
 export interface OpenQuestion {
   id: string;
@@ -47,22 +58,46 @@ export class Dialogue extends Observable {
   cleared: Pick<Printed, "after" | "notices"> | null = null;
   /** How many inputs have been sent from this view. */
   submitted = 0;
+  readonly outbox: Outbox;
+  /** Puts text that has nowhere else to go in the composer. */
+  giveBack: (text: string) => void = () => {};
   readonly #router: Router;
 
-  constructor(connection: Connection, router: Router) {
+  constructor(connection: Connection, { router, outbox }: Page) {
     super();
     this.connection = connection;
+    this.outbox = outbox;
     this.#router = router;
   }
 
-  /** Sends a prompt or a command, and shows what comes of it. `false` means that it was not taken. */
-  submit(text: string, files: string[] = []): Promise<boolean> {
+  /** The user has sent something. */
+  noteInput(): void {
     this.submitted++;
     // The user has gone on without choosing.
     for (const open of this.questions) if (open.question.kind === "pick") open.answer(null);
-    return this.attempt(async (link) => {
-      this.#show(text, await link.submit(text, files.length > 0 ? { files } : {}));
-    });
+    this.report(null);
+  }
+
+  /** Runs a command, and shows what comes of it. `false` means that it was not taken. */
+  submit(command: string): Promise<boolean> {
+    this.noteInput();
+    return this.attempt(async (link) => this.#show(command, await link.submit(command)));
+  }
+
+  /** For a control: choosing it again while its command is on the way adds nothing. */
+  async submitOnce(command: string): Promise<void> {
+    const pending = this.connection.link?.pending ?? [];
+    if (!pending.some(({ method, params }) => method === "input/submit" && params.text === command))
+      await this.submit(command);
+  }
+
+  edit(subject: EditSubject): Promise<boolean> {
+    return this.attempt((link) =>
+      runEdit(link, subject, {
+        edit: (text, initial, problem) => this.ask({ kind: "edit", text, initial, problem }),
+        giveBack: (text) => this.giveBack(text),
+      }),
+    );
   }
 
   request<M extends Method>(method: M, params: Params<M>): Promise<boolean> {
@@ -143,6 +178,9 @@ export class Dialogue extends Observable {
         break;
       case "pick":
         void this.pick(action.command);
+        break;
+      case "edit":
+        void this.edit(action.subject);
         break;
       case "download":
         download(action.name, new Blob([action.text], { type: action.mediaType }));

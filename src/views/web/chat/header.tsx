@@ -25,7 +25,7 @@ export function Header({ page, panel, onToggle, onFind }: Props): ReactNode {
   const ownView = useWatched(dialogue.connection, ({ link }) => link?.view.id);
   const othersWait = useWatched(page.attention, ({ wanting }) => [...wanting.keys()].some((other) => other !== id));
   const company = describeViews(views.filter((view) => view.id !== ownView));
-  const command = (label: string, text: string) => ({ label, hint: text, run: () => dialogue.submit(text) });
+  const command = (label: string, text: string) => ({ label, hint: text, run: () => dialogue.submitOnce(text) });
   const rename = async (): Promise<void> => {
     const title = await dialogue.ask({ kind: "text", text: "Title", initial: settings?.title ?? "" });
     if (title?.trim()) await dialogue.submit(`/rename ${title}`);

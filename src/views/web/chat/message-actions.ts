@@ -1,33 +1,31 @@
 import { newId } from "../../../protocol/id.ts";
-import { limits, refuseOver } from "../../../protocol/limits.ts";
-import type { Message } from "../../../protocol/message.ts";
+import { typedText } from "../../../protocol/message.ts";
+import { seenOfLog } from "../../../protocol/seen.ts";
+import type { Row } from "../../../protocol/transcript.ts";
 import type { Dialogue } from "./dialogue.ts";
 
-/** Lets the user edit a prompt, drops what followed it, and asks the model again. A failure reopens the editor. */
-export async function editPrompt(dialogue: Dialogue, index: number, original: Message): Promise<void> {
-  const text = "Edit your prompt. Saving it replaces the messages after it; files stay as they are.";
-  let content: string | null = original.content;
-  for (let saved = false; !saved; ) {
-    content = await dialogue.ask({ kind: "edit", text, initial: content });
-    if (!content?.trim()) return;
-    const edit = { index, content, truncate: true };
-    saved = await dialogue.attempt(async (link) => {
-      refuseOver(limits.message, edit.content.length, "The message");
-      const { start, messages } = link.state.history;
-      // Another view may have changed the log while the editor was open.
-      if (index >= start && messages[index - start]?.content !== original.content) {
-        throw new Error("That message has changed meanwhile. Copy your text, and send it as a new prompt.");
-      }
-      await link.request("message/edit", edit);
-    });
-  }
-  await dialogue.request("turn/start", { id: newId() });
+// Each of these acts on the log as it was at the click, however much later the host hears of it.
+
+/** Lets the user edit a prompt, drops what followed it, and asks the model again. */
+export async function editPrompt(dialogue: Dialogue, { id, message }: Extract<Row, { kind: "user" }>): Promise<void> {
+  const history = dialogue.connection.state?.history;
+  if (!history) return;
+  const title = "Edit your prompt. Saving it replaces the messages after it; files stay as they are.";
+  await dialogue.edit({
+    kind: "message",
+    title,
+    text: typedText(message),
+    message: id,
+    seen: seenOfLog(history),
+    rerun: true,
+  });
 }
 
-/** Asks the model again in place of the reply at `index`. The calls before it are not run again. */
-export async function retryReply(dialogue: Dialogue, index: number): Promise<void> {
-  const { start = 0, messages = [] } = dialogue.connection.state?.history ?? {};
-  if (messages.slice(index + 1 - start).some(({ hide }) => !hide)) {
+/** Asks the model again in place of a reply. The calls before the reply are not run again. */
+export async function retryReply(dialogue: Dialogue, { id, index }: { id: string; index: number }): Promise<void> {
+  const history = dialogue.connection.state?.history;
+  if (!history) return;
+  if (history.messages.slice(index + 1 - history.start).some(({ hide }) => !hide)) {
     const answer = await dialogue.ask({
       kind: "choice",
       text: "Retrying here replaces this reply and all after it; files stay as they are.",
@@ -38,11 +36,14 @@ export async function retryReply(dialogue: Dialogue, index: number): Promise<voi
     });
     if (answer !== "yes") return;
   }
-  await dialogue.request("turn/start", { id: newId(), from: index });
+  await dialogue.request("turn/start", { id: newId(), from: { message: id, seen: seenOfLog(history) } });
 }
 
-export function forkAfter(dialogue: Dialogue, after: number): Promise<boolean> {
-  return dialogue.attempt(async (link) =>
-    dialogue.open((await link.request("conversation/fork", { after })).conversation),
-  );
+export async function forkAfter(dialogue: Dialogue, after: string): Promise<void> {
+  const history = dialogue.connection.state?.history;
+  if (!history) return;
+  await dialogue.attempt(async (link) => {
+    const { conversation } = await link.request("conversation/fork", { after, seen: seenOfLog(history) });
+    dialogue.open(conversation);
+  });
 }

@@ -1,10 +1,9 @@
 import { Link, type LinkStatus, type LinkUpdate } from "../../../protocol/link.ts";
 import { ConnectionCut } from "../../../protocol/peer.ts";
 import { isRefusal, messageOf } from "../../../protocol/refusal.ts";
-import { type ConversationState, messageCount } from "../../../protocol/state.ts";
+import { type ConversationState, messageCount, withOlder } from "../../../protocol/state.ts";
 import { Observable } from "../parts/observable.ts";
 import { pause } from "../parts/pause.ts";
-import { keepAlive } from "./heartbeat.ts";
 import type { Server } from "./server.ts";
 
 /** How long a host may take before the history is fetched from the disk meanwhile. */
@@ -25,7 +24,6 @@ export class Connection extends Observable {
   link: Link | null = null;
   #standing: Standing = { kind: "opening" };
   #stored: ConversationState | null = null;
-  #uploads = 0;
   #frame = 0;
   readonly #closing = new AbortController();
 
@@ -37,6 +35,10 @@ export class Connection extends Observable {
 
   get state(): ConversationState | null {
     return this.link?.state ?? this.#stored;
+  }
+
+  get isClosed(): boolean {
+    return this.#closing.signal.aborted;
   }
 
   get standing(): Standing {
@@ -52,7 +54,8 @@ export class Connection extends Observable {
         const link = await Link.open({
           conversation: this.id,
           kind: "web",
-          dial: (mode) => this.server.dial(this.id, mode),
+          remote: true,
+          dial: (mode, giveUp) => this.server.dial(this.id, mode, giveUp),
         });
         if (!signal.aborted) return this.#adopt(link);
         link.close();
@@ -97,24 +100,22 @@ export class Connection extends Observable {
     if (!shown) return;
     const { history: page } = await this.server.stored(this.id, shown.history.start);
     if (shown !== this.#stored) return;
-    this.#stored = { ...shown, history: { ...page, messages: [...page.messages, ...shown.history.messages] } };
+    this.#stored = { ...shown, history: withOlder(shown.history, page) ?? shown.history };
     this.changed();
   }
 
   /** Gives the path that the file has on the host. */
   async upload(name: string, base64: string): Promise<string> {
-    this.#uploads++;
-    try {
-      return (await (await this.linked()).request("attachment/add", { name, base64 })).path;
-    } finally {
-      this.#uploads--;
-    }
+    return (await (await this.linked()).request("attachment/add", { name, base64 })).path;
   }
 
   #adopt(link: Link): Link {
     this.link = link;
     link.subscribe((update) => this.#follow(update));
-    keepAlive(link, () => this.#uploads > 0, this.#closing.signal);
+    // After sleep or a change of network, a socket can be dead and still look open.
+    const { signal } = this.#closing;
+    for (const event of ["online", "focus", "pageshow"]) addEventListener(event, () => link.check(), { signal });
+    document.addEventListener("visibilitychange", () => link.check(), { signal });
     this.changed();
     return link;
   }

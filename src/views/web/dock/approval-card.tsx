@@ -9,11 +9,28 @@ import { PlainText } from "../text/plain-text.tsx";
 import { Answer, Card, KeyHint } from "./card.tsx";
 import { TextAnswer } from "./text-answer.tsx";
 
-export function ApprovalCard({ approval, onLeave }: { approval: Approval; onLeave(): void }): ReactNode {
+interface Props {
+  approval: Approval;
+  /** How many more wait behind this one. */
+  others: number;
+  onLeave(): void;
+}
+
+export function ApprovalCard({ approval, others, onLeave }: Props): ReactNode {
   const dialogue = useDialogue();
   const [writing, setWriting] = useState<"edit" | "reason" | null>(null);
   const { id, call, summary, preview, grant } = approval;
-  const answer = (given: ApprovalAnswer): void => void dialogue.request("approval/answer", { id, answer: given });
+  const [sending, setSending] = useState(false);
+  const answer = async (given: ApprovalAnswer): Promise<void> => {
+    if (sending) return;
+    setSending(true);
+    const taken = await dialogue.request("approval/answer", { id, answer: given });
+    setSending(false);
+    // While the call waits, a refused text stays in its field.
+    const typed = given.kind === "edit" ? given.text : given.kind === "no" && given.reason;
+    const waits = dialogue.connection.state?.approvals.some((other) => other.id === id);
+    if (typed && !taken && !waits) dialogue.giveBack(typed);
+  };
   const back = (): void => {
     setWriting(null);
     onLeave();
@@ -22,7 +39,7 @@ export function ApprovalCard({ approval, onLeave }: { approval: Approval; onLeav
   const lines = preview.text.trimEnd().split("\n").length;
 
   return (
-    <Card label="Approval" className="approval" onEscape={back} onLeave={onLeave}>
+    <Card label="Approval" className="approval" busy={sending} onEscape={back} onLeave={onLeave}>
       <h2>
         {isCommand ? "Run this command?" : `Allow ${visible(call.tool)}?`}{" "}
         {isCommand ? (
@@ -30,6 +47,7 @@ export function ApprovalCard({ approval, onLeave }: { approval: Approval; onLeav
         ) : (
           <code>{visible(summary)}</code>
         )}
+        {others > 0 && <span className="muted"> {others} more after this</span>}
       </h2>
       {writing !== "edit" && (
         // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it

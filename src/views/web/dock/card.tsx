@@ -4,6 +4,8 @@ import { isComposing } from "../parts/keys.ts";
 interface CardProps {
   label: string;
   className?: string;
+  /** An answer is on its way. */
+  busy?: boolean;
   onEscape(): void;
   /** The card is going while it holds the focus. */
   onLeave(): void;
@@ -14,7 +16,7 @@ interface CardProps {
  * Something that waits for an answer, above the composer. It never takes the focus from the composer, and its one-key
  * answers work only after the keyboard has brought the focus here. So typing cannot answer it.
  */
-export function Card({ label, className = "", onEscape, onLeave, children }: CardProps): ReactNode {
+export function Card({ label, className = "", busy, onEscape, onLeave, children }: CardProps): ReactNode {
   const card = useRef<HTMLElement>(null);
   const [armed, setArmed] = useState(false);
   useLayoutEffect(() => {
@@ -44,6 +46,7 @@ export function Card({ label, className = "", onEscape, onLeave, children }: Car
       ref={card}
       className={`card ${className}${armed ? " armed" : ""}`}
       aria-label={label}
+      aria-busy={busy}
       tabIndex={-1}
       onFocus={({ target }) => setArmed(target.matches(":focus-visible:not(input, textarea)"))}
       onBlur={() => setArmed(false)}

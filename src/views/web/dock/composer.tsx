@@ -8,6 +8,7 @@ import {
   useState,
 } from "react";
 import { useConversation, useDialogue } from "../chat/context.ts";
+import { ActionButton } from "../parts/action-button.tsx";
 import { IconButton } from "../parts/icon.tsx";
 import { focusUnlessTouch, isComposing, isSendKey } from "../parts/keys.ts";
 import { useWatched } from "../parts/observable.ts";
@@ -29,10 +30,15 @@ export function Composer({ writing, field, onLeaveUp, onShowContext }: Props): R
   const text = useWatched(writing, (source) => source.text);
   const typed = useWatched(writing, (source) => source.typedLast);
   const hasFiles = useWatched(writing, ({ files }) => files.length > 0);
-  const busy = useConversation(({ turn }) => turn !== null) ?? false;
+  const turn = useConversation((state) => state.turn?.id);
+  const busy = turn !== undefined;
   const [cursor, setCursor] = useState(0);
   const menu = useCompletions(typed ? text.slice(0, cursor) : "");
-  const interrupt = (): Promise<boolean> => dialogue.request("turn/interrupt", {});
+  const interrupt = async (): Promise<void> => {
+    const { link } = dialogue.connection;
+    const isStopping = link?.pending.some(({ method }) => method === "turn/interrupt");
+    if (turn && !isStopping) await dialogue.request("turn/interrupt", { turn });
+  };
 
   useEffect(() => focusUnlessTouch(field.current), [field]);
   const completedTo = useRef<number | null>(null);
@@ -98,7 +104,7 @@ export function Composer({ writing, field, onLeaveUp, onShowContext }: Props): R
       <div className="composer-bar">
         <AttachButton writing={writing} />
         <SettingsBar onShowContext={onShowContext} />
-        {busy && <IconButton className="round" icon="stop" label="Stop" onClick={interrupt} />}
+        {busy && <ActionButton key={turn} className="round" icon="stop" label="Stop" onAct={interrupt} />}
         <IconButton
           className="round primary"
           icon="up"

@@ -16,7 +16,7 @@ export function Dock({ firstPrompt, onShowContext }: { firstPrompt: string; onSh
   const [writing] = useState(() => new Writing(dialogue));
   useEffect(() => writing.begin(firstPrompt), [writing, firstPrompt]);
   const { kind } = useStanding();
-  const approval = useConversation((state) => state.approval);
+  const [approval, ...others] = useConversation((state) => state.approvals) ?? [];
   const question = useWatched(dialogue, ({ questions }) => questions.at(-1));
   const problem = useWatched(dialogue, (source) => source.problem);
   const hasText = useWatched(writing, ({ text }) => text !== "");
@@ -31,7 +31,7 @@ export function Dock({ firstPrompt, onShowContext }: { firstPrompt: string; onSh
       <StatusLine />
       <Queue writing={writing} />
       <div className="cards" ref={cards}>
-        {approval && <ApprovalCard key={approval.id} approval={approval} onLeave={toComposer} />}
+        {approval && <ApprovalCard key={approval.id} approval={approval} others={others.length} onLeave={toComposer} />}
         {question && <QuestionCard key={question.id} open={question} onLeave={toComposer} />}
       </div>
       {problem && (

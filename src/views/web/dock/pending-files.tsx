@@ -24,11 +24,11 @@ export function PendingFiles({ writing }: { writing: Writing }): ReactNode {
   if (files.length === 0 && !dragging) return null;
   return (
     <div className="attachments">
-      {files.map(({ id, file, uploaded }) => (
+      {files.map(({ id, name, uploaded }) => (
         <span key={id} className="file">
           {uploaded ? <Icon name="clip" /> : <span className="spinner" />}
-          <span>{file.name}</span>
-          <IconButton icon="close" label={`Remove ${file.name}`} onClick={() => writing.detach(id)} />
+          <span>{name}</span>
+          <IconButton icon="close" label={`Remove ${name}`} onClick={() => writing.detach(id)} />
         </span>
       ))}
       {dragging && <span className="file drop">Drop to attach</span>}

@@ -19,6 +19,11 @@ export function QuestionCard({ open, onLeave }: { open: OpenQuestion; onLeave():
         <p>{visible(question.text)}</p>
         {!written && <IconButton icon="close" label="Dismiss" onClick={() => answer(null)} />}
       </div>
+      {question.kind === "edit" && question.problem && (
+        <p role="alert" className="problem">
+          {question.problem}
+        </p>
+      )}
       {question.kind === "pick" && <Picker list={question} onPick={answer} />}
       {question.kind === "choice" && (
         <div className="answers">

@@ -1,9 +1,10 @@
 import type { ReactNode } from "react";
 import { counted } from "../../../protocol/amounts.ts";
+import { queuedSubject } from "../../../protocol/editing.ts";
 import { isCommand } from "../../../protocol/outcome.ts";
-import type { QueuedPrompt } from "../../../protocol/state.ts";
+import { seenOfQueued } from "../../../protocol/seen.ts";
 import { useConversation, useDialogue } from "../chat/context.ts";
-import { IconButton } from "../parts/icon.tsx";
+import { ActionButton, useAction } from "../parts/action-button.tsx";
 import { useWatched } from "../parts/observable.ts";
 import type { Writing } from "./writing.ts";
 
@@ -11,40 +12,36 @@ import type { Writing } from "./writing.ts";
 export function Queue({ writing }: { writing: Writing }): ReactNode {
   const dialogue = useDialogue();
   const queue = useConversation((state) => state.queue);
-  const busy = useConversation(({ turn }) => turn !== null);
-  const sending = useWatched(writing, (source) => source.sending);
-  const live = useWatched(dialogue.connection, ({ standing }) => standing.kind === "live");
-  // A command may stay open for as long as its questions do.
-  const waiting = sending.filter(({ text }) => !live || !isCommand(text));
+  const turn = useConversation((state) => state.turn?.id) ?? null;
+  const waiting = useUndelivered(writing);
+  const [resuming, resume] = useAction(() =>
+    dialogue.request("queue/resume", { prompts: queue?.prompts.map(seenOfQueued) ?? [] }),
+  );
   if (!queue?.prompts.length && waiting.length === 0) return null;
 
-  const edit = async ({ id, text: initial }: QueuedPrompt): Promise<void> => {
-    const text = await dialogue.ask({ kind: "edit", text: "Edit the queued prompt", initial });
-    if (text === null || (await dialogue.request("queue/edit", { id, text }))) return;
-    // It was sent meanwhile, so the edit goes to the composer.
-    writing.type([text, writing.text].filter(Boolean).join("\n"));
-  };
   return (
     <section className="queue" aria-label="Queued prompts">
       <ul>
         {queue?.prompts.map((prompt) => (
           <li key={prompt.id}>
-            <span className="queue-state">{prompt.held ? "Held" : prompt.steer ? "Next step" : "Queued"}</span>
+            <span className="queue-state">
+              {prompt.editor ? "Being edited" : prompt.held ? "Held" : prompt.steer ? "Next step" : "Queued"}
+            </span>
             <span className="queue-text">
               {prompt.text.slice(0, 300)} {prompt.files && `(${counted(prompt.files.length, "file")})`}
             </span>
             {(!prompt.steer || prompt.held) && (
-              <IconButton
+              <ActionButton
                 icon="up"
-                label={busy ? "Put in at the next step" : "Run this one now"}
-                onClick={() => dialogue.request("queue/steer", { id: prompt.id })}
+                label={turn ? "Put in at the next step" : "Run this one now"}
+                onAct={() => dialogue.request("queue/steer", { prompt: seenOfQueued(prompt), turn })}
               />
             )}
-            <IconButton icon="edit" label="Change queued prompt" onClick={() => edit(prompt)} />
-            <IconButton
+            <ActionButton icon="edit" label="Change queued prompt" onAct={() => dialogue.edit(queuedSubject(prompt))} />
+            <ActionButton
               icon="close"
               label="Drop queued prompt"
-              onClick={() => dialogue.request("queue/drop", { id: prompt.id })}
+              onAct={() => dialogue.request("queue/drop", { prompt: seenOfQueued(prompt) })}
             />
           </li>
         ))}
@@ -56,10 +53,23 @@ export function Queue({ writing }: { writing: Writing }): ReactNode {
         ))}
       </ul>
       {queue?.held && (
-        <button type="button" className="text-button" onClick={() => dialogue.request("queue/resume", {})}>
+        <button type="button" className="text-button" aria-busy={resuming} onClick={resume}>
           Resume the queue
         </button>
       )}
     </section>
   );
+}
+
+function useUndelivered(writing: Writing): { id: string; text: string }[] {
+  const { connection, outbox } = useDialogue();
+  const uploading = useWatched(writing, (source) => source.uploading);
+  const prompts = useWatched(outbox, (source) => source.prompts);
+  const pending = useWatched(connection, ({ link }) => link?.pending) ?? [];
+  const isWell = useWatched(connection, ({ standing, link }) => standing.kind === "live" && !link?.silent);
+  // A command may stay open for as long as its questions do.
+  const commands = pending.flatMap(({ method, params }) =>
+    !isWell && method === "input/submit" && isCommand(params.text) ? params : [],
+  );
+  return [...prompts.filter(({ conversation }) => conversation === connection.id), ...uploading, ...commands];
 }

@@ -1,8 +1,10 @@
 import type { ReactNode } from "react";
 import { shortDuration } from "../../../protocol/amounts.ts";
+import { describePending, isUsersAction } from "../../../protocol/pending.ts";
 import type { Closing, Turn } from "../../../protocol/state.ts";
-import { useConversation, useStanding } from "../chat/context.ts";
+import { useConversation, useDialogue, useStanding } from "../chat/context.ts";
 import type { Standing } from "../connection/connection.ts";
+import { useWatched } from "../parts/observable.ts";
 import { useNow } from "../parts/use-now.ts";
 
 const ACTIVITIES = { model: "Working", tool: "Working", compacting: "Compacting the context" };
@@ -17,12 +19,26 @@ const CLOSINGS: Partial<Record<Closing["reason"], string>> = {
 
 /** What stands between the page and the conversation, or else what the turn is doing. */
 export function StatusLine(): ReactNode {
-  const trouble = troubleOf(useStanding());
+  const { connection } = useDialogue();
+  const silent = useWatched(connection, ({ link }) => link?.silent);
+  // What the user typed shows among the queued prompts, and a file in the composer.
+  const pending = useWatched(connection, ({ link }) =>
+    link?.pending.findLast(
+      (request) => isUsersAction(request) && request.method !== "input/submit" && request.method !== "attachment/add",
+    ),
+  );
+  const trouble =
+    troubleOf(useStanding()) ?? (silent ? "Disconnected: nothing has come for some seconds. Waiting…" : undefined);
   const turn = useConversation((state) => state.turn);
-  const waits = useConversation(({ approval }) => approval !== null);
+  const waits = useConversation(({ approvals }) => approvals.length > 0);
   return (
     <div className="status" role="status">
       {trouble && <p className="trouble">{trouble}</p>}
+      {pending && (
+        <p key={pending.number} className="muted late">
+          {describePending(pending)}
+        </p>
+      )}
       {!trouble && turn && (waits ? <p className="unseen">An approval waits.</p> : <Progress turn={turn} />)}
     </div>
   );

@@ -1,59 +1,71 @@
-import { DraftSync } from "../../../protocol/draft.ts";
+import { type DraftStanding, DraftSync } from "../../../protocol/draft.ts";
 import { newId } from "../../../protocol/id.ts";
 import { limits, refuseOver } from "../../../protocol/limits.ts";
 import { isCommand } from "../../../protocol/outcome.ts";
 import { messageOf } from "../../../protocol/refusal.ts";
 import type { Dialogue } from "../chat/dialogue.ts";
+import { keep, readKept } from "../connection/kept.ts";
+import type { Outgoing } from "../connection/outbox.ts";
 import { Observable } from "../parts/observable.ts";
 
 export interface PendingFile {
   id: string;
-  file: File;
+  name: string;
   /** Its path on the host, or `null` if the upload fails. */
   path: Promise<string | null>;
   uploaded: boolean;
+}
+
+interface Kept {
+  text: string;
+  standing?: DraftStanding;
 }
 
 /** What is being written in the composer, until the host has it. Nothing typed is lost on the way. */
 export class Writing extends Observable {
   text = "";
   files: PendingFile[] = [];
-  /** Sent, and not yet taken by the host. */
-  sending: { id: string; text: string }[] = [];
+  /** Prompts that were sent, and wait for their files to reach the host. */
+  uploading: { id: string; text: string }[] = [];
   /** The user changed the text last, and not another view. */
   typedLast = false;
   readonly #dialogue: Dialogue;
   readonly #keptAs: string;
   #draft: DraftSync | null = null;
+  #keptStanding: DraftStanding | undefined;
 
   constructor(dialogue: Dialogue) {
     super();
     this.#dialogue = dialogue;
-    this.#keptAs = `segue.unsent.${dialogue.connection.id}`;
+    this.#keptAs = `segue.composer.${dialogue.connection.id}`;
   }
 
   /** Shares the text as the conversation's draft, until the function that it returns is called. */
   begin(firstPrompt: string): () => void {
-    const { connection } = this.#dialogue;
-    const keep = (): void => this.#keep();
-    this.#write(firstPrompt || (sessionStorage.getItem(this.#keptAs) ?? ""), false);
-    sessionStorage.removeItem(this.#keptAs);
-    addEventListener("pagehide", keep);
+    const { connection, outbox } = this.#dialogue;
+    const save = (): void => this.#keep();
+    const kept = readKept<Kept>(this.#keptAs);
+    keep(this.#keptAs, undefined);
+    this.#keptStanding = kept?.standing;
+    this.#write(firstPrompt || (kept?.text ?? ""), false);
+    this.#dialogue.giveBack = (text) => this.#giveBack(text);
+    this.#takeRefused();
+    const stopTaking = outbox.subscribe(() => this.#takeRefused());
+    addEventListener("pagehide", save);
     void connection
       .until(() => connection.link !== null)
       .then(() => {
         if (!connection.link) return;
-        this.#draft = new DraftSync(connection.link, {
-          read: () => this.text,
-          write: (text) => this.#write(text, false),
-        });
+        const composer = { read: () => this.text, write: (text: string) => this.#write(text, false) };
+        this.#draft = new DraftSync(connection.link, composer, kept?.standing);
         // With no model, the prompt waits in the composer while one is set up.
         if (firstPrompt && connection.link.state.settings.model !== null) void this.send();
       });
     return () => {
-      removeEventListener("pagehide", keep);
+      removeEventListener("pagehide", save);
+      stopTaking();
       this.#draft?.stop();
-      keep();
+      save();
     };
   }
 
@@ -67,21 +79,19 @@ export class Writing extends Observable {
     // A command takes no files. They stay for the next prompt.
     const files = isCommand(text) ? [] : this.files;
     if (text.trim() === "" && files.length === 0) return;
-    const id = newId();
-    this.sending = [...this.sending, { id, text }];
     this.files = this.files.filter((file) => !files.includes(file));
     this.type("");
-
-    const paths = await Promise.all(files.map(({ path }) => path));
-    const uploaded = paths.filter((path) => path !== null);
-    const taken = uploaded.length === files.length && (await this.#dialogue.submit(text, uploaded));
-    this.sending = this.sending.filter((sent) => sent.id !== id);
-    if (!taken) {
-      const back = files.filter((_, at) => paths[at] !== null).map((file) => ({ ...file, uploaded: true }));
-      this.files = [...back, ...this.files];
-      this.type([text, this.text].filter(Boolean).join("\n"));
+    if (isCommand(text)) {
+      if (!(await this.#dialogue.submit(text))) this.#giveBack(text);
+      return;
     }
-    this.changed();
+
+    const { connection, outbox } = this.#dialogue;
+    const prompt = { id: newId(), conversation: connection.id, text, draft: this.#draft?.idOf(text) };
+    this.#dialogue.noteInput();
+    const uploaded = files.length > 0 ? await this.#whileUploading(prompt, files) : [];
+    if (uploaded.length === files.length) outbox.send({ ...prompt, files: uploaded });
+    else this.#giveBack(text, uploaded);
   }
 
   attach(files: Iterable<File>): void {
@@ -92,7 +102,7 @@ export class Writing extends Observable {
         this.detach(id);
         return null;
       });
-      this.files = [...this.files, { id, file, path, uploaded: false }];
+      this.files = [...this.files, { id, name: file.name, path, uploaded: false }];
       void path.then(() => {
         this.files = this.files.map((one) => (one.id === id ? { ...one, uploaded: true } : one));
         this.changed();
@@ -117,17 +127,36 @@ export class Writing extends Observable {
     this.changed();
   }
 
+  /** Resolves with the files that reached the host. */
+  async #whileUploading(prompt: { id: string; text: string }, files: PendingFile[]): Promise<Outgoing["files"]> {
+    this.uploading = [...this.uploading, prompt];
+    this.changed();
+    const paths = await Promise.all(files.map(({ path }) => path));
+    this.uploading = this.uploading.filter((other) => other !== prompt);
+    this.changed();
+    return files.flatMap(({ name }, at) => (paths[at] ? { name, path: paths[at] } : []));
+  }
+
+  #takeRefused(): void {
+    const { connection, outbox } = this.#dialogue;
+    for (const { text, files, problem } of outbox.takeRefused(connection.id).toReversed()) {
+      this.#giveBack(text, files);
+      this.#dialogue.report(problem ?? null);
+    }
+  }
+
+  /** Text that could not be sent comes back, ahead of what has been typed since. */
+  #giveBack(text: string, files: Outgoing["files"] = []): void {
+    const back = files.map(({ name, path }) => ({ id: newId(), name, path: Promise.resolve(path), uploaded: true }));
+    this.files = [...back, ...this.files];
+    this.type([text, this.text].filter(Boolean).join("\n"));
+  }
+
   /** What the host does not have stays in this tab, for when the conversation is next opened. */
   #keep(): void {
-    const { state } = this.#dialogue.connection;
-    const prompts = this.sending.map(({ text }) => text).filter((text) => !isCommand(text));
-    const text = [...prompts, this.text].filter(Boolean).join("\n");
-    if (text === "" || text === state?.draft.text) return;
-    try {
-      sessionStorage.setItem(this.#keptAs, text);
-    } catch {
-      // It is more than the browser stores, and the page must still move on.
-    }
+    const text = [...this.uploading.map((prompt) => prompt.text), this.text].filter(Boolean).join("\n");
+    const standing = this.#draft?.standing ?? this.#keptStanding;
+    keep(this.#keptAs, text === (standing?.base.text ?? "") ? undefined : ({ text, standing } satisfies Kept));
   }
 }
 

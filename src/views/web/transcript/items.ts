@@ -26,12 +26,6 @@ function precedes(row: Row, { after, notices }: Pick<Printed, "after" | "notices
   return row.kind === "notice" ? notices.has(row.notice.id) : row.index < after;
 }
 
-/** The key of the call that runs or waits for approval: calls are answered in order, so it is the first without a result. */
-export function openCallKey(rows: Row[]): string | null {
-  const last = rows.findLast((row) => row.kind === "user" || (row.kind === "tool" && row.call !== null));
-  return rows.find((row) => row.index === last?.index && row.kind === "tool" && !row.result)?.key ?? null;
-}
-
 /** The keys of the replies that end a turn, which are the ones to offer copy, retry and fork. */
 export function closingKeys(rows: Row[]): Set<string> {
   const ends = (row: Row, at: number): boolean => row.kind === "assistant" && (rows[at + 1]?.kind ?? "user") === "user";

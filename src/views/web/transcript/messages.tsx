@@ -2,8 +2,8 @@ import type { ReactNode } from "react";
 import { type Row, unmarkedText } from "../../../protocol/transcript.ts";
 import { useDialogue, useIdle } from "../chat/context.ts";
 import { editPrompt, forkAfter, retryReply } from "../chat/message-actions.ts";
+import { ActionButton } from "../parts/action-button.tsx";
 import { CopyButton } from "../parts/copy-button.tsx";
-import { IconButton } from "../parts/icon.tsx";
 import { LongText } from "../text/long-text.tsx";
 import { Markdown } from "../text/markdown.tsx";
 import { Attachments } from "./attachments.tsx";
@@ -28,8 +28,8 @@ export function Prompt({ row }: { row: Extract<Row, { kind: "user" }> }): ReactN
         <CopyButton text={row.text} label="Copy prompt" />
         {idle && (
           <>
-            <IconButton icon="edit" label="Edit prompt" onClick={() => editPrompt(dialogue, row.index, row.message)} />
-            <IconButton icon="fork" label="Fork from here" onClick={() => forkAfter(dialogue, row.index)} />
+            <ActionButton icon="edit" label="Edit prompt" onAct={() => editPrompt(dialogue, row)} />
+            <ActionButton icon="fork" label="Fork from here" onAct={() => forkAfter(dialogue, row.id)} />
           </>
         )}
       </div>
@@ -50,8 +50,8 @@ export function Reply({ row, closing }: { row: Extract<Row, { kind: "assistant" 
           <CopyButton text={unmarkedText(row)} label="Copy reply" />
           {idle && (
             <>
-              <IconButton icon="retry" label="Retry" onClick={() => retryReply(dialogue, row.index)} />
-              <IconButton icon="fork" label="Fork from here" onClick={() => forkAfter(dialogue, row.index)} />
+              <ActionButton icon="retry" label="Retry" onAct={() => retryReply(dialogue, row)} />
+              <ActionButton icon="fork" label="Fork from here" onAct={() => forkAfter(dialogue, row.id)} />
             </>
           )}
         </div>

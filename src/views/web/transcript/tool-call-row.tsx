@@ -21,12 +21,12 @@ const ENDINGS = {
 
 export function ToolCallRow({ row, active }: { row: ToolRow; active: boolean }): ReactNode {
   const { call, result } = row;
-  const running = useConversation((state) => (active ? state.running : null));
-  const approval = useConversation((state) => (active ? state.approval : null));
+  const running = useConversation((state) => (result ? undefined : state.running.find(({ id }) => id === row.id)));
+  const approval = useConversation((state) => (result ? undefined : state.approvals.find(({ id }) => id === row.id)));
   const written = useConversation((state) => active && state.reply !== null);
   const summary = (running ?? approval)?.summary ?? row.summary;
-  const [, subject = summary, added, removed] =
-    ((result?.diff || approval?.preview.kind === "diff") && /^(.*) (\+\d+) (-\d+)$/.exec(summary)) || [];
+  const change = result?.change ?? approval?.preview.change;
+  const subject = change?.path ?? summary;
   const input = call && !result?.diff ? inputText(call) : "";
   const live = running ? withoutColours(running.output).trimEnd() : "";
   const latest = (written && input.includes("\n") ? input : live)
@@ -38,13 +38,13 @@ export function ToolCallRow({ row, active }: { row: ToolRow; active: boolean }):
   const line = (
     <>
       <span className="line-name">{visible(row.tool)}</span> <code className="line-text">{visible(subject)}</code>{" "}
-      {added && (
+      {change && (
         <span className="counts">
-          <ins>{added}</ins> <del>{removed}</del>
+          <ins>+{change.added}</ins> <del>-{change.removed}</del>
         </span>
       )}
       <span className={`line-state is-${result?.status ?? "open"}`}>
-        {running && <Elapsed since={running.startedAt} />}
+        {running && (running.done ? "done" : <Elapsed since={running.startedAt} />)}
         {approval && "waits for you"}
         {result && (ENDINGS[result.status] || (result.ms && result.ms >= 1000 ? shortDuration(result.ms) : ""))}
       </span>
@@ -62,7 +62,7 @@ export function ToolCallRow({ row, active }: { row: ToolRow; active: boolean }):
           <Diff diff={result.diff} />
         ) : (
           <pre className="output">
-            <LongText text={result ? withoutColours(result.text) : live || "No result yet."} lines={60} />
+            <LongText text={result ? withoutColours(result.output()) : live || "No result yet."} lines={60} />
           </pre>
         )}
       </Disclosure>

@@ -1,13 +1,13 @@
 import { useMemo } from "react";
 import { messageCount } from "../../../protocol/state.ts";
-import { historyRows, replyRows, withNotices } from "../../../protocol/transcript.ts";
+import { historyRows, looseCallRows, replyRows, withNotices } from "../../../protocol/transcript.ts";
 import { useConversation, useDialogue } from "../chat/context.ts";
 import { useWatched } from "../parts/observable.ts";
-import { closingKeys, type Item, openCallKey, withPrinted } from "./items.ts";
+import { closingKeys, type Item, withPrinted } from "./items.ts";
 
 export interface Items {
   items: Item[];
-  /** The row that is being written or run, or that waits for approval. */
+  /** The row that is being written. */
   activeKey: string | null;
   closing: Set<string>;
 }
@@ -19,8 +19,8 @@ export function useItems(): Items {
   const settings = useConversation((state) => state.settings);
   const notices = useConversation((state) => state.notices);
   const reply = useConversation((state) => state.reply);
-  const call = useConversation(({ running, approval }) => (running ?? approval)?.call);
-  const summary = useConversation(({ running, approval }) => (running ?? approval)?.summary) ?? "";
+  const running = useConversation((state) => state.running);
+  const approvals = useConversation((state) => state.approvals);
   const printed = useWatched(dialogue, (source) => source.printed);
   const cleared = useWatched(dialogue, (source) => source.cleared);
 
@@ -37,10 +37,7 @@ export function useItems(): Items {
       const growing = replyRows(reply, index, settings);
       return { items: [...settled, ...growing], activeKey: growing.at(-1)?.key ?? null, closing };
     }
-    const activeKey = call ? openCallKey(rows) : null;
-    if (!call || activeKey) return { items: settled, activeKey, closing };
-    // The user's own command, which no reply holds.
-    const own: Item = { kind: "tool", key: `${index}`, index, tool: call.tool, summary, call, result: null };
-    return { items: [...settled, own], activeKey: own.key, closing };
-  }, [history, settings, reply, call, summary, rows, settled, closing]);
+    const loose = history && running && approvals ? looseCallRows({ history, running, approvals }, rows) : [];
+    return { items: loose.length > 0 ? [...settled, ...loose] : settled, activeKey: null, closing };
+  }, [history, settings, reply, running, approvals, rows, settled, closing]);
 }

@@ -1,11 +1,11 @@
-import type { Saved } from "../store/saved.ts";
+import type { QueuedPrompt, RunningTool } from "../protocol/state.ts";
 import type { Journal } from "./journal.ts";
 
 /** With the time that a write takes, this keeps what a crash can lose under half a second. */
 const INTERVAL_MS = 300;
 
 /** Keeps the live state that is not in the log in `segue.json`, for the host that follows a crash. */
-export class Checkpoint {
+export class Autosave {
   readonly #journal: Journal;
   #timer: NodeJS.Timeout | null = null;
 
@@ -17,9 +17,18 @@ export class Checkpoint {
   }
 
   /** Saves the state as it is about to be. Throws if the disk refuses. */
-  write(coming: Partial<Saved> = {}): void {
-    const { draft, queue, reply, running } = this.#journal.state;
-    this.#journal.store.save({ draft: draft.text, queue: queue.prompts, reply, running, ...coming });
+  write(coming: { queue?: QueuedPrompt[]; running?: RunningTool[] } = {}): void {
+    const { state, store } = this.#journal;
+    const { text: draft, by: _by, ...draftMarks } = state.draft;
+    const [running = null, ...alongside] = coming.running ?? state.running;
+    store.save({
+      draft,
+      draftMarks,
+      queue: coming.queue ?? state.queue.prompts,
+      reply: state.reply,
+      running,
+      alongside,
+    });
   }
 
   soon(): void {

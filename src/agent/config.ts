@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { parseAllowHosts } from "../config/allow-hosts.ts";
 import { type Lookup, settingLookup } from "../config/lookup.ts";
 import { activeMcpServers, type McpServer } from "../config/mcp.ts";
-import type { Environment, Places } from "../config/places.ts";
 import { loadProjectConfig, type ProjectConfig } from "../config/project.ts";
+import type { Site } from "../config/site.ts";
 import { loadUserConfig, type UserConfig } from "../config/user.ts";
 import type { Model } from "../models/model.ts";
 import { defaultModelName, type ModelSources, resolveModel } from "../models/resolve.ts";
@@ -15,17 +15,8 @@ import type { Settings } from "../protocol/state.ts";
 import { type ChatChanges, type ChatConfig, readChatConfig } from "../store/chat-config.ts";
 import { DEFAULT_TOOLS, selectTools } from "../tools/selection.ts";
 
-/** Where a host runs. */
-export interface Surroundings {
-  places: Places;
-  env: Environment;
-  /** The conversation's folder. */
-  folder: string;
-  cwd: string;
-}
-
 /** The config files as they are now, and what follows from them. */
-export interface Layers {
+export interface Config {
   user: UserConfig;
   project: ProjectConfig;
   chat: ChatConfig;
@@ -37,7 +28,7 @@ export interface Layers {
 }
 
 /** Reads every config that bears on the conversation, as if `changes` had been saved. A bad one is refused. */
-export function readLayers({ places, env, folder, cwd }: Surroundings, changes: ChatChanges = {}): Layers {
+export function readConfig({ places, env, cwd }: Site, folder: string, changes: ChatChanges = {}): Config {
   const user = loadUserConfig(places);
   const chat = { ...readChatConfig(places, folder), ...changes };
   const workspace = chat.workspace ?? cwd;
@@ -65,9 +56,9 @@ export function readLayers({ places, env, folder, cwd }: Surroundings, changes: 
 }
 
 /** Checks a change, and gives what it would save: only the values that differ from the saved ones. */
-export function planChange(surroundings: Surroundings, change: SettingsChange): ChatChanges {
+export function planChange(site: Site, folder: string, change: SettingsChange): ChatChanges {
   const { effort, stream, toolFormat, agentPath, allowHosts, system } = change;
-  const workspace = change.workspace === "@log" ? ownWorkspace(surroundings.folder) : change.workspace;
+  const workspace = change.workspace === "@log" ? ownWorkspace(folder) : change.workspace;
   for (const [what, path] of [
     ["workspace", change.workspace],
     ["agent path", agentPath],
@@ -76,14 +67,14 @@ export function planChange(surroundings: Surroundings, change: SettingsChange): 
       throw new Refusal("invalid", `The ${what} ${path} is not a directory.`);
     }
   }
-  const { sources, settings, mcpServers } = readLayers(surroundings, workspace ? { workspace } : {});
+  const { sources, settings, mcpServers } = readConfig(site, folder, workspace ? { workspace } : {});
   const wanted: ChatChanges = {
     model: change.model === undefined ? undefined : resolveModel(change.model, sources).id,
     tools: change.tools && selectTools(change.tools, settings.tools, namesOf(mcpServers)),
     systemPrompt: system,
     ...{ effort, stream, toolFormat, workspace, agentPath, allowHosts },
   };
-  return unsaved(wanted, readChatConfig(surroundings.places, surroundings.folder));
+  return unsaved(wanted, readChatConfig(site.places, folder));
 }
 
 export function unsaved(wanted: ChatChanges, saved: ChatConfig): ChatChanges {

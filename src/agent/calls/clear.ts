@@ -1,0 +1,48 @@
+import type { PreparedCall, Tool } from "../../tools/tool.ts";
+import { judge, type Verdict } from "../policy.ts";
+import type { TurnScope } from "../scope.ts";
+import { type CallResult, type NamedCall, NOT_RUN } from "./result.ts";
+
+/** A call as it may run. `preface` is what the model is told before its result. */
+export interface Cleared {
+  prepared: PreparedCall;
+  preface: string;
+}
+
+/** Takes a call past its tool's checks, the policy and the user. A call that may not run gets its result instead. */
+export async function clear(scope: TurnScope, { id, call }: NamedCall, tools: Tool[]): Promise<Cleared | CallResult> {
+  const { journal, approvals, signal } = scope;
+  const tool = tools.find(({ name }) => name === call.tool);
+  if (!tool) {
+    const offered = tools.map(({ name }) => name).join(", ") || "none";
+    return { content: `Error: there is no tool named ${call.tool} here. The tools are: ${offered}.`, status: "failed" };
+  }
+  const prepared = await tool.prepare(call.form === "native" ? call.input : tool.fromText(call.argument, call.body));
+  if (signal.aborted) return NOT_RUN;
+  const { summary, preview, grant, editable } = prepared;
+  const verdictNow = (): Verdict => judge(prepared, journal.state.permissions, scope.authority);
+  const verdict = verdictNow();
+  if (verdict.kind === "refuse")
+    return { content: `This call was not run: ${verdict.reason}.`, status: "declined", summary };
+  if (verdict.kind === "run") {
+    if (verdict.spendsAllowance) scope.authority.allowance--;
+    return { prepared, preface: "" };
+  }
+
+  const consent = await approvals.ask(
+    {
+      approval: { id, call, summary, preview, grant, editable: editable.text },
+      stillAsks: () => verdictNow().kind === "ask",
+      prepareEdit: async (text) => tool.prepare(editable.input(text)),
+    },
+    signal,
+  );
+  if (!consent) return { ...NOT_RUN, summary };
+  if (consent.kind === "no") {
+    const content = consent.reason ? `Declined by user: ${consent.reason}` : "Declined by user";
+    return { content, status: "declined", summary };
+  }
+  if (consent.kind === "yes" && consent.further) scope.authority.allowance = consent.further;
+  if (consent.kind !== "edit") return { prepared, preface: "" };
+  return { prepared: consent.edited, preface: `The user edited this call before it ran, to:\n${consent.text}\n\n` };
+}

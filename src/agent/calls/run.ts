@@ -1,0 +1,85 @@
+import type { Tool } from "../../tools/tool.ts";
+import type { TurnScope } from "../scope.ts";
+import { clear } from "./clear.ts";
+import { type CallResult, failed, type NamedCall, NOT_RUN, NOT_SAVED, prefaced, resultMessage } from "./result.ts";
+
+const MOST_SIDE_BY_SIDE = 8;
+
+/** `trouble` is the disk's refusal, after which the turn cannot go on. */
+interface Ending {
+  result: CallResult;
+  ran: boolean;
+  trouble?: unknown;
+}
+
+/**
+ * Runs a reply's calls in order, but neighbours that only read side by side. Whatever happens, each leaves exactly one
+ * result in the log, and the results are in the order of the calls.
+ */
+export async function runCalls(scope: TurnScope, calls: NamedCall[], tools: () => Tool[]): Promise<void> {
+  const waiting = [...calls];
+  try {
+    while (waiting.length > 0) {
+      const offered = tools();
+      const size = scope.options.oneCallAtATime ? 1 : groupSize(waiting, offered);
+      await runGroup(scope, waiting.splice(0, size), offered);
+    }
+  } finally {
+    // Only a refused write leaves any.
+    for (const call of waiting) scope.journal.owe(resultMessage(call, NOT_SAVED));
+  }
+}
+
+function groupSize(waiting: NamedCall[], tools: Tool[]): number {
+  const next = waiting.slice(0, MOST_SIDE_BY_SIDE);
+  const changing = next.findIndex(({ call }) => !tools.find(({ name }) => name === call.tool)?.readOnly);
+  return changing < 0 ? next.length : Math.max(1, changing);
+}
+
+async function runGroup(scope: TurnScope, group: NamedCall[], tools: Tool[]): Promise<void> {
+  const { journal, autosave } = scope;
+  const begun = group.map((call, at) => ({ call, ending: runOne(scope, call, tools, at > 0) }));
+  let refusal: unknown;
+  for (const { call, ending } of begun) {
+    const { result, ran, trouble } = await ending;
+    refusal ??= trouble;
+    journal.owe(resultMessage(call, result));
+    if (refusal) continue;
+    try {
+      journal.catchUp();
+      if (ran) journal.emit({ type: "tool/ended", id: call.id, ok: result.status === "ok", ms: result.ms ?? 0 });
+      // An append clears the saved calls, and the others still run.
+      if (journal.state.running.length > 0) autosave.write();
+    } catch (error) {
+      refusal = error;
+    }
+  }
+  if (refusal) throw refusal;
+}
+
+async function runOne(scope: TurnScope, named: NamedCall, tools: Tool[], followsOthers: boolean): Promise<Ending> {
+  const { journal, autosave, signal } = scope;
+  const cleared = signal.aborted ? NOT_RUN : await clear(scope, named, tools).catch(failed);
+  if ("content" in cleared) return { result: cleared, ran: false };
+  if (signal.aborted) return { result: NOT_RUN, ran: false };
+
+  const { prepared, preface } = cleared;
+  const { id } = named;
+  const running = { ...named, summary: prepared.summary, startedAt: Date.now(), output: "" };
+  try {
+    // A call must be known to have begun before it can have any effect, or the next host would say that it never ran.
+    autosave.write({ running: [...journal.state.running, running] });
+  } catch (trouble) {
+    return { result: NOT_SAVED, ran: false, trouble };
+  }
+  journal.emit({ type: "tool/started", running });
+  let open = true;
+  const output = (text: string): void => {
+    if (open) journal.emit({ type: "tool/output", id, text });
+  };
+  const result = await prepared.run({ signal, output }).catch(failed);
+  open = false;
+  if (followsOthers) journal.emit({ type: "tool/done", id });
+  const facts = { summary: result.summary ?? prepared.summary, ms: Date.now() - running.startedAt };
+  return { result: { ...prefaced(preface, result), ...facts }, ran: true };
+}

@@ -1,0 +1,51 @@
+import type { Model } from "../models/model.ts";
+import { resolveModel } from "../models/resolve.ts";
+import { isRefusal, Refusal } from "../protocol/refusal.ts";
+import type { LiveConfig } from "./live-config.ts";
+
+export const NO_MODEL =
+  "No model is set. Type /setup to connect one, or /model tour to look around.\n" +
+  "Or set ANTHROPIC_API_KEY, OPENAI_API_KEY, or OPENAI_BASE_URL and -m local/X.";
+
+/** The models that a conversation can ask, as its config makes them. */
+export class Models {
+  readonly #config: LiveConfig;
+  readonly #learnedWindows = new Map<string, number>();
+
+  constructor(config: LiveConfig) {
+    this.#config = config;
+  }
+
+  /** The conversation's model, or the named one. Refused if no request could be made to it. */
+  get(name: string | null = this.#config.current.settings.model): Model {
+    if (name === null) throw new Refusal("invalid", NO_MODEL);
+    const model = resolveModel(name, this.#config.current.sources);
+    const contextWindow = this.#learnedWindows.get(model.id);
+    if (!contextWindow) return model;
+    return {
+      id: model.id,
+      facts: { ...model.facts, contextWindow, known: true },
+      generate: model.generate.bind(model),
+    };
+  }
+
+  usable(): Model | null {
+    return this.problem() === null ? this.get() : null;
+  }
+
+  /** Why no request can be made, if none can. */
+  problem(): string | null {
+    try {
+      this.get();
+      return null;
+    } catch (error) {
+      if (isRefusal(error)) return error.message;
+      throw error;
+    }
+  }
+
+  /** A model has stated its real window in an overflow error. */
+  learnWindow(id: string, tokens: number): void {
+    this.#learnedWindows.set(id, tokens);
+  }
+}

@@ -1,0 +1,37 @@
+import type { Site } from "../config/site.ts";
+import type { TurnOptions } from "../protocol/requests.ts";
+import type { Turn } from "../protocol/state.ts";
+import type { Approvals } from "./approvals.ts";
+import type { Autosave } from "./autosave.ts";
+import type { Journal } from "./journal.ts";
+import type { LiveConfig } from "./live-config.ts";
+import type { Models } from "./models.ts";
+import type { Authority } from "./policy.ts";
+import type { PromptQueue } from "./queue.ts";
+import type { Workspace } from "./workspace.ts";
+
+/** The parts of a conversation. `workspace` is replaced between turns, so hold the parts and not the workspace. */
+export interface Parts {
+  readonly site: Site;
+  readonly journal: Journal;
+  readonly config: LiveConfig;
+  readonly models: Models;
+  readonly workspace: Workspace;
+  readonly approvals: Approvals;
+  readonly queue: PromptQueue;
+  readonly autosave: Autosave;
+}
+
+/** What one turn works with. */
+export interface TurnScope extends Parts {
+  readonly id: string;
+  readonly options: TurnOptions;
+  readonly signal: AbortSignal;
+  authority: Authority;
+}
+
+export function showActivity(journal: Journal, activity: Turn["activity"], retry?: Turn["retry"]): void {
+  const { turn } = journal.state;
+  if (!turn || (turn.activity === activity && turn.retry === retry)) return;
+  journal.emit({ type: "turn/changed", turn: { ...turn, activity, retry } });
+}
