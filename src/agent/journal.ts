@@ -24,7 +24,7 @@ export class Journal {
   /** The last message that views had when the disk refused what came after it; until the next turn begins. */
   stalledAfter: string | undefined;
   readonly #listeners = new Set<(event: ConversationEvent) => void>();
-  /** What the agent did while the disk refused it. It goes in ahead of the next message. */
+  /** What the agent did while the disk refused it. These go in ahead of the next message. */
   readonly #unwritten: Message[] = [];
 
   constructor(store: ConversationStore, settings: Settings) {

@@ -12,9 +12,9 @@ export interface Command {
   aliases?: string[];
   usage: string;
   summary: string;
-  /** It is refused during a turn, and else finds the log up to date. */
+  /** The command is refused during a turn, and else finds the log up to date. */
   needsIdle?: boolean;
-  /** It is refused if the `log` is not as its sender saw it, or if the `moment` at which it was sent is long past. */
+  /** The command is refused if the `log` is not as the sender saw it, or if the `moment` of sending is long past. */
   actsOn?: "log" | "moment";
   /** `argument` is all that follows the name, trimmed. */
   run(context: CommandContext, argument: string): Outcome | Promise<Outcome>;

@@ -30,7 +30,7 @@ export const deleteCommand: Command = {
       await host.close({ reason: "deleted", by: view.info.id });
       return { ...say(`Deleted ${id}.`), action: { type: "leave" } };
     }
-    // Opening takes its lock, so one that another program has open is refused.
+    // Opening takes the lock, so a conversation that another program has open is refused.
     const other = new ConversationStore(places, id, () => {});
     try {
       other.remove();

@@ -1,6 +1,6 @@
 import type { Environment, Places } from "./places.ts";
 
-/** Where a process of Segue's runs. */
+/** Where one of Segue's processes runs: the user's places, and the process's own environment and directory. */
 export interface Site {
   places: Places;
   env: Environment;

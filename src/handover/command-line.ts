@@ -19,7 +19,7 @@ export function readCommandLine(kind: TerminalKind, argv: string[]): CommandLine
 
 /**
  * The command line that opens a conversation in `target`, for a view that was started as `source` with `argv`.
- * It has the view's flags that both specs know. Settings are saved with the conversation, and prompts were sent.
+ * The line has the view's flags that both specs know. Settings are saved with the conversation, and prompts were sent.
  */
 export function commandLineFor(
   target: TerminalKind,

@@ -3,7 +3,7 @@ import type { HostLaunch } from "../protocol/requests.ts";
 import type { Permissions } from "../protocol/state.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
 
-/** What a host hands to the one that replaces it. It may hold secrets, so it stays in the runtime folder. */
+/** What a host hands to the one that replaces it. The carry may hold secrets, so it stays in the runtime folder. */
 export interface Carry {
   source: HostLaunch["source"];
   permissions?: Permissions;

@@ -56,7 +56,7 @@ export async function runDetached(programs: string): Promise<number> {
   try {
     writeSync(1, `${JSON.stringify("host" in started ? null : started)}\n`);
   } catch {
-    // The view that started it has gone.
+    // The view that started this host has gone.
   }
   if (!("host" in started)) return 1;
   for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => started.host.close({ reason: "stop" }));

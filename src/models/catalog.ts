@@ -11,7 +11,7 @@ export interface KnownModel {
   reasoning: boolean;
   /** Dollars a million tokens. */
   price: { input: number; output: number } | null;
-  /** Its provider has a key and an address. */
+  /** The model's provider has a key and an address. */
   configured: boolean;
 }
 

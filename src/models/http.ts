@@ -26,7 +26,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /**
  * One request, read to its end. It resolves on an interrupt too, and rejects with a `ProviderError`.
- * It uses node:http because loading `fetch` takes longer than the rest of a scripted turn.
+ * Requests use node:http because loading `fetch` takes longer than the rest of a scripted turn.
  */
 export async function exchange(
   endpoint: Endpoint,

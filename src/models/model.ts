@@ -57,7 +57,7 @@ export interface ModelReply {
 
 export type FailureKind = "auth" | "notFound" | "rateLimit" | "overflow" | "unreachable" | "other";
 
-/** Its message names the cause and the next step, and never holds a key. */
+/** A failure's message names the cause and the next step, and never holds a key. */
 export class ModelFailure extends Error {
   readonly kind: FailureKind;
   /** The text that arrived before the failure, marked as cut. */

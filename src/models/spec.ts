@@ -17,7 +17,7 @@ export interface ModelSpec {
   efforts: readonly Effort[];
   /** Claude decides for itself how long to think, and takes no budget. */
   adaptive: boolean;
-  /** It refuses a temperature. */
+  /** The model refuses a temperature. */
   fixedSampling: boolean;
   prices: Price[];
 }

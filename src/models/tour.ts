@@ -6,7 +6,7 @@ import { ReplySoFar } from "./reply/so-far.ts";
 
 const WORD_MS = 80;
 const LABEL = "**Scripted tour.** This text is built in; no model is reading what you type.";
-/** It writes a file, so it needs an approval. */
+/** This command writes a file, so it needs an approval. */
 const COMMAND = '(note=$(mktemp) && echo "This ran in $PWD" > "$note" && cat "$note" && rm "$note")';
 
 const OPENING = `Try this now, while these words are still arriving: type \`/restart tui\` and press Enter. If you are in the TUI already, type \`/restart web\` or \`/restart cli\`. This reply will not stop, and will not begin again.

@@ -14,7 +14,7 @@ export interface TextStream {
   on(event: "close" | "error", listener: () => void): unknown;
 }
 
-/** While it is paused, the other end sees a view that stalls. */
+/** While the channel is paused, the other end sees a view that stalls. */
 export interface LineChannel extends Channel {
   pause(): void;
   resume(): void;

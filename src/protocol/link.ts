@@ -75,6 +75,9 @@ export class Link {
   #peer: Peer | null = null;
   #pulse: Pulse | null = null;
   #connecting: { mode: DialMode; done: Promise<void>; giveUp: AbortController } | null = null;
+  #revival: Promise<Peer> | null = null;
+  /** The numbers of the pending requests that a host may have carried out. */
+  readonly #unsure = new Set<number>();
   #requests = 0;
   #attempts = 0;
   #patience = PATIENCE_MS.first;
@@ -115,6 +118,7 @@ export class Link {
     try {
       return await this.#deliver(request);
     } finally {
+      this.#unsure.delete(request.number);
       this.#setPending(
         this.pending.filter((other) => other !== request),
         request,
@@ -179,7 +183,7 @@ export class Link {
     /** The epoch of a host that may have carried the request out. */
     let lostIn: string | null = null;
     for (let tries = 1; ; tries++) {
-      const peer = this.#peer ?? (await this.#revived(lostIn !== null));
+      const peer = this.#peer ?? (await this.#revived());
       const { epoch } = this.state;
       if (lostIn !== null && lostIn !== epoch && !mayGoToAnotherHost(request)) {
         throw new Refusal(
@@ -196,6 +200,7 @@ export class Link {
         if (this.status.kind === "resting" || tries >= MOST_TRIES[this.#options.remote ? "remote" : "local"])
           throw error;
         lostIn ??= epoch;
+        this.#unsure.add(request.number);
       }
     }
   }
@@ -370,9 +375,18 @@ export class Link {
     this.#later(after, () => this.#connect("await").catch(() => this.#awaitHost(AWAIT_AGAIN_MS)));
   }
 
-  /** `persist` is for a request that a frozen host may still carry out, and that must not be reported as failed. */
-  async #revived(persist: boolean): Promise<Peer> {
+  /** All requests wait on one promise, so that they go out in the order in which they were made. */
+  #revived(): Promise<Peer> {
+    this.#revival ??= this.#revive().finally(() => {
+      this.#revival = null;
+    });
+    return this.#revival;
+  }
+
+  async #revive(): Promise<Peer> {
     while (!this.#peer) {
+      // A request that a frozen host may still carry out must not be reported as failed.
+      const persist = this.#unsure.size > 0;
       const { status } = this;
       if (status.kind === "closed") throw new ConnectionCut();
       if (status.kind !== "resting") await this.#nextUpdate();

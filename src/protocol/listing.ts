@@ -13,7 +13,7 @@ export interface ConversationSummary {
 }
 
 export interface ListedConversation extends ConversationSummary {
-  /** Present while it has a host. */
+  /** Present while the conversation has a host. */
   live?: { activity: Activity; views: ViewInfo[] };
 }
 

@@ -6,7 +6,7 @@ import { isRefusal, messageOf, Refusal, type RefusalKind } from "./refusal.ts";
 export interface Channel {
   send(text: string): void;
   close(): void;
-  /** Called once. Nothing is delivered before it. */
+  /** Called once. Nothing is delivered before this call. */
   listen(onText: (text: string) => void, onClose: () => void): void;
 }
 

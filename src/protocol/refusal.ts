@@ -3,7 +3,7 @@ export type RefusalKind =
   | "invalid"
   /** No such conversation, message or approval. */
   | "missing"
-  /** It exists already, or a turn is in the way. */
+  /** The name is taken, a turn is in the way, or the subject is no longer as its sender saw it. */
   | "conflict"
   /** Past a stated limit. */
   | "tooLarge"
@@ -16,7 +16,7 @@ export type RefusalKind =
   /** Something else does not answer; a later try may work. */
   | "unavailable";
 
-/** An expected failure. Its message names the cause and the next step, and is shown with no stack trace. */
+/** An expected failure. The message names the cause and the next step, and is shown with no stack trace. */
 export class Refusal extends Error {
   readonly kind: RefusalKind;
 

@@ -211,9 +211,9 @@ export interface HostLaunch {
   conversation: string;
   /** `new` refuses a conversation that exists, and `existing` one that does not. */
   expect?: "new" | "existing";
-  /** It replaces a host that died or restarted, and takes over its approval mode and shell state. */
+  /** The new host replaces one that died or restarted, and takes over that host's approval mode and shell state. */
   recovering?: boolean;
-  /** Who starts it, and so whose environment it has. */
+  /** Who starts the host, and so whose environment the host has. */
   source: "terminal" | "server" | "script";
   /** The workspace of a conversation that has none. */
   cwd: string;

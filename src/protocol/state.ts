@@ -114,11 +114,11 @@ export interface QueuedPrompt {
   files?: string[];
   /** How often the text has been edited. */
   revision?: number;
-  /** The view that is editing it. Neither it nor the prompts behind it run meanwhile. */
+  /** The view that is editing the prompt. Neither that prompt nor those behind it run meanwhile. */
   editor?: string;
   /** Goes in at the turn's next step instead of after the turn. */
   steer?: boolean;
-  /** It waits for the user, as the queue does after an interrupt. Prompts sent since then go ahead of it. */
+  /** The prompt waits for the user, as the queue does after an interrupt. Prompts sent since then go ahead of it. */
   held?: boolean;
 }
 

@@ -13,7 +13,7 @@ const PRESETS = new Map([
   ["read-only", ["read"]],
 ]);
 
-/** gptme adds it to a run without interaction. Segue ends such a run at the first reply with no call. */
+/** gptme adds this tool to a run without interaction. Segue ends such a run at the first reply with no call. */
 const NEEDLESS = "complete";
 
 const GPTME_ONLY = (

@@ -74,7 +74,7 @@ export interface PreparedCall {
   isCoveredBy(grants: readonly Grant[]): boolean;
   /** The text that the user may edit at the approval, and the input that results. */
   editable: { text: string; input(edited: string): unknown };
-  /** Does it. An interrupt resolves, with the output so far. */
+  /** Carries the call out. An interrupt resolves, with the output so far. */
   run(run: ToolRun): Promise<ToolResult>;
 }
 

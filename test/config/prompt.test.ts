@@ -17,7 +17,11 @@ function promptIn({ places, env, workspace }, more = {}) {
 async function withFiles(files) {
   const sandbox = await createSandbox();
   for (const [name, text] of Object.entries(files)) sandbox.write(name, text);
-  return { sandbox, mention: (text) => attachMentioned(text, sandbox.workspace, sandbox.home) };
+  const mention = async (text) => {
+    const { blocks, ...rest } = await attachMentioned(text, sandbox.workspace, sandbox.home);
+    return { content: text + blocks, ...rest };
+  };
+  return { sandbox, mention };
 }
 
 test("the prompt holds the user's, the agent's and the project's words and files, in that order", async () => {

@@ -72,7 +72,7 @@ browserTest("a conversation that gptme wrote goes on in the CLI, the TUI and the
   await user.sees("Let me");
   held.open();
   await user.sees("tee answer");
-  await expect.poll(() => user.state().approval).not.toBeNull();
+  await expect.poll(() => user.state().approvals).not.toEqual([]);
   await user.approve();
   await user.sees("It is 42.");
   for (const [target, prompt] of [
@@ -136,7 +136,7 @@ const moments = {
     model.reply(shellCall(`echo run >> ${tag}.runs; echo so-far-$((1 + 1))-${tag}; ${untilFile(tag)}`), `Ran ${tag}.`);
     await user.send(`run ${tag}`);
     await user.sees(`${tag}.runs`);
-    await expect.poll(() => user.state().approval).not.toBeNull();
+    await expect.poll(() => user.state().approvals).not.toEqual([]);
     await user.approve();
     await user.sees(`so-far-2-${tag}`);
     return async () => {
@@ -150,7 +150,7 @@ const moments = {
   async "awaiting approval"({ user, model, sandbox }, tag) {
     model.reply(shellCall(`echo run >> ${tag}.runs`), `Approved ${tag}.`);
     await user.send(`ask ${tag}`);
-    await expect.poll(() => user.state().approval).not.toBeNull();
+    await expect.poll(() => user.state().approvals).not.toEqual([]);
     await user.sees(`${tag}.runs`);
     return async () => {
       await user.sees(`${tag}.runs`);

@@ -127,6 +127,11 @@ test("segue stop ends one conversation, --all the rest, and no view revives them
 
   await expect.poll(() => [a, b].map(({ status }) => status.closing?.reason)).toEqual(["stop", "stop"]);
   expect((await sandbox.run("segue", ["ps"])).stdout).toBe("No conversation is live.\n");
+
+  // Both views are watching, as the one that joins a host which someone else starts shows.
+  const { epoch } = (await attach(sandbox, "a")).state;
+  await expect.poll(() => a.status.kind === "live" && a.state.epoch).toBe(epoch);
+  expect([b.status.kind, sandbox.daemons().map(({ conversation }) => conversation)]).toEqual(["resting", ["a"]]);
 });
 
 test("a newer view has an older host replaced once it is idle, with its approval mode", async () => {
@@ -252,7 +257,11 @@ test("a newer view's flags outlast the upgrade that it causes, and a host that i
   await expect.poll(() => newer.state.epoch).not.toBe(epoch);
 
   expect(await command(newer, "/model")).toContain("local/other");
-  expect(noticesOf(newer)).not.toContain("older build");
+  // The successor is no newer either. It would have been replaced before it could answer a whole turn.
+  const successor = newer.state.epoch;
+  expect(await converse(newer, "hello")).toEqual({ kind: "done" });
+  await command(newer, "/model");
+  expect([newer.state.epoch, noticesOf(newer).includes("older build")]).toEqual([successor, false]);
 });
 
 test("a restart that waits for the turn does not bring back a host that is stopped meanwhile", async () => {
@@ -263,4 +272,7 @@ test("a restart that waits for the turn does not bring back a host that is stopp
   const restarted = view.submit("/restart");
   await view.request("host/stop", { reason: "stop" });
   expect(await restarted).toEqual({});
+  await expect.poll(() => view.status).toMatchObject({ kind: "resting", closing: { reason: "stop" } });
+  await expect.poll(() => sandbox.daemons()).toEqual([]);
+  expect(lockHolder(sandbox.folder("c"))).toBeNull();
 });

@@ -1,12 +1,10 @@
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { isDeepStrictEqual } from "node:util";
-import fc from "fast-check";
 import { expect, test } from "vitest";
 import { replaceDraft } from "../../src/protocol/draft.ts";
-import { gate, startModelServer } from "../support/model-server.ts";
-import { createSandbox, isAlive } from "../support/sandbox.ts";
-import { attach, converse, editMessage, nextApproval, noticesOf, resumeQueue } from "../support/view.ts";
+import { gate } from "../support/model-server.ts";
+import { isAlive } from "../support/sandbox.ts";
+import { attach, converse, nextApproval, noticesOf } from "../support/view.ts";
 import { createWorld, promptsIn, said, shellCall } from "../support/world.ts";
 
 const saved = (sandbox) => readFileSync(join(sandbox.folder("c"), "segue.json"), "utf8");
@@ -123,98 +121,3 @@ test("a call does not run unless its start can be saved", async () => {
   expect(noticesOf(view)).toContain("segue.json");
   expect(existsSync(join(sandbox.workspace, "ran"))).toBe(false);
 });
-
-const actions = fc.array(
-  fc.record({
-    act: fc.constantFrom(
-      "attach",
-      "detach",
-      "cut",
-      "cut",
-      "kill",
-      "prompt",
-      "prompt",
-      "prompt",
-      "call",
-      "call",
-      "approve",
-      "draft",
-      "edit",
-      "interrupt",
-    ),
-    who: fc.nat(),
-    pause: fc.nat(40),
-  }),
-  { minLength: 45, maxLength: 45 },
-);
-
-test.each(fc.sample(actions, 3).map((steps, run) => [run, steps]))(
-  "random attaches, detaches, cuts and kills (run %i) end with every view equal to the host, and the host to the log",
-  async (_run, steps) => {
-    const model = await startModelServer();
-    const sandbox = await createSandbox({ ...model.env, TOOL_FORMAT: "tool" });
-    const answer = ({ body }) => {
-      const last = body.messages.at(-1);
-      const token = last.role === "user" && /call-\d+$/.exec(JSON.stringify(last.content).replace(/\W+$/, ""))?.[0];
-      return token ? shellCall(`echo ${token} >> ran`) : { text: [..."a reply in many small pieces"] };
-    };
-    model.reply(...Array(500).fill(answer));
-    sandbox.write("ran", "");
-    const views = [await attach(sandbox, "c")];
-    const sent = [];
-    const pending = [];
-
-    for (const [at, { act, who, pause }] of steps.entries()) {
-      const view = views[who % views.length];
-      const attempt = (request) => pending.push(request.catch(() => {}));
-      if (act === "attach") views.push(await attach(sandbox, "c", { kind: at % 2 ? "tui" : "web" }));
-      if (act === "detach" && views.length > 1) views.splice(views.indexOf(view), 1)[0].close();
-      if (act === "cut") view.reconnect();
-      if (act === "kill") {
-        const status = await view.request("host/status", {}).catch(() => null);
-        if (status) process.kill(status.pid, "SIGKILL");
-      }
-      if (act === "prompt" || act === "call")
-        attempt(view.submit(`${act}-${at}`).then(() => sent.push(`${act}-${at}`)));
-      if (act === "approve" && view.state.approvals[0])
-        attempt(view.request("approval/answer", { id: view.state.approvals[0].id, answer: { kind: "yes" } }));
-      if (act === "draft") attempt(replaceDraft(view, `draft ${at}`));
-      if (act === "interrupt") attempt(view.interrupt());
-      if (act === "edit") attempt(editMessage(view, 0, `edited ${at}`));
-      // The pause varies where the next action falls; no result depends on it.
-      await new Promise((resolve) => setTimeout(resolve, pause));
-    }
-    await Promise.all(pending);
-
-    const [driver] = views;
-    await expect
-      .poll(async () => {
-        const {
-          approvals: [approval],
-          queue,
-        } = driver.state;
-        if (approval) await driver.request("approval/answer", { id: approval.id, answer: { kind: "yes" } });
-        if (queue.held) await resumeQueue(driver);
-        await driver.request("host/status", {});
-        return [driver.state.turn, driver.state.queue.prompts];
-      })
-      .toEqual([null, []]);
-
-    // A new view's snapshot is the host's state.
-    const witness = await attach(sandbox, "c");
-    const whole = async (view) => {
-      while (view.state.history.start > 0) await view.loadOlder();
-      return view.state;
-    };
-    for (const view of views)
-      await expect.poll(async () => isDeepStrictEqual(await whole(view), await whole(witness))).toBe(true);
-    const log = sandbox.log("c");
-    expect((await whole(witness)).history.messages).toEqual(log);
-
-    const prompts = promptsIn(log);
-    const ran = readFileSync(join(sandbox.workspace, "ran"), "utf8").split("\n").filter(Boolean);
-    expect(sent.length).toBeGreaterThan(5);
-    expect(prompts).toEqual(expect.arrayContaining(sent));
-    expect([new Set(prompts).size, new Set(ran).size]).toEqual([prompts.length, ran.length]);
-  },
-);

@@ -91,7 +91,9 @@ const SAME_VALUE = [
 /** Each field that gptme sent is there with the same type. Prompts and replies are the same, word for word. */
 function expectFields(recorded, actual, path) {
   expect(actual, path).toBeDefined();
-  if (recorded === null || actual === null) return;
+  // A recorded null says nothing of the type.
+  if (recorded === null) return;
+  expect(actual, path).not.toBeNull();
   expect([typeof actual, Array.isArray(actual)], path).toEqual([typeof recorded, Array.isArray(recorded)]);
   if (Array.isArray(recorded)) {
     const [theirs, ours] = [recorded, actual].map((list) => list.filter((item) => !isAdded(item)));

@@ -67,7 +67,7 @@ test("no item is wider than the screen, or holds a control code", () => {
       fc.integer({ min: 36, max: 90 }),
       fc.constantFrom("open", "closed"),
       (text, width, detail) => {
-        const result = { status: "failed", text, files: [] };
+        const result = { status: "failed", text, files: [], output: () => text };
         const items = [
           { kind: "assistant", text, message: null },
           { kind: "user", text, files: [text] },

@@ -105,7 +105,7 @@ function entriesOf(log: readonly Message[], resultTokens: number): Entry[] {
   return entries.reverse();
 }
 
-/** It goes as the user's, since what is kept after it may begin with a reply. */
+/** A summary goes as the user's, since what is kept after it may begin with a reply. */
 function summaryEntry(summary: Message, index: number): Entry {
   return { index, message: { ...summary, role: "user" } };
 }

@@ -21,7 +21,7 @@ export function hostRecords(places: Places): HostRecord[] {
       try {
         return [JSON.parse(readFileSync(file, "utf8"))];
       } catch {
-        // It is gone, or half written.
+        // The record is gone, or half written.
         return [];
       }
     });

@@ -13,9 +13,9 @@ export interface Dialect {
   outputLimit?: "max_completion_tokens";
   /** The fields that ask for an effort, if not `reasoning_effort`. */
   effort?(effort: Effort): Fields;
-  /** Its reasoning models refuse a temperature. */
+  /** The provider's reasoning models refuse a temperature. */
   reasoningFixesSampling?: boolean;
-  /** It caches only up to a mark. */
+  /** The provider caches only up to a mark. */
   cacheMarks?: boolean;
   /** Fields that each earlier reply must have. */
   everyReply?: Fields;

@@ -23,7 +23,7 @@ export interface Target {
   spec: ModelSpec;
   endpoint: Endpoint;
   wire: Wire;
-  /** Seconds that it may say nothing, if the user has set that. */
+  /** Seconds that the server may say nothing, if the user has set that. */
   silence: number | undefined;
 }
 

@@ -15,15 +15,15 @@ export interface Route<Query = unknown, Body = unknown> {
   method: "GET" | "PUT" | "POST" | "PATCH" | "DELETE";
   path: string;
   summary: string;
-  /** It needs no token. */
+  /** The route needs no token. */
   open?: boolean;
-  /** Its reply has an ETag, and may be a 304. */
+  /** The reply has an ETag, and may be a 304. */
   tagged?: boolean;
   /** The media type of its reply, if that is not JSON. */
   produces?: string;
   query?: z.ZodMiniType<Query>;
   body?: z.ZodMiniType<Body>;
-  /** What it returns is sent as JSON, unless it is a `Response`. */
+  /** What the handler returns is sent as JSON, unless it is a `Response`. */
   handle(api: Api, request: { c: Exchange; query: Query; body: Body }): unknown;
 }
 

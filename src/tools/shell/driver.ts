@@ -6,7 +6,7 @@ const OUTPUT = 202;
 
 /**
  * Node's pipes are sockets, on which `> /dev/stderr` fails, so `cat` puts a real pipe in between.
- * It is started before the `exec`, so that a bare `wait` does not wait for it.
+ * `cat` is started before the `exec`, so that a bare `wait` does not wait for it.
  */
 export const LAUNCHER = `set +o posix
 exec ${CHANNEL}<&3 3<&-
@@ -27,7 +27,7 @@ export const ERROR_TRAP = "trap -- '{ builtin :; } 2>/dev/null' ERR";
 /**
  * The loop that bash runs, in what bash 3.2 has. SEGUE_MARK ends a command's output.
  * A report is four fields, each ended by NUL: what the command wrote to the channel, its status, the cwd, the exports.
- * It is all one line, so that bash counts a command's lines from 1 in its messages.
+ * The driver is all one line, so that bash counts a command's lines from 1 in its messages.
  */
 export const DRIVER = `
 __segue_mark=$SEGUE_MARK __segue_running= __segue_unwind='${UNWIND}';

@@ -4,9 +4,9 @@ export interface PlainCommand {
   words: string[];
   /** False if the shell will expand a glob or a `~` in the words. */
   exact: boolean;
-  /** It reads the output of the command before it. */
+  /** The command reads the output of the one before. */
   piped: boolean;
-  /** Where its words and redirections stand in the source. */
+  /** Where the command's words and redirections stand in the source. */
   spans: { pos: number; end: number }[];
 }
 

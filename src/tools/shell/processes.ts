@@ -36,7 +36,7 @@ export function isRunning(pid: number): boolean {
 /** Whether a shell is reading the output of a `$(…)`. Without /proc, whether its command has one. */
 export function awaitsSubstitution(shell: number, command: string): boolean {
   if (!existsSync("/proc/self/stat")) return /\$\((?!\()|`/.test(command);
-  // Its pipe gets the lowest free descriptor. Those of `<(…)` and of the driver are high.
+  // A substitution's pipe gets the lowest free descriptor. Those of `<(…)` and of the driver are high.
   return [3, 4, 5, 6, 7, 8, 9].some((descriptor) => {
     try {
       return readlinkSync(`/proc/${shell}/fd/${descriptor}`).startsWith("pipe:");

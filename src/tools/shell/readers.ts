@@ -27,7 +27,7 @@ const READERS = new Map<string, Check>([
   ["grep", options("0-9ABCEFHILcehilmnoqrsvwx", `${SEARCH_OPTIONS} recursive include exclude exclude-dir`)],
   ["rg", options("0-9ABCFHNScegilmnotvwx", `${SEARCH_OPTIONS} files glob type hidden no-heading`)],
   ["find", (args) => args.every((arg) => !arg.startsWith("-") || FIND_TESTS.test(arg))],
-  // Its second operand is a file to write.
+  // uniq's second operand is a file to write.
   ["uniq", (args) => args.every((arg) => /^-[cdiu]+$/.test(arg))],
   [
     "sed",

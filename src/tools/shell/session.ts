@@ -125,7 +125,7 @@ export class ShellSession {
     this.#notes.push(`The shell exited. A new shell takes over in ${this.cwd}, with the exported variables.${jobs}`);
   }
 
-  /** They are not the host's children, so nothing tells when they end. With none, no timer runs. */
+  /** Strays are not the host's children, so nothing tells when they end. With none, no timer runs. */
   #watchStrays(): void {
     clearInterval(this.#strayCheck);
     this.strays = this.#bash?.strays() ?? [];

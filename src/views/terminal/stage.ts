@@ -16,7 +16,7 @@ export interface Stage {
 }
 
 export interface Screen {
-  /** Whether it has menus that open by themselves, and pickers. */
+  /** Whether the screen has menus that open by themselves, and pickers. */
   readonly lively: boolean;
   /** Takes the terminal, also after `hide`. */
   show(): void;

@@ -5,7 +5,7 @@ import { paint } from "../terminal/text/palette.ts";
 
 export interface ScreenRow {
   line: Line;
-  /** It is the rest of the full row above. The terminal does the wrapping, so a selection copies both as one line. */
+  /** This row is the rest of the full row above. The terminal does the wrapping, so a selection copies both as one line. */
   continues?: boolean;
 }
 

@@ -22,7 +22,7 @@ export interface Panel {
   field: Field | null;
 }
 
-/** It takes the composer's place until it closes. */
+/** A dialog takes the composer's place until it closes. */
 export interface Dialog {
   /** The options must fit in `rows`. */
   panel(width: number, rows: number): Panel;

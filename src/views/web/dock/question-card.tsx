@@ -48,7 +48,7 @@ export function QuestionCard({ open, onLeave }: { open: OpenQuestion; onLeave():
   );
 }
 
-/** It takes the focus, as the user has just asked for it. */
+/** The picker takes the focus, as the user has just asked for it. */
 function Picker({ list: { items, search }, onPick }: { list: PickList; onPick(value: string): void }): ReactNode {
   const [filter, setFilter] = useState("");
   const field = useRef<HTMLInputElement>(null);

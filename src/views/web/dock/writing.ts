@@ -11,7 +11,7 @@ import { Observable } from "../parts/observable.ts";
 export interface PendingFile {
   id: string;
   name: string;
-  /** Its path on the host, or `null` if the upload fails. */
+  /** The file's path on the host, or `null` if the upload fails. */
   path: Promise<string | null>;
   uploaded: boolean;
 }

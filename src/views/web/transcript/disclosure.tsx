@@ -7,7 +7,7 @@ export const OpenedRows = createContext(new Set<string>());
 interface Props {
   id: string;
   line: ReactNode;
-  /** Shows while it is closed. */
+  /** Shows while the row is closed. */
   glimpse?: ReactNode;
   children: ReactNode;
 }
