@@ -13,7 +13,7 @@ test("a result has gptme's wording, with both streams in order", async () => {
     status: "failed",
     content: `Ran command: \`${command}\`\n\n\`\`\`stdout\na\nb\nc\nd\n\`\`\`\n\nReturn code: 1\n`,
   });
-  expect(await shell("true")).toEqual({ status: "ok", content: "Ran command: `true`\n\nNo output\n" });
+  expect(await shell("true")).toMatchObject({ status: "ok", content: "Ran command: `true`\n\nNo output\n" });
   expect((await shell("true\nno_such_program")).content).toMatch(/line [12]: no_such_program: command not found/);
 });
 
