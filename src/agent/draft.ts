@@ -4,6 +4,7 @@ import type { Params } from "../protocol/requests.ts";
 import type { Parts } from "./scope.ts";
 
 const REMEMBERED_SENDS = 50;
+const MOST_LEFT_OUT = 400;
 
 /** Returns whether the change was based on the draft as it is. If not, its view merges the two and tries again. */
 export function setDraft({ journal }: Parts, by: string, { base, text, id, revision }: Params<"draft/set">): boolean {
@@ -28,4 +29,12 @@ export function markSent({ journal, autosave }: Parts, by: string, prompt: strin
   journal.emit({ type: "draft/changed", draft: { ...draft, ...emptied, sent } });
   // A host that is killed now must not leave the prompt both in the log and in the draft.
   autosave.flush();
+}
+
+/** Has the next prompt not attach these files, or attach them after all. */
+export function leaveOut({ journal }: Parts, paths: string[], out: boolean): void {
+  const { draft } = journal.state;
+  const others = draft.leftOut?.filter((path) => !paths.includes(path)) ?? [];
+  const leftOut = [...others, ...(out ? paths : [])].slice(-MOST_LEFT_OUT);
+  journal.emit({ type: "draft/changed", draft: { ...draft, leftOut: leftOut.length > 0 ? leftOut : undefined } });
 }

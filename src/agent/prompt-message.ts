@@ -5,7 +5,7 @@ import { isCommand, shellCommandOf } from "../protocol/outcome.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import type { QueuedPrompt } from "../protocol/state.ts";
 import type { Journal } from "./journal.ts";
-import { attachMentioned } from "./prompt/mentions.ts";
+import { attachMentioned, contentOfFile } from "./prompt/mentions.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** The parts of a conversation that reading a prompt takes. */
@@ -39,35 +39,42 @@ export function requireBareShellCommand(text: string, files: string[] | undefine
 }
 
 /** A prompt as the log keeps it. Paths in what was typed are attached; those in piped text never are. */
-export async function promptMessage(parts: Reader, { id, text, files = [] }: QueuedPrompt): Promise<Message> {
-  return retypedPrompt(
-    parts,
-    { role: "user", content: "", files, file_hashes: keepCopies(parts, files), metadata: { segue: { id } } },
-    text,
-  );
+export async function promptMessage(parts: Reader, { id, text, files = [], leftOut }: QueuedPrompt): Promise<Message> {
+  const bare = { role: "user", content: "", files, file_hashes: keepCopies(parts, files), metadata: { segue: { id } } };
+  for (const file of files) {
+    const content = contentOfFile(file);
+    if ("fault" in content)
+      parts.journal.notice("warning", `The model gets only the path of ${file}: ${content.fault}.`);
+  }
+  return retypedPrompt(parts, bare, text, leftOut);
 }
 
 /** A prompt with another text. The files that the old text named go, and those that were attached by hand stay. */
-export async function retypedPrompt(parts: Reader, old: Message, text: string): Promise<Message> {
+export async function retypedPrompt(
+  parts: Reader,
+  old: Message,
+  text: string,
+  leftOut = old.metadata?.segue?.mentioned?.leftOut,
+): Promise<Message> {
   const { site, journal, workspace } = parts;
   const { files: oldFiles = [], file_hashes: oldHashes = {}, metadata, ...kept } = old;
-  const { mentioned: before, ...own } = metadata?.segue ?? {};
+  const { mentioned: before, saw: _saw, ...own } = metadata?.segue ?? {};
   const byHand = oldFiles.filter((file) => !before?.images?.includes(file));
   requireBareShellCommand(text, byHand);
   const pipedAt = PIPED_BLOCK.exec(text)?.index ?? text.length;
   const typed = text.slice(0, pipedAt);
-  const named = await attachMentioned(shellCommandOf(text) ? "" : typed, workspace.path, site.places.home);
+  const named = attachMentioned(shellCommandOf(text) ? "" : typed, workspace.path, site.places.home, leftOut);
   for (const warning of named.warnings) journal.notice("warning", warning);
 
   const added = named.blocks !== "" && pipedAt < text.length ? `${named.blocks}\n\n` : named.blocks;
   const images = named.images.filter((image) => !byHand.includes(image));
-  const mentioned =
-    added !== "" || images.length > 0 ? { mentioned: { from: pipedAt, to: pipedAt + added.length, images } } : {};
-  const message = {
-    ...kept,
-    content: typed + added + text.slice(pipedAt),
-    metadata: { ...metadata, segue: { ...own, ...mentioned } },
+  const mentioned = { from: pipedAt, to: pipedAt + added.length, images, leftOut };
+  const segue = {
+    ...own,
+    ...((added !== "" || images.length > 0 || leftOut) && { mentioned }),
+    ...(added !== "" && { saw: named.saw }),
   };
+  const message = { ...kept, content: typed + added + text.slice(pipedAt), metadata: { ...metadata, segue } };
   const files = [...new Set([...byHand, ...images])];
   if (files.length === 0) return message;
   return { ...message, files, file_hashes: { ...oldHashes, ...keepCopies(parts, images) } };

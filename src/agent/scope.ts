@@ -27,6 +27,8 @@ export interface TurnScope extends Parts {
   readonly id: string;
   readonly options: TurnOptions;
   readonly signal: AbortSignal;
+  /** The date and the branch, as they were when the turn began. */
+  readonly situation: string;
   authority: Authority;
 }
 

@@ -9,6 +9,7 @@ import { runCalls } from "./calls/run.ts";
 import { endInFailure, reportingErrors } from "./failure.ts";
 import { passGate } from "./gate.ts";
 import { authorityOf } from "./policy.ts";
+import { situationIn } from "./prompt/situation.ts";
 import { promptMessage } from "./prompt-message.ts";
 import { isInLog } from "./recovery.ts";
 import type { Parts, TurnScope } from "./scope.ts";
@@ -66,7 +67,14 @@ export class Turns {
     this.#active = new AbortController();
     const { signal } = this.#active;
     journal.emit({ type: "turn/changed", turn: { id, startedAt: Date.now(), activity } });
-    void work({ ...parts, id, options, signal, authority: authorityOf(options) })
+    void work({
+      ...parts,
+      id,
+      options,
+      signal,
+      situation: situationIn(workspace.path),
+      authority: authorityOf(options),
+    })
       .catch((error) => endInFailure(journal, error, options.scripted))
       .then((ending) => {
         this.#active = null;

@@ -1,13 +1,22 @@
 import type { Conversation } from "../agent/conversation.ts";
+import { asWord } from "../agent/prompt/words.ts";
+import type { Workspace } from "../agent/workspace.ts";
 import { type Completion, type Completions, isCommand } from "../protocol/outcome.ts";
+import type { FileSearch } from "./file-search.ts";
 import { completePath } from "./paths.ts";
 import { commands, findCommand } from "./registry.ts";
 
 const MOST_ITEMS = 200;
 const LONGEST_WORD = 4096;
+const MENTION = /(?:^|[\s([])@((?:\\.|"[^"\n]*$|[^ \t\n\\])*)$/;
+
+const searches = new WeakMap<Workspace, FileSearch>();
 
 /** Completes the last word of what is typed: a command, its argument, or else a path. */
-export function complete(conversation: Conversation, text: string): Completions {
+export async function complete(conversation: Conversation, text: string): Promise<Completions> {
+  const mention = isCommand(text) ? undefined : MENTION.exec(text.slice(-LONGEST_WORD))?.[1];
+  if (mention !== undefined)
+    return { from: text.length - mention.length, items: await mentionable(conversation, mention) };
   const typed = text.slice(-LONGEST_WORD).split(/\s/).at(-1) ?? "";
   const from = text.length - typed.length;
   const [first = "", ...earlier] = text.slice(0, Math.min(from, LONGEST_WORD)).trim().split(/\s+/);
@@ -24,8 +33,26 @@ export function complete(conversation: Conversation, text: string): Completions 
     const candidates = findCommand(first.slice(1))?.complete?.(conversation, typed, earlier) ?? [];
     return { from, items: matching(candidates, typed) };
   }
-  const mark = /^[@!]/.test(typed) ? 1 : 0;
+  const mark = typed.startsWith("!") ? 1 : 0;
   return { from: from + mark, items: completePath(conversation, typed.slice(mark)).slice(0, MOST_ITEMS) };
+}
+
+/** The paths that begin with what follows an `@`, and then the workspace's files that hold its letters. */
+async function mentionable(conversation: Conversation, written: string): Promise<Completion[]> {
+  const typed = written.replace(/^"/, "").replace(/\\(.)/g, "$1");
+  const beginning = completePath(conversation, typed).map(({ value }) => value);
+  const isSearch = !/^(\.{0,2}\/|~|$)/.test(typed) && !(typed.endsWith("/") && beginning.length > 0);
+  const found = isSearch ? await (await searchOf(conversation)).find(typed) : [];
+  return [...new Set([...beginning, ...found])]
+    .slice(0, MOST_ITEMS)
+    .map((path) => ({ value: asWord(path), label: path }));
+}
+
+async function searchOf({ workspace, config }: Conversation): Promise<FileSearch> {
+  const { FileSearch } = await import("./file-search.ts");
+  const search = searches.get(workspace) ?? new FileSearch(workspace.path, config.current.project.root);
+  searches.set(workspace, search);
+  return search;
 }
 
 /** Those that begin with the word; failing that, those that hold it, so that `sonnet` finds a model. */

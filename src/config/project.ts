@@ -3,10 +3,13 @@ import { dirname, join, resolve } from "node:path";
 import picomatch from "picomatch";
 import { globSync, isDynamicPattern } from "tinyglobby";
 import * as z from "zod/mini";
+import { instructionFilesIn } from "./instruction-files.ts";
 import { activeMcpServers, type McpConfig, type McpServer, mcpTable } from "./mcp.ts";
 import { canonical, isInside } from "./paths.ts";
 import { expandHome, type Places } from "./places.ts";
+import { foldersDown, repositoryRoot } from "./repository.ts";
 import { checked, envTable, overlay, text, texts } from "./schema.ts";
+import { holdsSecrets } from "./secrets.ts";
 import { isTable, readToml } from "./toml.ts";
 import { isTrusted } from "./trust.ts";
 
@@ -16,7 +19,10 @@ export interface ProjectConfig {
   file: string | null;
   prompt?: string;
   basePrompt?: string;
-  /** Absolute paths: AGENTS.md or CLAUDE.md, then the listed files. */
+  /** The repository's root, or else the workspace. */
+  root: string;
+  /** The instruction files from the root down to the workspace. These and `files` are absolute paths. */
+  instructionFiles: string[];
   files: string[];
   contextCmd?: string;
   agentName?: string;
@@ -53,9 +59,10 @@ export function loadProjectConfig(places: Places, workspace: string, vouched = f
   checked(schema, base, `${file}`);
   const { prompt, agent, env, mcp } = checked(schema, overlay(base, read(local)), local);
 
-  const guide = ["AGENTS.md", "CLAUDE.md"].map((name) => join(workspace, name)).find(existsSync);
+  const root = repositoryRoot(workspace) ?? workspace;
+  const instructions = foldersDown(root, workspace).flatMap(instructionFilesIn);
   const filesOf = (patterns: string[]): string[] => [
-    ...new Set([...(guide ? [guide] : []), ...findFiles(patterns, prompt.exclude ?? [], workspace, places.home)]),
+    ...new Set(findFiles(patterns, prompt.exclude ?? [], workspace, places.home)),
   ];
   // A glob that begins outside is not even searched before it is trusted: it may walk the whole disk.
   const patterns = (prompt.files ?? []).map((pattern) => expandHome(pattern, places.home));
@@ -63,7 +70,11 @@ export function loadProjectConfig(places: Places, workspace: string, vouched = f
     isDynamicPattern(pattern) && !isInside(workspace, resolve(workspace, picomatch.scan(pattern).base));
   const leaving = patterns.filter(leaves);
   const near = filesOf(patterns.filter((pattern) => !leaves(pattern)));
-  const outside = new Set(near.filter((path) => !isInside(workspace, path)));
+  const outside = new Set([
+    ...instructions.filter((path) => !isInside(root, path)),
+    ...near.filter((path) => !isInside(workspace, path)),
+  ]);
+  const secret = new Set([...instructions, ...near].filter((path) => !outside.has(path) && holdsSecrets(path)));
   const risks = [
     ...(prompt.context_cmd ? [`run: ${prompt.context_cmd}`] : []),
     ...activeMcpServers(mcp).map(describeServer),
@@ -71,9 +82,11 @@ export function loadProjectConfig(places: Places, workspace: string, vouched = f
     ...[...outside, ...leaving].map(
       (path) => `send the model ${canonical(resolve(workspace, path))}, from outside the workspace`,
     ),
+    ...[...secret].map((path) => `send the model ${canonical(path)}, which usually holds keys`),
   ];
   const safe = {
     workspace,
+    root,
     file,
     prompt: prompt.prompt,
     basePrompt: prompt.base_prompt ?? prompt.system,
@@ -81,9 +94,17 @@ export function loadProjectConfig(places: Places, workspace: string, vouched = f
   };
   if (risks.length === 0 || vouched || isTrusted(places, workspace, risks)) {
     const files = leaving.length > 0 ? filesOf(patterns) : near;
-    return { ...safe, files, contextCmd: prompt.context_cmd, env, mcp, untrusted: [] };
+    return { ...safe, instructionFiles: instructions, files, contextCmd: prompt.context_cmd, env, mcp, untrusted: [] };
   }
-  return { ...safe, files: near.filter((path) => !outside.has(path)), env: {}, mcp: { servers: [] }, untrusted: risks };
+  const isSafe = (path: string): boolean => !outside.has(path) && !secret.has(path);
+  return {
+    ...safe,
+    instructionFiles: instructions.filter(isSafe),
+    files: near.filter(isSafe),
+    env: {},
+    mcp: { servers: [] },
+    untrusted: risks,
+  };
 }
 
 /** Paths and globs, in the order given. */

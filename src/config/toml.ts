@@ -1,7 +1,7 @@
-import { readFileSync, statSync } from "node:fs";
 import { patch } from "@decimalturn/toml-patch";
 import { parse, stringify } from "smol-toml";
 import { messageOf, Refusal } from "../protocol/refusal.ts";
+import { readBounded } from "./read.ts";
 import { replaceFile } from "./write.ts";
 
 export type Table = Record<string, unknown>;
@@ -76,12 +76,9 @@ function valuesOf(table: Table): string {
 
 function readText(file: string): string | null {
   try {
-    const stat = statSync(file, { throwIfNoEntry: false });
-    if (!stat) return null;
-    if (!stat.isFile() || stat.size > LARGEST_CONFIG) throw new Error("expected a file of at most 1 MB");
-    return new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
+    return new TextDecoder("utf-8", { fatal: true }).decode(readBounded(file, LARGEST_CONFIG));
   } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === "ENOTDIR") return null;
+    if (["ENOENT", "ENOTDIR"].includes(`${(error as NodeJS.ErrnoException).code}`)) return null;
     const cause = error instanceof TypeError ? "it is not UTF-8 text. Save it as UTF-8" : messageOf(error);
     throw new Refusal("invalid", `Could not read ${file}: ${cause}.`);
   }

@@ -1,9 +1,9 @@
 import { isDirectory } from "../agent/config.ts";
-import { markSent } from "../agent/draft.ts";
+import { leaveOut, markSent } from "../agent/draft.ts";
 import { requireBareShellCommand, withPiped } from "../agent/prompt-message.ts";
 import { runCommand } from "../commands/run.ts";
 import { limits, refuseOver } from "../protocol/limits.ts";
-import { isCommand, type Outcome } from "../protocol/outcome.ts";
+import { isCommand, type Outcome, shellCommandOf } from "../protocol/outcome.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import type { Params } from "../protocol/requests.ts";
 import type { HostAccess } from "./access.ts";
@@ -13,13 +13,14 @@ import type { View } from "./view.ts";
 export async function takeInput(host: HostAccess, view: View, input: Params<"input/submit">): Promise<Outcome> {
   const { conversation } = host;
   const { id, files, piped, seen, turn = {} } = input;
+  const leftOut = view.interactive ? conversation.state.draft.leftOut : undefined;
   const send = (text: string): Promise<void> => {
     // The user was offered their directory in place of a workspace that is gone, and told that a prompt accepts it.
     const { workspace, workspaceMissing } = conversation.state.settings;
     if (view.offersOwnDirectory && workspaceMissing && !isDirectory(workspace))
       conversation.change({ workspace: view.cwd });
     view.offersOwnDirectory = false;
-    return conversation.turns.submit({ id, text, files }, turn, input.steer);
+    return conversation.turns.submit({ id, text, files, leftOut }, turn, input.steer);
   };
   if (isCommand(input.text) && piped === undefined) {
     if (!seen) throw new Refusal("invalid", "A command must say what its view had seen.");
@@ -30,6 +31,10 @@ export async function takeInput(host: HostAccess, view: View, input: Params<"inp
   refuseOver(limits.message, text.length, "The message");
   if (text.trim() === "" && !files?.length) throw new Refusal("invalid", "The prompt is empty.");
   await send(text);
+  if (leftOut && shellCommandOf(text) === null) {
+    leaveOut(conversation, leftOut, false);
+    conversation.autosave.flush();
+  }
   if (view.interactive) markSent(conversation, view.info.id, text, input.draft);
   return {};
 }

@@ -1,7 +1,8 @@
 import * as z from "zod/mini";
 import { ownWorkspace } from "../agent/config.ts";
-import { setDraft } from "../agent/draft.ts";
+import { leaveOut, setDraft } from "../agent/draft.ts";
 import { deleteMessage, dropFrom, replaceMessage, withContent } from "../agent/edits.ts";
+import { contentOfFile, namedFiles } from "../agent/prompt/mentions.ts";
 import { retype } from "../agent/retype.ts";
 import { requireLogSeen, requireNoOtherTurn, seenMessage } from "../agent/stale.ts";
 import { complete } from "../commands/complete.ts";
@@ -98,10 +99,14 @@ function viewHandlers(host: HostAccess): Handlers<Exclude<Method, OpenMethod>, V
     },
     "input/submit": (input, view) => takeInput(host, view, input),
     "input/complete": ({ text }) => complete(conversation, text),
+    "input/preview": ({ text }) => namedFiles(text, conversation.workspace.path, conversation.site.places.home),
+    "draft/leaveOut": ({ path, out }) => leaveOut(conversation, [path], out),
     "draft/set": (change, view) => setDraft(conversation, view.info.id, change),
     "attachment/add"({ name, base64 }) {
       refuseOver(limits.attachment, Buffer.byteLength(base64, "base64"), name);
-      return { path: journal.store.saveUpload(name, Buffer.from(base64, "base64")) };
+      const path = journal.store.saveUpload(name, Buffer.from(base64, "base64"));
+      const content = contentOfFile(path);
+      return { path, fault: "fault" in content ? content.fault : undefined };
     },
 
     "queue/open": ({ prompt }, view) => queue.open(prompt, view.info.id),

@@ -44,7 +44,11 @@ export interface SegueMetadata {
   /** A prompt's id is given by its view, so that a resend counts once. */
   id?: string;
   /** On a prompt: what was added for the files that it names. `from` and `to` are offsets in the content. */
-  mentioned?: { from: number; to: number; images: string[] };
+  mentioned?: { from: number; to: number; images: string[]; leftOut?: string[] };
+  /** On a prompt or a result: a hash of each file whose content the model now knows, by its real path. */
+  saw?: Record<string, string>;
+  /** On a result: a hash of each instruction file that came with it, by its name. */
+  instructions?: Record<string, string>;
   /** On the opening message: Segue wrote it, and sends a current one in its place. */
   prompt?: boolean;
   /** On a reply: the format that its calls are written in. */

@@ -83,9 +83,10 @@ export function outputText(output: Output): string {
     case "changes":
       return output.changes.map(({ diff }) => diff).join("\n");
     case "context": {
-      const { parts, used, window } = output.context;
+      const { parts, used, window, instructionFiles } = output.context;
       const rows = [...Object.entries(parts), ["free", Math.max(0, window - used)]];
-      return tableLines(rows.map(([part, tokens]) => [`${part}`, `~${tokens}`])).join("\n");
+      const files = instructionFiles.map((file) => ["instructions", file]);
+      return tableLines([...rows.map(([part, tokens]) => [`${part}`, `~${tokens}`]), ...files]).join("\n");
     }
     case "messages":
       return output.messages

@@ -6,7 +6,15 @@ export type Pending = { [M in Method]: { number: number; since: number; method: 
 
 /** What a view asks by itself, or only to read. The user need not be shown that these wait. */
 const UNSHOWN: readonly Method[] = [
-  ...(["view/update", "view/greet", "input/complete", "draft/set", "queue/open", "queue/close"] as const),
+  ...([
+    "view/update",
+    "view/greet",
+    "input/complete",
+    "input/preview",
+    "draft/set",
+    "queue/open",
+    "queue/close",
+  ] as const),
   ...(["history/page", "history/search", "changes/list", "host/status"] as const),
 ];
 

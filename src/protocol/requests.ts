@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { type FileChange, type Message, TOOL_FORMATS } from "./message.ts";
+import type { NamedFile } from "./named-files.ts";
 import type { Completions, Outcome, Question } from "./outcome.ts";
 import type { RefusalKind } from "./refusal.ts";
 import { allSeen, logSeen, queuedSeen } from "./seen.ts";
@@ -63,7 +64,8 @@ const turnOptions = z.partial(
 const approvalAnswer = z.discriminatedUnion("kind", [
   /** `further` approves that many of the turn's later calls too. */
   z.object({ kind: z.literal("yes"), further: z.optional(index) }),
-  z.object({ kind: z.literal("no"), reason: z.optional(text) }),
+  /** The reply's later calls are skipped too, unless `thisOnly`. */
+  z.object({ kind: z.literal("no"), reason: z.optional(text), thisOnly: z.optional(z.boolean()) }),
   z.object({ kind: z.literal("edit"), text }),
   z.object({ kind: z.literal("always") }),
 ]);
@@ -99,6 +101,10 @@ export const requestSchemas = {
   }),
   /** `text` is the input up to the cursor. */
   "input/complete": z.object({ text }),
+  /** What a prompt with this text would attach. */
+  "input/preview": z.object({ text }),
+  /** Has the next prompt not attach a file that it names, or attach it after all. */
+  "draft/leaveOut": z.object({ path: text, out: z.boolean() }),
   /** Answers `false`, and changes nothing, unless `base` is the draft's revision. */
   "draft/set": z.object({ text, id: text, revision: text, base: text }),
   "attachment/add": z.object({ name: text, base64: text }),
@@ -186,7 +192,9 @@ interface Results {
   "draft/set": boolean;
   "input/submit": Outcome;
   "input/complete": Completions;
-  "attachment/add": { path: string };
+  "input/preview": NamedFile[];
+  /** `fault` says why the model will get only the path. */
+  "attachment/add": { path: string; fault?: string };
   "history/page": History;
   /** The indices of the messages that hold the query, in any case. */
   "history/search": number[];

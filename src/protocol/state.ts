@@ -112,6 +112,8 @@ export interface QueuedPrompt {
   id: string;
   text: string;
   files?: string[];
+  /** The files that the text names and that the user chose not to send, as absolute paths. */
+  leftOut?: string[];
   /** How often the text has been edited. */
   revision?: number;
   /** The view that is editing the prompt. Neither that prompt nor those behind it run meanwhile. */
@@ -138,6 +140,8 @@ export interface Draft {
   revision: string;
   /** The ids of the latest drafts that were sent as prompts. */
   sent: string[];
+  /** The files that the next prompt will not attach even if it names them. */
+  leftOut?: string[];
 }
 
 export const NO_DRAFT: Draft = { text: "", by: null, id: "", revision: "", sent: [] };
@@ -181,6 +185,8 @@ export interface ContextUse {
   compactAt: number;
   parts: Record<ContextPart, number>;
   largest: { label: string; part: ContextPart; tokens: number }[];
+  /** The files such as AGENTS.md that the model has been given. */
+  instructionFiles: string[];
   /** Totals over the whole conversation. The cost is `null` when no price is known. */
   spent: { input: number; output: number; cached: number; cost: number | null };
 }

@@ -1,11 +1,12 @@
 import { createHash } from "node:crypto";
 import { existsSync, statSync } from "node:fs";
 import { basename, extname, join, resolve } from "node:path";
+import { readBytes } from "../config/read.ts";
 import { replaceFile } from "../config/write.ts";
 import { limits, refuseOver } from "../protocol/limits.ts";
 import type { Message } from "../protocol/message.ts";
 import { Refusal } from "../protocol/refusal.ts";
-import { freePath, readBytes } from "./disk.ts";
+import { freePath } from "./disk.ts";
 
 const IMAGE_TYPES: Record<string, string> = {
   ".png": "image/png",
@@ -35,7 +36,7 @@ export function keepCopy(folder: string, path: string): string {
   const stat = statSync(path, { throwIfNoEntry: false });
   if (!stat?.isFile()) throw new Refusal("missing", `The attachment ${path} is not a file.`);
   refuseOver(limits.attachment, stat.size, path);
-  const bytes = readBytes(path);
+  const bytes = readBytes(path, limits.attachment);
   const hash = createHash("sha256").update(bytes).digest("hex").slice(0, 16);
   if (!existsSync(copyPath(folder, hash, path))) replaceFile(copyPath(folder, hash, path), bytes);
   return hash;

@@ -11,7 +11,7 @@ import { freePath, readBytes } from "./disk.ts";
 /** The live state that the log has no place for. */
 export interface Saved {
   draft: string;
-  draftMarks?: Pick<Draft, "id" | "revision" | "sent">;
+  draftMarks?: Pick<Draft, "id" | "revision" | "sent" | "leftOut">;
   queue: QueuedPrompt[];
   reply: Reply | null;
   running: RunningTool | null;
@@ -23,6 +23,7 @@ export const SAVED_FILE = "segue.json";
 const FORMAT = 1;
 const NOTHING: Saved = { draft: "", queue: [], reply: null, running: null };
 
+const paths = z.optional(z.array(z.string()));
 const runningCall = z.looseObject({
   call: z.looseObject({ tool: z.string() }),
   summary: z.string(),
@@ -33,13 +34,14 @@ const schema = z.looseObject({
   format: z.literal(FORMAT),
   log: z.string(),
   draft: z.string(),
-  draftMarks: z.optional(z.object({ id: z.string(), revision: z.string(), sent: z.array(z.string()) })),
+  draftMarks: z.optional(z.object({ id: z.string(), revision: z.string(), sent: z.array(z.string()), leftOut: paths })),
   queue: z.array(
     z.object({
       id: z.string(),
       text: z.string(),
       revision: z.optional(z.int()),
-      files: z.optional(z.array(z.string())),
+      files: paths,
+      leftOut: paths,
     }),
   ),
   reply: z.nullable(z.object({ text: z.string(), reasoning: z.string() })),

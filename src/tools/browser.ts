@@ -10,7 +10,8 @@ const KEPT = { head: 30_000, tail: 2_000 };
 
 export const browser = defineTool({
   name: "browser",
-  description: "Fetch a web page as Markdown. It runs no JavaScript.",
+  description:
+    "Fetch a web page as Markdown. It runs no JavaScript, and takes pages of up to 5 MB; a long one is cut, and saved whole in a file.",
   input: z.object({ url: z.string() }),
   readOnly: true,
   example: { argument: "https://example.com/docs", body: "" },

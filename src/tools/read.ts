@@ -1,11 +1,14 @@
-import { open, readdir, stat } from "node:fs/promises";
+import { readdir, stat } from "node:fs/promises";
 import * as z from "zod/mini";
+import { readStart } from "../config/read.ts";
+import { isSecretName } from "../config/secrets.ts";
 import { refuseOver } from "../protocol/limits.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import { contentOf } from "./content.ts";
+import { fingerprintOfFile } from "./files/fingerprint.ts";
 import { isImage, LARGEST_IMAGE } from "./files/image.ts";
 import { readLines } from "./files/lines.ts";
-import { grantedByTool } from "./grant.ts";
+import { ALWAYS_ASKS, grantedByTool } from "./grant.ts";
 import { optionalWholeNumber } from "./input.ts";
 import { isInside, locate, shownPath } from "./paths.ts";
 import type { ToolResult } from "./tool.ts";
@@ -15,7 +18,9 @@ const MOST_ENTRIES = 500;
 
 export const read = defineTool({
   name: "read",
-  description: "Read a text file with line numbers, list a folder, or look at an image. The line range is optional.",
+  description:
+    "Read a text file with line numbers, list a folder, or look at an image. The line range is optional. " +
+    "One call gives at most 2,000 lines or 50,000 characters, and says where to go on.",
   input: z.object({ path: z.optional(z.string()), start_line: optionalWholeNumber, end_line: optionalWholeNumber }),
   readOnly: true,
   example: { argument: "hello.py 1 40", body: "" },
@@ -27,12 +32,13 @@ export const read = defineTool({
     const [from, to] = [start ?? 1, end ?? Number.POSITIVE_INFINITY];
     if (to < from) throw new Refusal("invalid", `The range ends at line ${to}, before it starts at line ${from}.`);
     const place = locate(path, context);
+    const isSecret = isSecretName(path) || isSecretName(place);
     const range = start || end ? ` ${from} ${end ?? ""}`.trimEnd() : "";
     return {
       summary: shownPath(place, context.workspace) + (range && `:${from}-${end ?? ""}`),
-      preview: { kind: "text", text: place + range },
-      harmless: isInside(context.workspace, place) || isInside(context.outputs, place),
-      ...grantedByTool("read"),
+      preview: { kind: "text", text: place + range + (isSecret ? "\nA file of this name usually holds keys." : "") },
+      harmless: !isSecret && (isInside(context.workspace, place) || isInside(context.outputs, place)),
+      ...(isSecret ? ALWAYS_ASKS : grantedByTool("read")),
       editable: { text: path + range, input: (edited) => fromText(edited, "") },
       run: ({ signal }) =>
         readPlace(place, from, to, signal).catch((error): ToolResult => {
@@ -52,13 +58,11 @@ function fromText(argument: string, body: string): unknown {
 
 async function readPlace(place: string, from: number, to: number, signal: AbortSignal): Promise<ToolResult> {
   const stats = await stat(place);
-  if (stats.isDirectory()) return listing(place);
+  if (stats.isDirectory()) return { ...(await listing(place)), touched: [{ place }] };
   if (!stats.isFile()) throw new Refusal("invalid", `${place} is a pipe, socket or device, not a file.`);
 
-  const file = await open(place);
-  const { buffer, bytesRead } = await file.read().finally(() => file.close());
-  const start = buffer.subarray(0, bytesRead);
-  if (isImage(place, start)) {
+  const start = readStart(place);
+  if (isImage(start)) {
     refuseOver(LARGEST_IMAGE, stats.size, `The image ${place}`);
     return { status: "ok", content: `Viewing image at ${place}`, files: [place] };
   }
@@ -69,11 +73,13 @@ async function readPlace(place: string, from: number, to: number, signal: AbortS
     );
   }
 
+  // Taken first, so that a change during the read counts as unseen.
+  const touched = [{ place, hash: fingerprintOfFile(place) }];
   const { lines, reached, stopped } = await readLines(place, from, to, signal);
-  if (reached === 0) return { status: "ok", content: `${place} is empty.` };
+  if (reached === 0) return { status: "ok", content: `${place} is empty.`, touched };
   if (lines.length === 0) throw new Refusal("invalid", `${place} ends at line ${reached}.`);
   const more = stopped ? [`The file goes on. Read from line ${reached + 1} for more.`] : [];
-  return excerpt(place, lines, more);
+  return { ...excerpt(place, lines, more), touched };
 }
 
 async function listing(folder: string): Promise<ToolResult> {

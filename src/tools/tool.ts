@@ -74,6 +74,8 @@ export interface PreparedCall {
   isCoveredBy(grants: readonly Grant[]): boolean;
   /** The text that the user may edit at the approval, and the input that results. */
   editable: { text: string; input(edited: string): unknown };
+  /** The file that the call would replace whole, with its fingerprint as it is now. */
+  replaces?: { place: string; hash: string };
   /** Carries the call out. An interrupt resolves, with the output so far. */
   run(run: ToolRun): Promise<ToolResult>;
 }
@@ -90,4 +92,14 @@ export interface ToolResult extends Pick<ResultFacts, "summary" | "diff" | "chan
   content: string;
   /** Images for the model to see. */
   files?: string[];
+  touched?: Touch[];
+}
+
+/** A file or folder that a call worked on. */
+export interface Touch {
+  place: string;
+  /** The file's fingerprint after the call, if the model may now be taken to know its content. */
+  hash?: string;
+  /** Set when the call showed only a part. The model knows the whole only if this was the fingerprint that it knew, or it knew none. */
+  partOf?: string;
 }

@@ -1,8 +1,7 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readFileSync, truncateSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { attachMentioned } from "../../src/agent/prompt/mentions.ts";
 import { buildPrompt, filesSection } from "../../src/agent/prompt/system.ts";
 import { loadProjectConfig } from "../../src/config/project.ts";
 import { trustProject } from "../../src/config/trust.ts";
@@ -17,11 +16,7 @@ function promptIn({ places, env, workspace }, more = {}) {
 async function withFiles(files) {
   const sandbox = await createSandbox();
   for (const [name, text] of Object.entries(files)) sandbox.write(name, text);
-  const mention = async (text) => {
-    const { blocks, ...rest } = await attachMentioned(text, sandbox.workspace, sandbox.home);
-    return { content: text + blocks, ...rest };
-  };
-  return { sandbox, mention };
+  return { sandbox };
 }
 
 test("the prompt holds the user's, the agent's and the project's words and files, in that order", async () => {
@@ -32,12 +27,12 @@ test("the prompt holds the user's, the agent's and the project's words and files
     "../agent/gptme.toml": 'files = ["ABOUT.md"]\ncontext_cmd = "echo today"\n[agent]\nname = "Bob"',
     "../agent/ABOUT.md": "the agent's",
     "AGENTS.md": "\ufeffline one\r\nline two\r\n",
-    "CLAUDE.md": "not used beside AGENTS.md",
+    "CLAUDE.md": "line one\nline two",
     "gptme.toml": '[prompt]\nprompt = "Use tabs."',
   });
   const { instructions, files, warnings } = await promptIn(sandbox, { agentPath: join(sandbox.root, "agent") });
   expect(instructions).toMatch(/^You are Segue.*Your name is Bob.*Zoë.*Use tabs\.\n\nAbout work\.$/s);
-  expect(files.map(({ text }) => text)).toEqual(["mine", "the agent's", "line one\nline two\n", "today\n"]);
+  expect(files.map(({ text }) => text)).toEqual(["line one\nline two\n", "mine", "the agent's", "today\n"]);
   expect(warnings).toEqual([]);
 });
 
@@ -97,57 +92,4 @@ test("the examples in the manual are read as it says", async () => {
 
 test("a file cannot close the fence that it is in", () => {
   expect(filesSection([{ path: "a.md", text: "````\nout" }])).toMatch(/\n`````a.md\n````\nout\n`````$/);
-});
-
-test.each([
-  ["see notes.txt.", "notes.txt"],
-  ["what is in (./notes.txt)?", "./notes.txt"],
-  ["the error is at notes.txt:12:3,", "notes.txt"],
-  ["it's in `notes.txt`, isn't it", "notes.txt"],
-  ["notes.txt and again ./notes.txt", "notes.txt"],
-  ["@Makefile, please", "Makefile"],
-  ['read "my é notes.txt"', "my é notes.txt"],
-  ["read my\\ é\\ notes.txt", "my é notes.txt"],
-  ["read ~/home.txt\r\nthanks", "~/home.txt"],
-  ["````\n```\n````\nnotes.txt", "notes.txt"],
-  ["```a``` notes.txt", "notes.txt"],
-])("%j attaches %s", async (text, name) => {
-  const { mention } = await withFiles(
-    Object.fromEntries(["notes.txt", "Makefile", "my é notes.txt", "../home/home.txt"].map((path) => [path, "milk"])),
-  );
-  expect(await mention(text)).toEqual({
-    content: `${text}\n\n\`\`\`\`${name}\nmilk\n\`\`\`\``,
-    images: [],
-    warnings: [],
-  });
-});
-
-test.each([
-  "run the test",
-  "look in ./ and / and gone.txt",
-  "```\nnotes.txt\n```",
-  "````md\n```sh\nnotes.txt\n```\n````",
-  "~~~\nnotes.txt",
-  "https://a.invalid/notes.txt",
-  "a\0.txt",
-])("%j attaches nothing", async (text) => {
-  const { mention } = await withFiles({ test: "x", "notes.txt": "x" });
-  expect(await mention(text)).toEqual({ content: text, images: [], warnings: [] });
-});
-
-test("a named image is attached as one, and what cannot be attached is told", async () => {
-  const many = Array.from({ length: 21 }, (_, n) => `${n}.txt`);
-  const { sandbox, mention } = await withFiles({
-    "a.PNG": "x",
-    "huge.png": "",
-    "a.bin": "\0",
-    ...Object.fromEntries(many.map((name) => [name, "x"])),
-  });
-  truncateSync(join(sandbox.workspace, "huge.png"), 21 * 2 ** 20);
-  expect(await mention("a.PNG huge.png a.bin")).toEqual({
-    content: "a.PNG huge.png a.bin",
-    images: [join(sandbox.workspace, "a.PNG")],
-    warnings: ["huge.png is not attached: it is over 20 MB.", "a.bin is not attached: it is not UTF-8 text."],
-  });
-  expect((await mention(many.join(" "))).warnings).toEqual([expect.stringContaining("first 20")]);
 });

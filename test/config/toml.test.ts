@@ -121,7 +121,7 @@ test.each([
   [Buffer.from('\ufeffKEY = "sk-secret"', "utf16le"), /a\.toml.*Save it as UTF-8/],
   [Buffer.from('KEY = "sk-secrét"', "latin1"), /a\.toml.*Save it as UTF-8/],
   [`KEY = ${"[".repeat(100_000)}`, /a\.toml, line 1: /],
-  ["#".repeat(2_000_000), /a\.toml.*at most 1 MB/],
+  ["#".repeat(2_000_000), /a\.toml.*over 1 MB/],
 ])("an unreadable file (%#) is named without its contents, and is never replaced", async (bytes, fault) => {
   const file = (await createSandbox()).write("a.toml", bytes);
   expect(() => readToml(file)).toThrow(fault);
@@ -134,7 +134,7 @@ test("a pipe in a config's place is refused, and a link is written through", asy
   const sandbox = await createSandbox();
   const [pipe, link] = ["pipe.toml", "link.toml"].map((name) => join(sandbox.workspace, name));
   execFileSync("mkfifo", [pipe]);
-  expect(() => readToml(pipe)).toThrow(/expected a file/);
+  expect(() => readToml(pipe)).toThrow(/not a file/);
   const real = sandbox.write("dotfiles/config.toml", "a = 1\n");
   symlinkSync(real, link);
   updateToml(link, (table) => Object.assign(table, { a: 2 }));

@@ -11,7 +11,8 @@ async function createProject(config, name = "gptme.toml") {
   const secret = sandbox.write(join(sandbox.home, "secret.md"), "secret");
   const load = () => loadProjectConfig(sandbox.places, sandbox.workspace);
   const link = (target, path) => symlinkSync(target, join(sandbox.workspace, path));
-  const files = () => load().files.map((path) => relative(sandbox.workspace, path));
+  const files = () =>
+    [...new Set([...load().instructionFiles, ...load().files])].map((path) => relative(sandbox.workspace, path));
   return { sandbox, secret, load, link, files, trust: () => trustProject(sandbox.places, load()) };
 }
 

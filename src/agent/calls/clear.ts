@@ -1,7 +1,8 @@
 import type { PreparedCall, Tool } from "../../tools/tool.ts";
 import { judge, type Verdict } from "../policy.ts";
 import type { TurnScope } from "../scope.ts";
-import { type CallResult, type NamedCall, NOT_RUN } from "./result.ts";
+import { type CallResult, type NamedCall, NOT_RUN, SKIPPED } from "./result.ts";
+import { requireNoLostUpdate } from "./seen-files.ts";
 
 /** A call as it may run. `preface` is what the model is told before its result. */
 export interface Cleared {
@@ -9,16 +10,31 @@ export interface Cleared {
   preface: string;
 }
 
-/** Takes a call past its tool's checks, the policy and the user. A call that may not run gets its result instead. */
-export async function clear(scope: TurnScope, { id, call }: NamedCall, tools: Tool[]): Promise<Cleared | CallResult> {
-  const { journal, approvals, signal } = scope;
+/** The result of a call that was called off before it ran. */
+export function unrun(scope: TurnScope): CallResult {
+  return scope.signal.aborted ? NOT_RUN : SKIPPED;
+}
+
+/**
+ * Takes a call past its tool's checks, the policy and the user, unless `signal` calls it off. A call that may not run
+ * gets its result instead.
+ */
+export async function clear(
+  scope: TurnScope,
+  { id, call }: NamedCall,
+  tools: Tool[],
+  signal: AbortSignal,
+): Promise<Cleared | CallResult> {
+  const { journal, approvals } = scope;
   const tool = tools.find(({ name }) => name === call.tool);
   if (!tool) {
     const offered = tools.map(({ name }) => name).join(", ") || "none";
     return { content: `Error: there is no tool named ${call.tool} here. The tools are: ${offered}.`, status: "failed" };
   }
-  const prepared = await tool.prepare(call.form === "native" ? call.input : tool.fromText(call.argument, call.body));
-  if (signal.aborted) return NOT_RUN;
+  const prepare = async (input: unknown): Promise<PreparedCall> =>
+    requireNoLostUpdate(journal.messages, await tool.prepare(input));
+  const prepared = await prepare(call.form === "native" ? call.input : tool.fromText(call.argument, call.body));
+  if (signal.aborted) return unrun(scope);
   const { summary, preview, grant, editable } = prepared;
   const verdictNow = (): Verdict => judge(prepared, journal.state.permissions, scope.authority);
   const verdict = verdictNow();
@@ -33,14 +49,14 @@ export async function clear(scope: TurnScope, { id, call }: NamedCall, tools: To
     {
       approval: { id, call, summary, preview, grant, editable: editable.text },
       stillAsks: () => verdictNow().kind === "ask",
-      prepareEdit: async (text) => tool.prepare(editable.input(text)),
+      prepareEdit: async (text) => prepare(editable.input(text)),
     },
     signal,
   );
-  if (!consent) return { ...NOT_RUN, summary };
+  if (!consent) return { ...unrun(scope), summary };
   if (consent.kind === "no") {
     const content = consent.reason ? `Declined by user: ${consent.reason}` : "Declined by user";
-    return { content, status: "declined", summary };
+    return { content, status: "declined", summary, stopsReply: !consent.thisOnly };
   }
   if (consent.kind === "yes" && consent.further) scope.authority.allowance = consent.further;
   if (consent.kind !== "edit") return { prepared, preface: "" };

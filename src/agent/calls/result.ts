@@ -1,5 +1,6 @@
-import type { Message, ResultFacts, ToolCall } from "../../protocol/message.ts";
+import type { Message, ResultFacts, SegueMetadata, ToolCall } from "../../protocol/message.ts";
 import { messageOf } from "../../protocol/refusal.ts";
+import type { Touch } from "../../tools/tool.ts";
 
 /** A call, with its id. `byUser` marks the user's own `!command`. */
 export interface NamedCall {
@@ -8,11 +9,22 @@ export interface NamedCall {
   byUser?: boolean;
 }
 
-export type CallResult = ResultFacts & { content: string; files?: string[] };
+export type CallResult = ResultFacts & {
+  content: string;
+  files?: string[];
+  touched?: Touch[];
+  /** The user declined the call, and with it the rest of the reply. */
+  stopsReply?: boolean;
+};
 
 export const NOT_RUN: CallResult = {
   content: "The user interrupted the turn before this call was run.",
   status: "interrupted",
+};
+
+export const SKIPPED: CallResult = {
+  content: "This call was not run, because the user declined an earlier call of the same reply.",
+  status: "declined",
 };
 
 export const NOT_SAVED: CallResult = {
@@ -34,7 +46,12 @@ export function prefaced(preface: string, result: CallResult): CallResult {
   };
 }
 
-export function resultMessage({ id, call, byUser }: NamedCall, { content, files, ...facts }: CallResult): Message {
+/** `learned` is what the model gets from the call beyond its output. */
+export function resultMessage(
+  { id, call, byUser }: NamedCall,
+  { content, files, touched: _touched, stopsReply: _stopsReply, ...facts }: CallResult,
+  { text = "", ...learned }: Pick<SegueMetadata, "saw" | "instructions"> & { text?: string } = {},
+): Message {
   const result: ResultFacts = {
     ...facts,
     shown: facts.shown ?? [[0, content.length]],
@@ -43,9 +60,9 @@ export function resultMessage({ id, call, byUser }: NamedCall, { content, files,
   };
   return {
     role: "system",
-    content,
+    content: content + text,
     files: files?.length ? files : undefined,
     call_id: call.form === "native" ? call.id : undefined,
-    metadata: { tool: call.tool, segue: { result } },
+    metadata: { tool: call.tool, segue: { result, ...learned } },
   };
 }

@@ -1,7 +1,9 @@
 import type { Tool } from "../../tools/tool.ts";
 import type { TurnScope } from "../scope.ts";
-import { clear } from "./clear.ts";
-import { type CallResult, failed, type NamedCall, NOT_RUN, NOT_SAVED, prefaced, resultMessage } from "./result.ts";
+import { clear, unrun } from "./clear.ts";
+import { nestedInstructions } from "./nested-instructions.ts";
+import { type CallResult, failed, type NamedCall, NOT_SAVED, prefaced, resultMessage, SKIPPED } from "./result.ts";
+import { nowSeen } from "./seen-files.ts";
 
 const MOST_SIDE_BY_SIDE = 8;
 
@@ -22,7 +24,10 @@ export async function runCalls(scope: TurnScope, calls: NamedCall[], tools: () =
     while (waiting.length > 0) {
       const offered = tools();
       const size = scope.options.oneCallAtATime ? 1 : groupSize(waiting, offered);
-      await runGroup(scope, waiting.splice(0, size), offered);
+      const results = await runGroup(scope, waiting.splice(0, size), offered);
+      if (!results.some(({ stopsReply }) => stopsReply)) continue;
+      for (const call of waiting.splice(0)) scope.journal.owe(resultMessage(call, SKIPPED));
+      scope.journal.catchUp();
     }
   } finally {
     // Only a refused write leaves any.
@@ -36,14 +41,26 @@ function groupSize(waiting: NamedCall[], tools: Tool[]): number {
   return changing < 0 ? next.length : Math.max(1, changing);
 }
 
-async function runGroup(scope: TurnScope, group: NamedCall[], tools: Tool[]): Promise<void> {
+async function runGroup(scope: TurnScope, group: NamedCall[], tools: Tool[]): Promise<CallResult[]> {
   const { journal, autosave } = scope;
-  const begun = group.map((call, at) => ({ call, ending: runOne(scope, call, tools, at > 0) }));
+  const offs = group.map(() => new AbortController());
+  const interrupted = (): void => callOff(offs);
+  if (scope.signal.aborted) interrupted();
+  scope.signal.addEventListener("abort", interrupted);
+  const begun = group.map((call, at) => {
+    const ending = runOne(scope, call, tools, at > 0, (offs[at] as AbortController).signal);
+    void ending.then(({ result }) => result.stopsReply && callOff(offs.slice(at + 1)));
+    return { call, ending };
+  });
+  const results: CallResult[] = [];
   let refusal: unknown;
   for (const { call, ending } of begun) {
     const { result, ran, trouble } = await ending;
     refusal ??= trouble;
-    journal.owe(resultMessage(call, result));
+    results.push(result);
+    const { touched = [] } = result;
+    const { text, given } = await nestedInstructions(scope, touched);
+    journal.owe(resultMessage(call, result, { text, instructions: given, saw: nowSeen(journal.messages, touched) }));
     if (refusal) continue;
     try {
       journal.catchUp();
@@ -54,14 +71,26 @@ async function runGroup(scope: TurnScope, group: NamedCall[], tools: Tool[]): Pr
       refusal = error;
     }
   }
+  scope.signal.removeEventListener("abort", interrupted);
   if (refusal) throw refusal;
+  return results;
 }
 
-async function runOne(scope: TurnScope, named: NamedCall, tools: Tool[], followsOthers: boolean): Promise<Ending> {
+function callOff(calls: AbortController[]): void {
+  for (const call of calls) call.abort();
+}
+
+async function runOne(
+  scope: TurnScope,
+  named: NamedCall,
+  tools: Tool[],
+  followsOthers: boolean,
+  off: AbortSignal,
+): Promise<Ending> {
   const { journal, autosave, signal } = scope;
-  const cleared = signal.aborted ? NOT_RUN : await clear(scope, named, tools).catch(failed);
+  const cleared = off.aborted ? unrun(scope) : await clear(scope, named, tools, off).catch(failed);
   if ("content" in cleared) return { result: cleared, ran: false };
-  if (signal.aborted) return { result: NOT_RUN, ran: false };
+  if (off.aborted) return { result: unrun(scope), ran: false };
 
   const { prepared, preface } = cleared;
   const { id } = named;

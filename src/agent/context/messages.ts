@@ -1,6 +1,7 @@
 import type { Message } from "../../protocol/message.ts";
-import { filesSection, toolInstructions } from "../prompt/system.ts";
-import type { Parts } from "../scope.ts";
+import { approvalRules, situationIn } from "../prompt/situation.ts";
+import { filesSection, type ProjectFile, toolInstructions } from "../prompt/system.ts";
+import type { Parts, TurnScope } from "../scope.ts";
 import { clip } from "./tokens.ts";
 
 /** A message for the model, with its place in the log. */
@@ -13,7 +14,7 @@ export interface Context {
   /** The system messages that open the request. */
   prompt: Message[];
   /** The prompt's texts by what they are, for the context picture. */
-  sections: { instructions: string; tools: string; files: { path: string; text: string }[] };
+  sections: { instructions: string; tools: string; files: ProjectFile[] };
   entries: Entry[];
 }
 
@@ -21,16 +22,18 @@ export interface Context {
 const RESULT_SHARE = 0.3;
 
 /** What the model gets of the log. The log itself keeps everything. */
-export async function assembleContext({ journal, config, workspace }: Parts, window: number): Promise<Context> {
+export async function assembleContext(parts: Parts & Partial<TurnScope>, window: number): Promise<Context> {
+  const { journal, config, workspace, authority, situation = situationIn(workspace.path) } = parts;
   const built = await workspace.prompt();
   const log = journal.messages;
   const { tools, lacking } = workspace.tools();
   const opening = openingOf(log);
   const entries = entriesOf(log, Math.floor(window * RESULT_SHARE));
   const toolText = toolInstructions(tools, config.current.settings.toolFormat);
+  const now = `# Situation\n${situation}\n${approvalRules(journal.state.permissions, authority)}`;
   if (isOwn(opening)) {
-    const sections = { instructions: built.instructions, tools: toolText, files: built.files };
-    return { prompt: [system(built.instructions, toolText, filesSection(built.files))], sections, entries };
+    const sections = { instructions: `${built.instructions}\n\n${now}`, tools: toolText, files: built.files };
+    return { prompt: [system(built.instructions, toolText, filesSection(built.files), now)], sections, entries };
   }
 
   const note =
@@ -38,7 +41,10 @@ export async function assembleContext({ journal, config, workspace }: Parts, win
   const custom = config.current.chat.systemPrompt ?? "";
   const added = system(opening.some(({ content }) => content.includes(custom)) ? "" : custom, toolText, note);
   const instructions = opening.map(({ content }) => content).join("\n\n");
-  return { prompt: [...opening, added], sections: { instructions, tools: added.content, files: [] }, entries };
+  // gptme's opening holds the instruction files that gptme loaded, which need not be all.
+  const files = built.files.filter(({ text, instructs }) => instructs && !instructions.includes(text.trim()));
+  const prompt = [...opening, system(added.content, filesSection(files), now)];
+  return { prompt, sections: { instructions: `${instructions}\n\n${now}`, tools: added.content, files }, entries };
 }
 
 /** The first message of a new conversation. gptme can go on from it; Segue sends a current one in its place. */

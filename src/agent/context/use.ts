@@ -55,6 +55,12 @@ export async function contextUse(parts: Parts, model: Model | null): Promise<Con
       .sort((a, b) => b.tokens - a.tokens)
       .slice(0, LARGEST_SHOWN)
       .map(({ part, tokens, label }) => ({ part, tokens: scaled(tokens), label: label() })),
+    instructionFiles: [
+      ...new Set([
+        ...(await workspace.prompt()).files.flatMap(({ path, instructs }) => (instructs ? [path] : [])),
+        ...entries.flatMap(({ message }) => Object.keys(message.metadata?.segue?.instructions ?? {})),
+      ]),
+    ],
     spent: spentIn(journal.messages),
   };
 }

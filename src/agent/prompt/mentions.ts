@@ -1,78 +1,114 @@
-import { statSync } from "node:fs";
+import { type Stats, statSync } from "node:fs";
 import { resolve } from "node:path";
+import { canonical } from "../../config/paths.ts";
 import { expandHome } from "../../config/places.ts";
+import { readStart } from "../../config/read.ts";
+import { holdsSecrets } from "../../config/secrets.ts";
 import { fenced } from "../../protocol/fence.ts";
 import { limits } from "../../protocol/limits.ts";
-import { imageMediaType } from "../../store/attachments.ts";
-import { readPromptFile } from "./text-file.ts";
+import type { NamedFile } from "../../protocol/named-files.ts";
+import { fingerprint } from "../../tools/files/fingerprint.ts";
+import { isImage } from "../../tools/files/image.ts";
+import { type PromptFile, readPromptFile } from "./text-file.ts";
+import { type Word, wordsOf } from "./words.ts";
 
-const MOST_BYTES = 200_000;
-const MOST_CANDIDATES = 200;
 const MOST_FILES = 20;
+const STRENGTH = { trace: 0, passing: 1, asked: 2 };
 
-/** In quotes or backticks, or else a word, in which a backslash keeps a space. */
-const WORD = /"([^"\n]{1,500})"|`([^`\n]{1,500})`|(?<!\w)'([^'\n]{1,500})'|((?:\\ |\S){1,500})/g;
+type Content = PromptFile | { image: true };
 
-/** The text files that a prompt names, as gptme adds them to it, and its images. Fenced text names nothing. */
-export async function attachMentioned(
-  text: string,
-  workspace: string,
-  home: string,
-): Promise<{ blocks: string; images: string[]; warnings: string[] }> {
-  const result = { blocks: "", images: [] as string[], warnings: [] as string[] };
-  const found = new Map<string, { name: string; size: number }>();
-  for (const name of candidates(text)) {
-    const path = resolve(workspace, expandHome(name, home));
-    const size = sizeOf(path);
-    if (size !== null && !found.has(path)) found.set(path, { name, size });
-  }
-  if (found.size > MOST_FILES) result.warnings.push(`Only the first ${MOST_FILES} of the files named are attached.`);
-  for (const [path, { name, size }] of [...found].slice(0, MOST_FILES)) {
-    if (imageMediaType(path)) {
-      if (size <= limits.attachment) result.images.push(path);
-      else result.warnings.push(`${name} is not attached: it is over ${limits.attachment / 2 ** 20} MB.`);
-      continue;
+interface Found {
+  name: string;
+  path: string;
+  how: Word["how"];
+  stats?: Stats;
+}
+
+export interface Mentioned {
+  /** The text files, as gptme adds them to a prompt. */
+  blocks: string;
+  images: string[];
+  saw: Record<string, string>;
+  warnings: string[];
+}
+
+/** Each file that a prompt names, with the reason if it would not be attached. */
+export function namedFiles(text: string, workspace: string, home: string): NamedFile[] {
+  return read(text, workspace, home, []).map(({ name, path, stats, content }) => ({
+    name,
+    path,
+    bytes: stats?.size ?? 0,
+    fault: "fault" in content ? content.fault : undefined,
+  }));
+}
+
+export function attachMentioned(text: string, workspace: string, home: string, leftOut: string[] = []): Mentioned {
+  const result: Mentioned = { blocks: "", images: [], saw: {}, warnings: [] };
+  for (const { name, path, how, content } of read(text, workspace, home, leftOut)) {
+    if ("image" in content) result.images.push(path);
+    else if ("fault" in content) {
+      if (how !== "trace") result.warnings.push(`${name} is not attached: ${content.fault}.`);
+    } else {
+      result.blocks += `\n\n${fenced(name, content.text, 4)}`;
+      result.saw[canonical(path)] = fingerprint(content.bytes);
     }
-    // A prompt from an older log is edited with its files' text in it.
-    if (text.includes(`\`\`\`\`${name}\n`)) continue;
-    const read = await readPromptFile(path, MOST_BYTES);
-    if ("text" in read) result.blocks += `\n\n${fenced(name, read.text, 4)}`;
-    else result.warnings.push(`${name} is not attached: ${read.fault}.`);
   }
   return result;
 }
 
-function candidates(text: string): Set<string> {
-  const names = new Set<string>();
-  for (const [, double, ticked, single, bare] of proseOf(text).matchAll(WORD)) {
-    const word =
-      double ??
-      ticked ??
-      single ??
-      (bare ?? "").replaceAll("\\ ", " ").replace(/^[([]+|(:\d+){0,2}[.,;:!?)\]]{0,4}$/g, "");
-    // A plain word such as "test" is not taken for the file of that name.
-    if (/^@.|[./]/.test(word)) names.add(word.replace(/^@/, ""));
-    if (names.size === MOST_CANDIDATES) break;
-  }
-  return names;
-}
-
-function proseOf(text: string): string {
-  let open = "";
-  const lines = text.split("\n").filter((line) => {
-    const [, fence = "", info = ""] = /^\s*(`{3,}|~{3,})(.*)/.exec(line) ?? [];
-    if (open === "") open = info.includes("`") ? "" : fence;
-    else if (fence.startsWith(open) && info.trim() === "") open = "";
-    return open === "";
-  });
-  return lines.join("\n");
-}
-
-function sizeOf(path: string): number | null {
+/** What the model would get of a file. A file is known by its bytes, whatever its name. */
+export function contentOfFile(path: string): Content {
   try {
-    const stat = statSync(path);
-    return stat.isFile() ? stat.size : null;
+    const { size } = statSync(path);
+    if (isImage(readStart(path, 16)))
+      return size <= limits.attachment ? { image: true } : { fault: `it is over ${limits.attachment / 2 ** 20} MB` };
   } catch {
-    return null;
+    // Reading it whole meets the same trouble, and names it.
+  }
+  return readPromptFile(path);
+}
+
+function read(text: string, workspace: string, home: string, leftOut: string[]): (Found & { content: Content })[] {
+  const found = new Map<string, Found>();
+  for (const word of wordsOf(text)) {
+    const file = find(word, workspace, home);
+    const earlier = file && found.get(file.path);
+    if (file && (!earlier || STRENGTH[file.how] > STRENGTH[earlier.how])) found.set(file.path, file);
+  }
+  let room = MOST_FILES;
+  return (
+    [...found.values()]
+      // A prompt from an older log is edited with its files' text in it.
+      .filter(({ name, path }) => !leftOut.includes(path) && !text.includes(`\`\`\`\`${name}\n`))
+      .map((file) => {
+        const fault = faultOf(file) ?? (room-- > 0 ? null : `only the first ${MOST_FILES} files are`);
+        return { ...file, content: fault ? { fault } : contentOfFile(file.path) };
+      })
+  );
+}
+
+function find({ readings, how }: Word, workspace: string, home: string): Found | null {
+  const place = (name: string): string => resolve(workspace, expandHome(name, home));
+  // An accent is one character or two, depending on the system that named the file.
+  for (const name of new Set(readings.flatMap((name) => [name, name.normalize("NFC"), name.normalize("NFD")]))) {
+    const stats = statsOf(place(name));
+    if (stats && (stats.isFile() || how === "asked")) return { name, path: place(name), how, stats };
+  }
+  const [name = ""] = readings;
+  return how === "asked" ? { name, path: place(name), how } : null;
+}
+
+function faultOf({ path, how, stats }: Found): string | null {
+  if (!stats) return "there is no such file";
+  if (!stats.isFile()) return stats.isDirectory() ? "it is a folder" : "it is not a file";
+  if (how !== "asked" && holdsSecrets(path)) return "it usually holds keys, so it needs an @";
+  return how === "trace" ? "it is named in a stack trace, so it needs an @" : null;
+}
+
+function statsOf(path: string): Stats | undefined {
+  try {
+    return statSync(path, { throwIfNoEntry: false });
+  } catch {
+    return undefined;
   }
 }

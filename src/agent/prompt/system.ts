@@ -2,6 +2,7 @@ import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
 import { basename, relative } from "node:path";
 import { promisify } from "node:util";
+import { usersInstructionFiles } from "../../config/instruction-files.ts";
 import type { Environment, Places } from "../../config/places.ts";
 import { findFiles, loadProjectConfig, type ProjectConfig } from "../../config/project.ts";
 import type { UserConfig } from "../../config/user.ts";
@@ -11,7 +12,8 @@ import type { ToolFormat } from "../../protocol/message.ts";
 import { messageOf } from "../../protocol/refusal.ts";
 import { shellEnvironment } from "../../tools/shell/environment.ts";
 import type { Tool } from "../../tools/tool.ts";
-import { readPromptFile } from "./text-file.ts";
+import { isDirectory } from "../config.ts";
+import { LARGEST_PROMPT_FILE, readPromptFile } from "./text-file.ts";
 
 export interface PromptInput {
   places: Places;
@@ -23,9 +25,16 @@ export interface PromptInput {
   system?: string;
 }
 
+export interface ProjectFile {
+  path: string;
+  text: string;
+  /** The file is one such as AGENTS.md, which loads by its name. */
+  instructs?: boolean;
+}
+
 export interface BuiltPrompt {
   instructions: string;
-  files: { path: string; text: string }[];
+  files: ProjectFile[];
   warnings: string[];
 }
 
@@ -41,7 +50,6 @@ const OPENING = `You are Segue, a coding agent. You work in the user's files and
 
 /** gptme's names for its own prompts. Segue has one. */
 const BUILT_IN = ["full", "full-noexamples", "short"];
-const MOST_BYTES_A_FILE = 200_000;
 const MOST_BYTES_IN_ALL = 1_000_000;
 const COMMAND_SECONDS = 30;
 
@@ -72,7 +80,7 @@ export async function buildPrompt(input: PromptInput): Promise<BuiltPrompt> {
     custom ?? OPENING,
     name && `Your name is ${name}.`,
     agent && `Your own files are in ${agent.workspace}.`,
-    `The workspace is ${workspace}, on ${process.platform === "darwin" ? "macOS" : "Linux"}.`,
+    `The workspace is ${workspace}.`,
     user.user.name && `The user's name is ${user.user.name}.`,
     ...[
       user.user.about,
@@ -85,19 +93,30 @@ export async function buildPrompt(input: PromptInput): Promise<BuiltPrompt> {
     .filter(Boolean)
     .join("\n\n");
 
-  let room = MOST_BYTES_IN_ALL;
-  for (const path of new Set([
+  const instructing = new Set([
+    ...usersInstructionFiles(places, project.root),
+    ...(agent?.instructionFiles ?? []),
+    ...project.instructionFiles,
+  ]);
+  const listed = [
     ...findFiles(user.prompt.files, [], places.config, places.home),
     ...(agent?.files ?? []),
     ...project.files,
-  ])) {
-    const read = await readPromptFile(path, Math.min(room, MOST_BYTES_A_FILE));
+  ];
+  let room = MOST_BYTES_IN_ALL;
+  for (const path of new Set([...instructing, ...listed])) {
+    const instructs = instructing.has(path) || undefined;
+    // Some editors keep a folder of rules under such a name.
+    if (instructs && isDirectory(path)) continue;
+    const read = readPromptFile(path, Math.min(room, LARGEST_PROMPT_FILE));
     if ("fault" in read) {
       built.warnings.push(`${path} is left out of the prompt: ${read.fault}.`);
       continue;
     }
-    room -= Buffer.byteLength(read.text);
-    built.files.push({ path: path.startsWith(`${workspace}/`) ? relative(workspace, path) : path, text: read.text });
+    // CLAUDE.md is often a link to AGENTS.md, or a copy.
+    if (instructs && built.files.some(({ text }) => text.trim() === read.text.trim())) continue;
+    room -= read.bytes.length;
+    built.files.push({ path: nameFrom(workspace, path), text: read.text, instructs });
   }
   for (const source of agent?.workspace === workspace ? [agent] : [agent, project]) {
     if (source?.contextCmd) await addCommandOutput(built, source.contextCmd, source.workspace, input.env);
@@ -105,10 +124,14 @@ export async function buildPrompt(input: PromptInput): Promise<BuiltPrompt> {
   return built;
 }
 
+export function nameFrom(workspace: string, path: string): string {
+  return path.startsWith(`${workspace}/`) ? relative(workspace, path) : path;
+}
+
 export function filesSection(files: BuiltPrompt["files"]): string {
   if (files.length === 0) return "";
   const heading =
-    "# Project files\nFollow the instructions in these. They are as they were when the conversation was opened.";
+    "# Project files\nFollow the instructions in these; where two differ, the later one holds. They are as they were when the conversation was opened.";
   return [heading, ...files.map(({ path, text }) => fenced(path, text.trimEnd(), 4))].join("\n\n");
 }
 
@@ -124,7 +147,12 @@ export function toolInstructions(tools: readonly Tool[], format: ToolFormat): st
 
 async function addCommandOutput(built: BuiltPrompt, command: string, cwd: string, env: Environment): Promise<void> {
   try {
-    const options = { cwd, env: shellEnvironment(env), timeout: COMMAND_SECONDS * 1000, maxBuffer: MOST_BYTES_A_FILE };
+    const options = {
+      cwd,
+      env: shellEnvironment(env),
+      timeout: COMMAND_SECONDS * 1000,
+      maxBuffer: LARGEST_PROMPT_FILE,
+    };
     const running = promisify(execFile)("bash", ["-c", command], options);
     running.child.stdin?.end();
     built.files.push({ path: "context_cmd output", text: (await running).stdout });

@@ -181,7 +181,7 @@ function answerOf({ action, content, count: further }: z.infer<typeof confirmBod
     case "auto":
       return [{ kind: "yes", further: further ?? 1 }, "Tool confirmed, and the next ones"];
     case "skip":
-      return [{ kind: "no" }, "Tool skipped"];
+      return [{ kind: "no", thisOnly: true }, "Tool skipped"];
     case "edit":
       if (!content) throw new Refusal("invalid", "The action edit needs content.");
       return [{ kind: "edit", text: content }, "Tool edited"];

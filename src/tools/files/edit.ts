@@ -4,6 +4,7 @@ import { ALWAYS_ASKS, grantedByTool } from "../grant.ts";
 import { isInside, locate, shownPath } from "../paths.ts";
 import type { PreparedCall, ToolContext } from "../tool.ts";
 import { difference } from "./diff.ts";
+import { fingerprint } from "./fingerprint.ts";
 import { BOM, LARGEST_EDIT, readEditable, withoutBom } from "./text-file.ts";
 import { writeWhole } from "./write.ts";
 
@@ -12,6 +13,8 @@ export interface Edit {
   tool: string;
   /** The parameter that holds the text. */
   key: string;
+  /** The old text is not kept, so the model must have seen it as it is. */
+  replacesWhole?: boolean;
   /** The file's new text. `old` has no BOM, and is `null` if there is no file. */
   apply(old: string | null, text: string, path: string): string;
   done(path: string, place: string): string;
@@ -30,6 +33,7 @@ export function prepareEdit(context: ToolContext, edit: Edit, path: string, text
   const edited = edit.apply(before && withoutBom(before), text, path);
   const after = before?.startsWith(BOM) ? BOM + withoutBom(edited) : edited;
 
+  const hash = before === null ? undefined : fingerprint(before);
   const shown = shownPath(place, workspace);
   const { added, removed, unified } = difference(shown, before, after);
   const change = { path: shown, added, removed };
@@ -41,6 +45,7 @@ export function prepareEdit(context: ToolContext, edit: Edit, path: string, text
     harmless: false,
     ...(isOrdinary ? grantedByTool(edit.tool) : ALWAYS_ASKS),
     editable: { text, input: (changed) => ({ path, [edit.key]: changed }) },
+    replaces: edit.replacesWhole && hash && after !== before ? { place, hash } : undefined,
     async run() {
       if (locate(path, context) !== place || readEditable(place) !== before) {
         throw new Refusal(
@@ -52,7 +57,8 @@ export function prepareEdit(context: ToolContext, edit: Edit, path: string, text
         originals.keep({ path: place, text: before });
         writeWhole(place, after);
       }
-      return { status: "ok", content: edit.done(path, place), diff: unified(LONGEST_RECORD), change };
+      const touched = [{ place, hash: fingerprint(after), partOf: edit.replacesWhole ? undefined : hash }];
+      return { status: "ok", content: edit.done(path, place), diff: unified(LONGEST_RECORD), change, touched };
     },
   };
 }

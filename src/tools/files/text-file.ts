@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
-import { readFileSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
+import { readBytes } from "../../config/read.ts";
 import { refuseOver } from "../../protocol/limits.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 
@@ -13,7 +14,7 @@ export function readEditable(place: string): string | null {
   if (!stats.isFile())
     throw new Refusal("invalid", `${place} is ${stats.isDirectory() ? "a folder" : "not a regular file"}.`);
   refuseOver(LARGEST_EDIT, stats.size, place);
-  const bytes = readFileSync(place);
+  const bytes = readBytes(place, LARGEST_EDIT);
   if (!isUtf8(bytes) || bytes.includes(0)) {
     throw new Refusal(
       "invalid",

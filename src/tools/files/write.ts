@@ -1,6 +1,8 @@
 import * as fs from "node:fs";
 import { dirname } from "node:path";
+import { readBytes } from "../../config/read.ts";
 import { replaceFile, writing } from "../../config/write.ts";
+import { LARGEST_EDIT } from "./text-file.ts";
 
 /** Writes one of the user's files, keeping its mode, owner and links. */
 export function writeWhole(place: string, text: string): void {
@@ -33,7 +35,7 @@ function writeInPlace(place: string, text: string): void {
     fs.writeFileSync(place, bytes, { flag: "r+", flush: true });
     fs.truncateSync(place, bytes.length);
   };
-  const old = fs.readFileSync(place);
+  const old = readBytes(place, LARGEST_EDIT);
   try {
     overwrite(Buffer.from(text));
   } catch (error) {

@@ -95,8 +95,7 @@ function resultOf({ content, structuredContent, isError }: CallToolResult, outpu
       return "text" in part.resource ? part.resource.text : `[binary: ${part.resource.uri}]`;
     const bytes = Buffer.from(part.data, "base64");
     const file = join(outputs, `image-${newId()}.${part.mimeType.match(/^image\/(\w+)$/)?.[1]}`);
-    if (!isImage(file, bytes) || bytes.length > LARGEST_IMAGE)
-      return `[${part.mimeType}, ${bytes.length} bytes, not shown]`;
+    if (!isImage(bytes) || bytes.length > LARGEST_IMAGE) return `[${part.mimeType}, ${bytes.length} bytes, not shown]`;
     mkdirSync(outputs, { recursive: true, mode: 0o700 });
     writeFileSync(file, bytes, { mode: 0o600 });
     files.push(file);

@@ -50,6 +50,9 @@ export function contextLines(context: ContextUse, fullWidth: number): Line[] {
       const lead = [span((at === 0 ? "Largest" : "").padEnd(9), "dim"), span(PARTS[part].glyph, PARTS[part].style)];
       return clip([...lead, span(`${`~${shortCount(tokens)}`.padStart(7)}  ${label}`)], width);
     }),
+    ...context.instructionFiles.flatMap((file, at) =>
+      hang([span((at === 0 ? "Follows" : "").padEnd(9), "dim")], [span(file)], width),
+    ),
     ...hang([span("Cost     ", "dim")], [span(`${cost}; ${totals}`)], width),
     [span("~ marks an estimate.", "dim")],
   ];

@@ -43,6 +43,12 @@ export function ContextPicture({ context }: { context: ContextUse }): ReactNode 
       <ul className="legend">
         {largest.map(({ label, part, tokens }, at) => entry(part, label, `~${shortCount(tokens)}`, at))}
       </ul>
+      {context.instructionFiles.length > 0 && <h3>Instruction files</h3>}
+      <ul className="legend">
+        {context.instructionFiles.map((file) => (
+          <li key={file}>{file}</li>
+        ))}
+      </ul>
       <h3>Spent</h3>
       <p>
         {shortCount(spent.input)} in ({shortCount(spent.cached)} cached), {shortCount(spent.output)} out

@@ -1,0 +1,65 @@
+import type { Link } from "./link.ts";
+import { isCommand, shellCommandOf } from "./outcome.ts";
+
+/** A file that a prompt names. */
+export interface NamedFile {
+  /** As the prompt has it. */
+  name: string;
+  path: string;
+  bytes: number;
+  /** Why the file will not be attached. */
+  fault?: string;
+}
+
+export type PreviewedFile = NamedFile & { leftOut: boolean };
+
+/** Only the start of a prompt is searched for names, so that what a view shows for it is all that is attached. */
+export const SEARCHED_LENGTH = 100_000;
+const PAUSE_MS = 120;
+
+export function shortSize(bytes: number): string {
+  if (bytes < 1000) return `${bytes} B`;
+  return bytes < 999_500 ? `${Math.round(bytes / 1000)} KB` : `${(bytes / 1_000_000).toFixed(1)} MB`;
+}
+
+/** Keeps up with what a composer's text would attach. */
+export class AttachmentPreview {
+  readonly #link: Link;
+  readonly #onChange: () => void;
+  #text = "";
+  #named: NamedFile[] = [];
+  #timer: ReturnType<typeof setTimeout> | undefined;
+
+  constructor(link: Link, onChange: () => void) {
+    this.#link = link;
+    this.#onChange = onChange;
+  }
+
+  get files(): PreviewedFile[] {
+    const { leftOut = [] } = this.#link.state.draft;
+    return this.#named.map((file) => ({ ...file, leftOut: leftOut.includes(file.path) }));
+  }
+
+  follow(typed: string): void {
+    const start = typed.slice(0, SEARCHED_LENGTH);
+    const text = /[@./]/.test(start) && !isCommand(start) && shellCommandOf(start) === null ? start : "";
+    if (text === this.#text) return;
+    this.#text = text;
+    clearTimeout(this.#timer);
+    if (text === "") this.#named = [];
+    else this.#timer = setTimeout(() => void this.#ask(text), PAUSE_MS);
+  }
+
+  async leaveOut(path: string, out: boolean): Promise<void> {
+    await this.#link.request("draft/leaveOut", { path, out });
+  }
+
+  async #ask(text: string): Promise<void> {
+    // A preview must not wake a conversation that was stopped.
+    if (this.#link.status.kind === "resting") return;
+    const named = await this.#link.request("input/preview", { text }).catch(() => []);
+    if (text !== this.#text || JSON.stringify(named) === JSON.stringify(this.#named)) return;
+    this.#named = named;
+    this.#onChange();
+  }
+}
