@@ -206,11 +206,11 @@ test("read stops at its limits and says how to go on", async () => {
 test("read lists a folder and shows an image, and refuses what is neither nor text", async () => {
   const { sandbox, call, path } = await createToolbox();
   const image = sandbox.write("sub/dot.png", PNG);
-  sandbox.write("flop.jpg", PNG);
+  sandbox.write("drawn.jpg", PNG);
   execFileSync("mkfifo", [path("fifo")]);
-  expect((await call("read", {})).content).toContain("\nflop.jpg\nfifo\nsub/\n");
+  expect((await call("read", {})).content).toContain("\ndrawn.jpg\nfifo\nsub/\n");
   expect((await call("read", { path: image })).files).toEqual([image]);
-  expect((await call("read", { path: "flop.jpg" })).files).toHaveLength(1);
+  expect((await call("read", { path: "drawn.jpg" })).files).toHaveLength(1);
   await expect(call("read", { path: "missing" })).rejects.toThrow("does not exist");
   for (const special of ["fifo", "/dev/zero"])
     await expect(call("read", { path: special })).rejects.toThrow("not a file");
