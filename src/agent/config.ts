@@ -34,7 +34,12 @@ export function readConfig({ places, env, cwd }: Site, folder: string, changes: 
   const workspace = chat.workspace ?? cwd;
   const project = loadProjectConfig(places, workspace);
   const lookup = settingLookup(env, chat.env, project.env, user.env);
-  const sources = { lookup, providers: user.providers, defaultModel: user.models.default };
+  const sources = {
+    lookup,
+    providers: user.providers,
+    gateways: user.segue.providers,
+    defaultModel: user.models.default,
+  };
   const mcpServers = activeMcpServers(user.mcp, project.mcp, chat.mcp);
   const modelName = chat.model ?? defaultModelName(sources);
   const model = modelName === null ? null : usableModel(modelName, sources);

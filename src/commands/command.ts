@@ -19,7 +19,7 @@ export interface Command {
   /** `argument` is all that follows the name, trimmed. */
   run(context: CommandContext, argument: string): Outcome | Promise<Outcome>;
   /** Candidates for the last word, `typed`; those that do not match it are left out for you. */
-  complete?(conversation: Conversation, typed: string, earlier: string[]): Completion[];
+  complete?(conversation: Conversation, typed: string, earlier: string[]): Completion[] | Promise<Completion[]>;
 }
 
 export interface CommandContext {
@@ -36,7 +36,7 @@ export interface CommandContext {
 
 export interface Asker {
   /** `null` when the question was dismissed, or there is no one to ask. */
-  ask(question: Question): Promise<string | null>;
+  ask(question: Question, withdrawn?: AbortSignal): Promise<string | null>;
 }
 
 export interface CommandView extends Asker {

@@ -7,7 +7,7 @@ const MOST_ITEMS = 200;
 const LONGEST_WORD = 4096;
 
 /** Completes the last word of what is typed: a command, its argument, or else a path. */
-export function complete(conversation: Conversation, text: string): Completions {
+export async function complete(conversation: Conversation, text: string): Promise<Completions> {
   const typed = text.slice(-LONGEST_WORD).split(/\s/).at(-1) ?? "";
   const from = text.length - typed.length;
   const [first = "", ...earlier] = text.slice(0, Math.min(from, LONGEST_WORD)).trim().split(/\s+/);
@@ -21,7 +21,7 @@ export function complete(conversation: Conversation, text: string): Completions 
     return { from, items: named.filter(({ value }) => value.startsWith(typed)) };
   }
   if (isCommand(first)) {
-    const candidates = findCommand(first.slice(1))?.complete?.(conversation, typed, earlier) ?? [];
+    const candidates = (await findCommand(first.slice(1))?.complete?.(conversation, typed, earlier)) ?? [];
     return { from, items: matching(candidates, typed) };
   }
   const mark = /^[@!]/.test(typed) ? 1 : 0;

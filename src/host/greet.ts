@@ -25,7 +25,7 @@ export async function greet(conversation: Conversation, view: View): Promise<voi
       return;
     const untrusted = conversation.config.current.project.untrusted.length > 0;
     if (untrusted && (await askTrust(conversation, asking)) === null) return;
-    if (conversation.state.settings.model === null) await connectModel(conversation, asking);
+    if (conversation.state.settings.model === null) await connectModel(conversation, view);
   } finally {
     stop();
   }
