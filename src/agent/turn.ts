@@ -6,7 +6,7 @@ import type { QueuedPrompt, TurnEnding } from "../protocol/state.ts";
 import { NOT_SAVED, resultMessage } from "./calls/result.ts";
 import { runCalls } from "./calls/run.ts";
 import { compact } from "./context/compact.ts";
-import { assembleContext } from "./context/messages.ts";
+import { stepRequest } from "./context/request.ts";
 import { contextUse } from "./context/use.ts";
 import { afterSteering } from "./policy.ts";
 import { promptMessage } from "./prompt-message.ts";
@@ -42,8 +42,12 @@ export async function runTurn(scope: TurnScope): Promise<TurnEnding> {
     await runCalls(scope, named, () => workspace.tools().tools);
     corrections = problem ? corrections + 1 : 0;
     if (problem) journal.record({ role: "system", content: problem });
-    const goesOn = calls.length > 0 || (problem !== undefined && corrections <= MOST_CORRECTIONS);
-    if (!goesOn && !signal.aborted) return { kind: "done" };
+    if (calls.length > 0 || signal.aborted) continue;
+    if (!problem) return { kind: "done" };
+    if (corrections > MOST_CORRECTIONS) {
+      const cause = `${modelId} wrote a call that cannot run, ${corrections} times in a row.`;
+      throw new ModelFailure("other", `${cause} Ask for smaller steps, or change /model.`);
+    }
   }
   return { kind: "interrupted" };
 }
@@ -91,27 +95,16 @@ async function askWithinWindow(scope: TurnScope, modelId: string): Promise<Model
 }
 
 async function ask(scope: TurnScope, model: Model): Promise<ModelReply> {
-  const { journal, config, workspace, options, signal } = scope;
-  const { prompt, entries } = await assembleContext(scope, model.facts.contextWindow);
+  const { journal, signal } = scope;
+  const request = await stepRequest(scope, model);
   if (signal.aborted) return { message: null, calls: [] };
-  const { settings, chat } = config.current;
   const begin = (): void => {
     showActivity(journal, "model");
     journal.emit({ type: "reply/started" });
   };
   begin();
   return model.generate(
-    {
-      messages: [...prompt, ...entries.map(({ message }) => message)],
-      tools: workspace.tools().tools,
-      format: settings.toolFormat,
-      folder: journal.store.folder,
-      stream: options.stream ?? settings.stream,
-      effort: settings.effort ?? undefined,
-      temperature: options.temperature ?? chat.temperature,
-      topP: chat.topP,
-      maxTokens: options.maxTokens ?? chat.maxTokens,
-    },
+    request,
     {
       grew: (part, text) => journal.emit({ type: "reply/grew", part, text }),
       waiting: (retry) => showActivity(journal, "model", retry),

@@ -1,11 +1,11 @@
 import { execFile } from "node:child_process";
 import { accessSync, constants, statfsSync } from "node:fs";
 import { promisify } from "node:util";
+import { tryModel } from "../agent/aside.ts";
 import { requireWorkspace } from "../agent/gate.ts";
 import { build } from "../protocol/build.ts";
 import { messageOf } from "../protocol/refusal.ts";
 import { type Command, table } from "./command.ts";
-import { tryModel } from "./setup.ts";
 
 export const doctor: Command = {
   name: "doctor",

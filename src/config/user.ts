@@ -14,6 +14,15 @@ export interface ProviderEntry {
   defaultModel?: string;
 }
 
+export const APIS = ["chat", "responses", "messages"] as const;
+export type Api = (typeof APIS)[number];
+
+/** `[plugin.segue.providers.NAME]`: what gptme's `[[providers]]` has no place for. */
+export interface Gateway {
+  api?: Api;
+  headers?: Record<string, string>;
+}
+
 export interface UserConfig {
   env: Record<string, string>;
   user: { name?: string; about?: string; responsePreference?: string };
@@ -22,11 +31,17 @@ export interface UserConfig {
   providers: ProviderEntry[];
   mcp: McpConfig;
   /** `[plugin.segue]`, with its times in seconds. */
-  segue: { effort?: Effort; shellTimeout?: number; idleSeconds?: number };
+  segue: { effort?: Effort; shellTimeout?: number; idleSeconds?: number; providers?: Record<string, Gateway> };
 }
 
 const seconds = z.optional(z.number().check(z.positive()));
-const segue = z.object({ effort: z.optional(z.enum(EFFORTS)), shell_timeout: seconds, idle_seconds: seconds });
+const gateway = z.object({ api: z.optional(z.enum(APIS)), headers: z.optional(z.record(z.string(), z.string())) });
+const segue = z.object({
+  effort: z.optional(z.enum(EFFORTS)),
+  shell_timeout: seconds,
+  idle_seconds: seconds,
+  providers: z.optional(z.record(z.string(), gateway)),
+});
 const provider = z.object({
   name: z.string(),
   base_url: z.string(),
@@ -74,6 +89,7 @@ export function loadUserConfig(places: Places): UserConfig {
       effort: plugin?.segue?.effort,
       shellTimeout: plugin?.segue?.shell_timeout,
       idleSeconds: plugin?.segue?.idle_seconds,
+      providers: plugin?.segue?.providers,
     },
   };
 }

@@ -1,6 +1,7 @@
-import { Refusal } from "../protocol/refusal.ts";
-import { accountOf, accountsOf, endpointOf, isConfigured, type ModelSources } from "./endpoint.ts";
-import { listedIds, specOf } from "./spec.ts";
+import { messageOf, Refusal } from "../protocol/refusal.ts";
+import { type Account, accountOf, accountsOf, isConfigured, type ModelSources } from "./account.ts";
+import { listedIds } from "./spec.ts";
+import { specFor, targetOf } from "./target.ts";
 
 export interface KnownModel {
   id: string;
@@ -15,41 +16,62 @@ export interface KnownModel {
   configured: boolean;
 }
 
+/** What a server says of its models, or why it said nothing. */
+export interface Served {
+  provider: string;
+  address: string | null;
+  names?: string[];
+  problem?: string;
+}
+
 const DISCOVERY_MS = 5000;
 
-/** By provider, each with its default model first. */
-export function knownModels(sources: ModelSources): KnownModel[] {
-  const listed = listedIds();
+/** By provider, each with its default model first. `served` adds the models of the user's own servers. */
+export function knownModels(sources: ModelSources, served: Served[] = []): KnownModel[] {
   return accountsOf(sources).flatMap((account) => {
     const { name: provider, defaultModel } = account;
-    const first = defaultModel ? [`${provider}/${defaultModel}`] : [];
-    const ids = new Set([...first, ...listed.filter((id) => id.startsWith(`${provider}/`))]);
-    return [...ids].map((id) => {
-      const { contextWindow, maxOutput, vision, efforts, prices, listed } = specOf(id);
-      const price = prices[0] ? { input: prices[0][1], output: prices[0][2] } : null;
-      const reasoning = listed && efforts.length > 0;
-      return { id, provider, contextWindow, maxOutput, vision, reasoning, price, configured: isConfigured(account) };
-    });
+    const own = served.find((server) => server.provider === provider)?.names;
+    const names = new Set([...(defaultModel ? [defaultModel] : []), ...(own ?? listedNames(account))]);
+    // OPENAI_BASE_URL also moves `openai`, to a server that may have none of OpenAI's models.
+    const neighbours = own ? undefined : served.find(({ address }) => address === account.address)?.names;
+    return [...names]
+      .filter((name) => neighbours?.includes(name) ?? true)
+      .map((name) => {
+        const { contextWindow, maxOutput, vision, efforts, prices, listed } = specFor(account, name);
+        const price = prices[0] ? { input: prices[0][1], output: prices[0][2] } : null;
+        const facts = { contextWindow, maxOutput, vision, reasoning: listed && efforts.length > 0, price };
+        return { id: `${provider}/${name}`, provider, ...facts, configured: isConfigured(account) };
+      });
   });
 }
 
-/** The names of the models that a server says it has. */
-export async function discoverModels(provider: string, sources: ModelSources): Promise<string[]> {
+/** Asks each provider that can be used, and whose models only it knows. */
+export function askServers(sources: ModelSources, signal: AbortSignal): Promise<Served[]> {
+  const unlisted = accountsOf(sources).filter(
+    (account) =>
+      isConfigured(account) && !account.hasDeployments && !account.proxied && listedNames(account).length === 0,
+  );
+  return Promise.all(
+    unlisted.map(({ name: provider, address }) =>
+      discoverModels(provider, sources, signal).then(
+        (names) => ({ provider, address, names }),
+        (error) => ({ provider, address, problem: messageOf(error) }),
+      ),
+    ),
+  );
+}
+
+/** The names of the models that a server says it has. It rejects with a `ModelFailure`, also when `signal` ends the wait. */
+export async function discoverModels(
+  provider: string,
+  sources: ModelSources,
+  signal = AbortSignal.timeout(DISCOVERY_MS),
+): Promise<string[]> {
   const account = accountOf(provider, sources);
   if (!account) throw new Refusal("invalid", `There is no provider named "${provider}".`);
-  const endpoint = endpointOf(account, sources.lookup);
-  const headers = account.wire("", endpoint.address).headers(endpoint.key);
-  const { exchange } = await import("./http.ts");
-  const names: string[] = [];
-  const whole = (body: { data?: { id?: unknown }[] }): void => {
-    for (const { id } of body.data ?? []) if (typeof id === "string") names.push(id);
-  };
-  const listener = { whole, event: () => false, isComplete: () => false };
-  await exchange(
-    endpoint,
-    { path: "/models", headers, silenceMs: DISCOVERY_MS },
-    listener,
-    AbortSignal.timeout(DISCOVERY_MS),
-  );
-  return names;
+  return (await import("./discover.ts")).discover(targetOf(account, "", sources.lookup), DISCOVERY_MS, signal);
+}
+
+function listedNames({ name }: Account): string[] {
+  return listedIds().flatMap((id) => (id.startsWith(`${name}/`) ? id.slice(name.length + 1) : []));
 }

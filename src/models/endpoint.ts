@@ -1,75 +1,18 @@
 import type { Lookup } from "../config/lookup.ts";
-import type { ProviderEntry } from "../config/user.ts";
 import { Refusal } from "../protocol/refusal.ts";
-import { providers } from "./providers/index.ts";
-import { local } from "./providers/local.ts";
-import type { Provider } from "./providers/provider.ts";
-import type { Endpoint } from "./wires/wire.ts";
+import type { Account } from "./account.ts";
+import { bearer, type Endpoint } from "./wires/wire.ts";
 
-export interface ModelSources {
-  lookup: Lookup;
-  providers: ProviderEntry[];
-  defaultModel?: string;
-}
+const UNPRINTABLE = /[^\x20-\x7e]/;
 
-/** A provider as the user has set it up. */
-export interface Account extends Provider {
-  key: string | undefined;
-  needsKey: boolean;
-  /** Where the user sets each, for messages. */
-  keyPlace: string;
-  addressPlace: string;
-}
-
-export function accountsOf({ lookup, providers: entries }: ModelSources): Account[] {
-  const setting = (name: string | null | undefined): string | undefined => (name && lookup(name)?.trim()) || undefined;
-  const builtIn = providers
-    .filter(({ name }) => !entries.some((entry) => entry.name === name))
-    .map((provider) => ({
-      ...provider,
-      label: provider === local ? "The local server" : provider.label,
-      address: setting(provider.addressSetting) ?? provider.address,
-      key: setting(provider.keySetting),
-      needsKey: !provider.keyOptional,
-      keyPlace: provider.keySetting,
-      addressPlace: provider.addressSetting ?? "your network",
-    }));
-  const own = entries.map(({ name, baseUrl, apiKey, apiKeyEnv, defaultModel }) => {
-    // An entry with a built-in name moves that provider to another address, where its usual key may not belong.
-    const like = providers.find((provider) => provider.name === name);
-    const keySetting = apiKeyEnv ?? `${name.toUpperCase().replace(/\W/g, "_")}_API_KEY`;
-    const isAnothers = !apiKeyEnv && providers.some((provider) => provider.keySetting === keySetting);
-    return {
-      ...(like ?? local),
-      name,
-      label: name,
-      keySetting,
-      defaultModel: defaultModel ?? like?.defaultModel ?? null,
-      address: baseUrl.trim(),
-      key: apiKey?.trim() || setting(isAnothers ? null : keySetting),
-      needsKey: apiKeyEnv !== undefined,
-      keyPlace: (!apiKey && apiKeyEnv) || `api_key of the provider ${name}`,
-      addressPlace: `base_url of the provider ${name}`,
-    };
-  });
-  return [...builtIn, ...own];
-}
-
-export function accountOf(name: string, sources: ModelSources): Account | undefined {
-  return accountsOf(sources).find((account) => account.name === name);
-}
-
-export function isConfigured({ address, key, needsKey }: Account): boolean {
-  return address !== null && (key !== undefined || !needsKey);
-}
-
+/** Checks an account's key, address and headers. */
 export function endpointOf(account: Account, lookup: Lookup): Endpoint {
   const { name, label, key, keyPlace, addressPlace } = account;
   if (account.needsKey && !key) throw new Refusal("invalid", `${label} needs a key. Set ${keyPlace}, or run /setup.`);
-  if (key && /[^\x20-\x7e]/.test(key)) {
+  if (key && UNPRINTABLE.test(key)) {
     throw new Refusal("invalid", `${keyPlace} holds a line break or another character that no key has. Copy it again.`);
   }
-  const example = "such as http://localhost:11434/v1";
+  const example = `such as ${account.hasDeployments ? "https://NAME.openai.azure.com" : "http://localhost:11434/v1"}`;
   if (account.address === null) {
     throw new Refusal(
       "invalid",
@@ -80,8 +23,26 @@ export function endpointOf(account: Account, lookup: Lookup): Endpoint {
   if (!address || !/^https?:$/.test(address.protocol)) {
     throw new Refusal("invalid", `${addressPlace} is not an http or https address, ${example}.`);
   }
-  address.pathname = address.pathname.replace(/(\/chat\/completions)?\/?$/, "") || "/v1";
-  return { label, address, key, keyPlace, addressPlace, proxy: proxyFor(address, lookup) };
+  address.pathname = address.pathname.replace(/(\/chat\/completions|\/responses)?\/?$/, "") || "/v1";
+  const gatewayPlace = `[plugin.segue.providers.${name}]`;
+  const added = addedHeaders(account, gatewayPlace);
+  const headers = { ...keyHeaders(account), ...added };
+  return { label, address, key, headers, keyPlace, addressPlace, gatewayPlace, proxy: proxyFor(address, lookup) };
+}
+
+function keyHeaders({ key, keyPlace, keyHeaders: own, gateway }: Account): Record<string, string> {
+  if (!key) return {};
+  // Gateways to the Messages API differ in which of the two they read.
+  return own?.(key, keyPlace) ?? { ...bearer(key), ...(gateway.api === "messages" && { "x-api-key": key }) };
+}
+
+function addedHeaders({ gateway }: Account, place: string): Record<string, string> {
+  const entries = Object.entries(gateway.headers ?? {});
+  const [unfit] = entries.find(([name, value]) => !/^[\w.-]+$/.test(name) || UNPRINTABLE.test(value.trim())) ?? [];
+  if (unfit !== undefined) {
+    throw new Refusal("invalid", `The header "${unfit}" in ${place} has a character that no header can. Remove it.`);
+  }
+  return Object.fromEntries(entries.map(([name, value]) => [name.toLowerCase(), value.trim()]));
 }
 
 function proxyFor({ protocol, hostname, host }: URL, lookup: Lookup): string | undefined {

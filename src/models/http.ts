@@ -9,18 +9,23 @@ import type { Endpoint, Reader } from "./wires/wire.ts";
 
 export interface Outgoing {
   path: string;
-  headers: Record<string, string>;
+  headers?: Record<string, string>;
   /** With none, it is a GET. */
   body?: object;
+  /** How long the server may send nothing at all, and how long nothing but keep-alives. */
   silenceMs: number;
+  stallMs: number;
 }
 
 export interface Listener extends Reader {
   /** All that is needed has come; only the count of tokens may still follow. */
   isComplete(): boolean;
+  /** How much of the reply has come. */
+  size(): number;
 }
 
 const CONNECT_MS = 15_000;
+const UNKNOWN_ISSUER = /SELF_SIGNED_CERT|^UNABLE_TO_(GET_ISSUER_CERT|VERIFY_LEAF)|^CERT_UNTRUSTED/;
 const LINGER_MS = 1000;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
@@ -35,7 +40,7 @@ export async function exchange(
   signal: AbortSignal,
 ): Promise<void> {
   const request = await open(endpoint, outgoing);
-  const { silenceMs } = outgoing;
+  const { silenceMs, stallMs } = outgoing;
   const timers: NodeJS.Timeout[] = [];
   const after = (ms: number, act: () => void): NodeJS.Timeout => {
     const timer = setTimeout(act, Math.min(ms, LONGEST_TIMER_MS));
@@ -53,8 +58,9 @@ export async function exchange(
       signal.addEventListener("abort", interrupt);
       if (signal.aborted) resolve();
       const silence = after(silenceMs, () => fail({ fault: "silent", seconds: silenceMs / 1000 }));
+      const stall = after(stallMs, () => fail({ fault: "stalled", seconds: stallMs / 1000 }));
       after(CONNECT_MS, () => {
-        if (request.socket?.connecting ?? true) fail({ fault: "unreachable", cause: "timed out" });
+        if (request.socket?.connecting ?? true) fail({ fault: "unreachable", cause: "timed out", passing: true });
       });
       request.on("error", (error) => {
         const trouble = troubleOf(error);
@@ -78,8 +84,11 @@ export async function exchange(
           }
         };
         response.setEncoding("utf8").on("data", (text: string) => {
-          if (!isOver) silence.refresh();
+          if (isOver) return;
+          const before = listener.size();
+          silence.refresh();
           take(() => body.feed(text));
+          if (listener.size() > before) stall.refresh();
         });
         response.on("end", () => take(body.end));
         response.on("error", () => fail({ fault: "cut" }));
@@ -97,13 +106,16 @@ export async function exchange(
   if (isStale) await exchange(endpoint, outgoing, listener, signal);
 }
 
-async function open({ address, proxy }: Endpoint, { path, headers, body }: Outgoing): Promise<ClientRequest> {
+async function open(
+  { address, proxy, headers: own }: Endpoint,
+  { path, headers, body }: Outgoing,
+): Promise<ClientRequest> {
   const url = new URL(address);
   url.pathname += path;
   const { request } = url.protocol === "https:" ? await import("node:https") : await import("node:http");
   return request(url, {
     method: body ? "POST" : "GET",
-    headers: { "content-type": "application/json", "user-agent": `segue/${build.version}`, ...headers },
+    headers: { "content-type": "application/json", "user-agent": `segue/${build.version}`, ...headers, ...own },
     agent: proxy ? new (await import("https-proxy-agent")).HttpsProxyAgent(proxy) : undefined,
   });
 }
@@ -158,13 +170,14 @@ function checked(data: unknown): object {
 function troubleOf({ code = "", message }: NodeJS.ErrnoException): ProviderError["trouble"] {
   if (code === "ECONNRESET" || code === "EPIPE") return { fault: "cut" };
   if (code.startsWith("HPE_")) return { fault: "unreadable" };
+  if (UNKNOWN_ISSUER.test(code)) return { fault: "untrusted", cause: message.split(";")[0] ?? code };
   const causes: Record<string, string> = {
     ECONNREFUSED: "connection refused",
     ENOTFOUND: "no such host",
     EAI_AGAIN: "its name cannot be looked up",
     EPROTO: "it does not speak https",
   };
-  return { fault: "unreachable", cause: causes[code] ?? (message || code) };
+  return { fault: "unreachable", cause: causes[code] ?? (message || code), passing: !/^EPROTO$|CERT|^ERR_/.test(code) };
 }
 
 /** Half a surrogate pair, as a cut text may end in, makes a provider refuse the whole request. */

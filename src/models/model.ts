@@ -32,8 +32,11 @@ export interface ModelRequest {
   maxTokens?: number;
   /** How often to try again; the default suits a turn. */
   retries?: number;
-  /** No part of the conversation, such as a title: nothing will be sent after it, so it is not worth caching. */
-  aside?: boolean;
+  /**
+   * The request is no part of the conversation. It stands `alone`, as a title does, and is not worth caching; or it
+   * is asked `onContext`, and must be sent as a step is to be read from the cache.
+   */
+  aside?: "alone" | "onContext";
 }
 
 export interface ReplyProgress {

@@ -1,10 +1,10 @@
 import type { Lookup } from "../config/lookup.ts";
 import { Refusal } from "../protocol/refusal.ts";
-import { accountOf, accountsOf, endpointOf, isConfigured, type ModelSources } from "./endpoint.ts";
+import { accountOf, accountsOf, isConfigured, type ModelSources } from "./account.ts";
 import type { Model } from "./model.ts";
-import { listedIds, specOf } from "./spec.ts";
+import { listedIds } from "./spec.ts";
+import { targetOf } from "./target.ts";
 import { tour } from "./tour.ts";
-import type { Target } from "./wires/wire.ts";
 
 export type { ModelSources };
 
@@ -18,14 +18,11 @@ export function resolveModel(typed: string, sources: ModelSources): Model {
   const name = rest.join("/") || account.defaultModel;
   if (!name) throw new Refusal("invalid", `${prefix} has no default model. Name one, as in ${prefix}/MODEL.`);
 
-  const id = `${prefix}/${name}`;
   const { lookup } = sources;
-  const endpoint = endpointOf(account, lookup);
-  const found = specOf(id);
-  const spec = found.listed ? found : { ...found, ...account.assume?.(name) };
   const window = positiveSetting(lookup, "CONTEXT_LENGTH", /^\d+$/, "a whole number of tokens");
   const silence = positiveSetting(lookup, "LLM_API_TIMEOUT", /^\d+(\.\d+)?$/, "a number of seconds");
-  const target: Target = { id, name, spec, endpoint, wire: account.wire(name, endpoint.address), silence };
+  const target = { ...targetOf(account, name, lookup), silence };
+  const { id, spec } = target;
   return {
     id,
     facts: {

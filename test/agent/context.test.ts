@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { attach, converse, editMessage, noticesOf } from "../support/view.ts";
 import { createWorld, promptsIn, shellCall } from "../support/world.ts";
 
-const isSummaryRequest = ({ texts }) => texts[0].startsWith("Summarise");
+const isSummaryRequest = ({ texts }) => texts.join().includes("Summarise this conversation");
 const sizeOf = ({ texts }) => texts.join("").length;
 
 test("context use is reported by part, with the largest item named", async () => {
@@ -102,4 +102,22 @@ test("an edit voids the provider's count, and a failed /compact does not advise 
   model.reply({ status: 401 });
   expect(await converse(view, "/compact")).toMatchObject({ kind: "failed" });
   expect(noticesOf(view)).not.toContain("/retry");
+});
+
+test("a summary is asked for at the end of the cached request, and from a transcript if the model calls a tool", async () => {
+  const { model, sandbox } = await createWorld({ MODEL: "anthropic/claude-sonnet-5-5" });
+  const view = await attach(sandbox, "c", { settings: { approvalMode: "auto" } });
+  await converse(view, `EARLY ${"words ".repeat(500)}`);
+  await converse(view, "recent");
+  model.reply(shellCall("touch ran"), "THE SUMMARY");
+  expect(await converse(view, "/compact")).toEqual({ kind: "done" });
+
+  const unmarked = ({ body }) =>
+    JSON.parse(JSON.stringify(body, (key, value) => (key === "cache_control" ? undefined : value)));
+  const [step, summary] = model.requests.slice(1).map(unmarked);
+  expect({ ...summary, messages: summary.messages.slice(0, -2) }).toEqual(step);
+  expect(model.requests[2].body.messages.at(-3).content.at(-1)).toHaveProperty("cache_control");
+  expect(model.requests[3].body.tools).toBeUndefined();
+  expect(sandbox.log("c").at(-1).content).toContain("THE SUMMARY");
+  expect(sandbox.log("c").filter(({ call_id }) => call_id)).toEqual([]);
 });

@@ -191,3 +191,18 @@ test("a change that waits for the turn gives way to a later one", async () => {
   await converse(view, "next");
   expect([view.state.permissions.mode, view.state.settings.model]).toEqual(["ask", "local/mock"]);
 });
+
+test.each([
+  ["an empty reply", { text: "" }, /empty reply\. Tried 3 times/],
+  [
+    "a malformed call",
+    { events: [{ choices: [{ delta: {}, finish_reason: "MALFORMED_FUNCTION_CALL" }] }] },
+    /MALFORMED_FUNCTION_CALL\. Tried 3 times/,
+  ],
+  ["a call that cannot run", { calls: [{ name: "save", input: "{oops" }] }, /cannot run, 4 times/],
+])("%s after a result is asked for again, and then ends a script with a named error", async (_what, step, message) => {
+  const { model, sandbox } = await createWorld();
+  model.reply(shellCall("echo once >> ran"), ...Array(4).fill(step));
+  expect(await sandbox.run("segue", ["-n", "go"])).toMatchObject({ code: 1, stderr: expect.stringMatching(message) });
+  expect(readFileSync(join(sandbox.workspace, "ran"), "utf8")).toBe("once\n");
+});

@@ -1,9 +1,14 @@
+import { spawnSync } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
+import { createServer as createTlsServer } from "node:https";
+import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { gate } from "../support/model-server.ts";
-import { freePort } from "../support/sandbox.ts";
-import { connect, failureOf, user } from "./support.ts";
+import { createSandbox, freePort } from "../support/sandbox.ts";
+import { serveScript } from "../support/scripted-model/server.mjs";
+import { connect, delta, failureOf, user } from "./support.ts";
 
 const AT_ONCE = { "retry-after": "0" };
 const error = (message, more) => ({ error: { message, ...more } });
@@ -73,6 +78,50 @@ test.each([
   ["responses", { status: 429, body: error("Quota", { code: "insufficient_quota" }) }, "rateLimit", /credit/],
   ["chat", { status: 429, headers: { "retry-after": "7200" } }, "rateLimit", /120 minutes/],
   ["chat", { status: 400, body: error("mock does not support tools") }, "other", /--tool-format markdown/],
+  ["chat", { status: 403, body: error("Invalid API key") }, "auth", /refused the key/],
+  ["chat", { status: 403, body: error("Country, region, or territory not supported") }, "other", /forbade.*Country/],
+  ["chat", { status: 403, body: "<html>Blocked</html>" }, "other", /forbade.*network/],
+  ["chat", { status: 403, body: error("No access to mock", { code: "model_not_found" }) }, "notFound", /No access/],
+  [
+    "openrouter",
+    { status: 403, body: error("x requires moderation. Your input was flagged") },
+    "other",
+    /refused the prompt/,
+  ],
+  ["xai", { status: 403, body: { error: "Your team doesn't have any credits yet" } }, "other", /wants payment/],
+  [
+    "responses",
+    { events: [{ type: "error", code: "invalid_prompt", message: "Flagged" }] },
+    "other",
+    /prompt: Flagged/,
+  ],
+  [
+    "responses",
+    { events: [{ type: "response.failed", response: error("No", { code: "bio_policy" }) }] },
+    "other",
+    /prompt: No/,
+  ],
+  [
+    "responses",
+    { events: [{ type: "response.refusal.delta", delta: "I cannot" }, { type: "response.completed" }] },
+    "other",
+    /refused to answer: I cannot/,
+  ],
+  ["chat", { events: [delta({ refusal: "I cannot" }, "stop")] }, "other", /refused to answer: I cannot/],
+  [
+    "anthropic",
+    {
+      events: [
+        {
+          type: "message_delta",
+          delta: { stop_reason: "refusal", stop_details: { category: "cyber", explanation: "Malware." } },
+        },
+      ],
+    },
+    "other",
+    /refused to answer.*cyber: Malware/,
+  ],
+  ["chat", { reasoning: "Hmm", truncated: true }, "other", /output limit before.*effort/],
   ["chat", { status: 307, headers: { location: "/elsewhere" } }, "other", /redirects to \/elsewhere/],
   ["chat", { body: "<html>Sign in</html>" }, "other", /not a model's reply.*OPENAI_BASE_URL/],
 ])("%s answering %j fails at once, with the cause and the next step", async (model, step, kind, message) => {
@@ -142,4 +191,71 @@ test.each([
   server.reply({ status: 400, body });
   await ask(wire, [user("hi"), (await ask(wire)).message, user("more")]);
   expect(server.requests.map((request) => JSON.stringify(request.body).includes(field))).toEqual([true, false, false]);
+});
+
+async function listening(server) {
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void server.close().closeAllConnections());
+  return `127.0.0.1:${server.address().port}`;
+}
+
+test.each([
+  ["comments", "chat", ": keep-alive\n\n"],
+  ["empty deltas", "chat", `data: ${JSON.stringify(delta({ content: "" }))}\n\n`],
+  ["pings", "anthropic", 'event: ping\ndata: {"type":"ping"}\n\n'],
+  ["blank lines", "responses", "\n"],
+])("a stream of %s alone times out", async (_what, wire, piece) => {
+  const host = await listening(
+    createServer((_request, response) => {
+      const timer = setInterval(() => response.write(piece), 10);
+      response.on("close", () => clearInterval(timer));
+    }),
+  );
+  const address = `http://${host}`;
+  const { ask } = await connect({ LLM_API_TIMEOUT: "0.2", OPENAI_BASE_URL: address, ANTHROPIC_BASE_URL: address });
+  expect((await failureOf(ask(wire, [user("hi")], { retries: 0 }))).message).toMatch(/for 0\.2 s.*LLM_API_TIMEOUT/);
+});
+
+test.each(["anthropic", "responses", "chat"])(
+  "over %s, an empty reply is asked for again, at last with a reminder",
+  async (wire) => {
+    const { ask, server } = await connect();
+    server.reply({ text: " \n" }, { reasoning: "Only this." }, "Here");
+    expect((await ask(wire)).message.content).toBe("Here");
+    expect(server.requests.map(({ texts }) => texts.join().includes("was empty"))).toEqual([false, false, true]);
+  },
+);
+
+test("Gemini's RetryInfo sets the wait", async () => {
+  const { ask, server } = await connect();
+  const details = [{ "@type": "type.googleapis.com/google.rpc.RetryInfo", retryDelay: "7199.5s" }];
+  server.reply({ status: 429, body: [error("You exceeded your current quota", { code: 429, details })] });
+  expect((await failureOf(ask("gemini"))).message).toContain("a wait of 120 minutes");
+});
+
+test("a server that has answered before, and now refuses connections, is tried again", async () => {
+  const port = await freePort();
+  const { ask, seen } = await connect({ OPENAI_BASE_URL: `http://127.0.0.1:${port}` });
+  const earlier = { role: "assistant", content: "Before", metadata: { model: "local/mock" } };
+  const reply = ask("chat", [user("hi"), earlier, user("more")]);
+  await expect.poll(() => seen.waits[0]?.reason).toContain("connection refused");
+  onTestFinished((await serveScript(["Back"], port)).close);
+  expect((await reply).message.content).toBe("Back");
+});
+
+test("a private authority's certificate is refused with the way to trust it, and that way works", async ({ skip }) => {
+  if (!process.env.CI && spawnSync("openssl", ["version"]).error) skip("openssl was not found.");
+  const sandbox = await createSandbox();
+  const [key, cert] = ["key.pem", "cert.pem"].map((name) => join(sandbox.root, name));
+  const request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=lab -addext subjectAltName=IP:127.0.0.1".split(" ");
+  spawnSync("openssl", [...request, "-keyout", key, "-out", cert]);
+  const host = await listening(
+    createTlsServer({ key: readFileSync(key), cert: readFileSync(cert) }, (_request, response) =>
+      response.end(JSON.stringify({ choices: [{ message: { content: "Trusted" } }] })),
+    ),
+  );
+  const run = (env) =>
+    sandbox.run("segue", ["-n", "-m", "local/x", "hi"], { env: { OPENAI_BASE_URL: `https://${host}`, ...env } });
+  expect((await run({})).stderr).toMatch(/not trusted.*NODE_EXTRA_CA_CERTS/);
+  expect((await run({ NODE_EXTRA_CA_CERTS: cert })).stdout).toContain("Trusted");
 });

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { createSandbox, fixtures } from "../support/sandbox.ts";
-import { connect, resultOf, shell, user, WIRES } from "./support.ts";
+import { connect, png, resultOf, shell, user, WIRES } from "./support.ts";
 
 const recordings = join(fixtures, "gptme/conversations");
 const recordedLog = (name) =>
@@ -162,7 +162,7 @@ test("Claude's cache marks sit on the prompt, where the last request ended and w
 test("text files are inlined, and a file that cannot be sent is named with the reason", async () => {
   const { ask, server } = await connect();
   const { write } = await createSandbox();
-  const files = [write("a.txt", "\ufeffone\r\ntwo\r\n"), write("b.bin", "\0"), "/gone.txt", write("c.png", "png")];
+  const files = [write("a.txt", "\ufeffone\r\ntwo\r\n"), write("b.bin", "\0"), "/gone.txt", write("c.png", png(1))];
   await ask("deepseek/deepseek-v4-pro", [user("see", { files })]);
   expect(server.requests[0].texts[0]).toMatch(
     /a\.txt\none\ntwo\n````.*b\.bin.*neither.*gone.*cannot be read.*c\.png.*cannot be shown/s,
@@ -171,7 +171,7 @@ test("text files are inlined, and a file that cannot be sent is named with the r
 
 test("an image that a server refuses does not end the conversation", async () => {
   const { ask, server } = await connect();
-  const log = [user("see", { files: [(await createSandbox()).write("c.png", "png")] })];
+  const log = [user("see", { files: [(await createSandbox()).write("c.png", png(1))] })];
   server.reply({ status: 500, body: { error: { message: "image input is not supported" } } });
   await ask("chat", [...log, (await ask("chat", log)).message, user("more")]);
   expect(server.requests.map(({ body }) => JSON.stringify(body).includes("image_url"))).toEqual([true, false, false]);

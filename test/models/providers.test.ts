@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
+import { accountOf } from "../../src/models/account.ts";
 import { discoverModels, knownModels } from "../../src/models/catalog.ts";
-import { accountOf, endpointOf } from "../../src/models/endpoint.ts";
+import { endpointOf } from "../../src/models/endpoint.ts";
 import { providers } from "../../src/models/providers/index.ts";
 import { defaultModelName, resolveModel } from "../../src/models/resolve.ts";
 import { costOf, specOf } from "../../src/models/spec.ts";

@@ -116,7 +116,8 @@ test.each([
   ["a bare end of file", [], /broke off/],
   ["half an event", ['{"choices":[{"del'], /broke off/],
   ["an event of another shape", [delta({ tool_calls: 5 })], /not a model's reply/],
-  ["a content filter", [delta({}, "content_filter")], /content filter/],
+  ["a content filter", [delta({}, "content_filter")], /refused to answer: content_filter/],
+  ["an unknown reason", [delta({}, "abort"), "[DONE]"], /ended the reply early: abort/],
 ])("half a call and then %s is a named failure that keeps the text", async (_what, ending, why) => {
   const { ask, server } = await connect();
   server.reply({ events: [delta({ content: "Kept" }), calling(call({ id: "a" }, "shell", '{"comm')), ...ending] });

@@ -22,14 +22,14 @@ export const resultOf = ({ id, tool }, content) => ({ role: "system", content, c
 export const shell = (command, id) => ({ name: "shell", input: { command }, id });
 
 /** A scripted server, and a way to ask it for one reply. Providers with a fixed address are moved to it. */
-export async function connect(env = {}) {
+export async function connect(env = {}, gateways = {}) {
   const server = await startModelServer();
-  const moved = ["openrouter", "gemini", "deepseek", "groq", "xai"].map((name) => ({
+  const moved = ["openrouter", "gemini", "deepseek", "groq", "xai", "mistral", "moonshot", "lab"].map((name) => ({
     name,
     baseUrl: `${server.url}/v1`,
     apiKey: `${name}-key`,
   }));
-  const sources = sourcesOf({ ...server.env, ...env }, moved);
+  const sources = { ...sourcesOf({ ...server.env, ...env }, moved), gateways };
   const seen = { text: "", reasoning: "", waits: [] };
   const ask = (model, messages = [user("hi")], { signal = new AbortController().signal, ...request } = {}) => {
     const restarted = () => Object.assign(seen, { text: "", reasoning: "" });
@@ -50,6 +50,13 @@ export const failureOf = (reply) =>
     () => Promise.reject(new Error("The request did not fail.")),
     (error) => error,
   );
+
+/** The header of a PNG of that width, which is all that Segue and the scripted server read. */
+export function png(width) {
+  const bytes = Buffer.from("89504e470d0a1a0a0000000d4948445200000000000000010806000000", "hex");
+  bytes.writeUInt32BE(width, 16);
+  return bytes;
+}
 
 /** A chat completions event. */
 export const delta = (fields, finish_reason = null) => ({ choices: [{ delta: fields, finish_reason }] });

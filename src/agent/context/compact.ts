@@ -4,11 +4,14 @@ import { answerText, askAside } from "../aside.ts";
 import { isPrompt } from "../prompt-message.ts";
 import { showActivity, type TurnScope } from "../scope.ts";
 import { assembleContext, type Entry } from "./messages.ts";
+import { stepRequest } from "./request.ts";
 import { clip, messageTokens, sum, tokensIn } from "./tokens.ts";
+import { contextUse } from "./use.ts";
 
 const INSTRUCTIONS = `Summarise this conversation between a user and a coding agent. The agent will go on from your summary alone.
 Keep the user's goals and constraints, decisions and their reasons, files read or changed, commands that worked or failed,
 and what remains to be done. Keep exact names, paths and error texts. Write the summary and nothing else.`;
+const ON_CONTEXT = "Set the task aside for this one reply, and call no tool.";
 
 /** Shares of the window. */
 const KEPT_SHARE = 0.2;
@@ -37,7 +40,10 @@ export async function compact(scope: TurnScope, model: Model, cause: CompactCaus
   showActivity(journal, "compacting");
   // After an overflow the window is not to be believed, but what was refused is known to be too much.
   const budget = Math.min(window * TRANSCRIPT_SHARE, cause === "overflow" ? total / 2 : total);
-  const written = await summarise(scope, model, earlier, budget, focus);
+  const instructions = focus ? `${INSTRUCTIONS}\nThe user asks you to attend to: ${focus}` : INSTRUCTIONS;
+  const written =
+    (cause === "overflow" ? null : await summariseContext(scope, model, instructions)) ??
+    (await summariseTranscript(scope, model, earlier, budget, instructions));
   if (signal.aborted) return false;
 
   const kept = entries.slice(split);
@@ -88,15 +94,34 @@ function keptFrom(entries: Entry[], budget: number, keepLast: boolean): number {
   return split;
 }
 
+/** Asks at the end of the context as it is, which the provider has cached. `null` if that gives no summary. */
+async function summariseContext(scope: TurnScope, model: Model, instructions: string): Promise<Message | null> {
+  const { used, window } = await contextUse(scope, model);
+  if (used > window * (1 - SUMMARY_SHARE)) return null;
+  const step = await stepRequest(scope, model);
+  const messages = [...step.messages, { role: "user", content: `${instructions}\n${ON_CONTEXT}` }];
+  try {
+    const { message, calls, problem } = await model.generate(
+      { ...step, messages, aside: "onContext" },
+      {},
+      scope.signal,
+    );
+    return message && calls.length === 0 && !problem && answerText(message) !== "" ? message : null;
+  } catch (error) {
+    // A transcript is shorter, and has no tools or images for the provider to object to.
+    if (error instanceof ModelFailure && (error.kind === "overflow" || error.kind === "other")) return null;
+    throw error;
+  }
+}
+
 /** `null` when even a short transcript overflows; an extract then stands in for the summary. */
-async function summarise(
+async function summariseTranscript(
   scope: TurnScope,
   model: Model,
   earlier: Entry[],
   budget: number,
-  focus: string,
+  instructions: string,
 ): Promise<Message | null> {
-  const instructions = focus ? `${INSTRUCTIONS}\nThe user asks you to attend to: ${focus}` : INSTRUCTIONS;
   for (const tokens of [budget, budget / 4]) {
     try {
       const request = {

@@ -4,6 +4,7 @@ import type { Message } from "../../protocol/message.ts";
 import type { ModelRequest } from "../model.ts";
 import type { Target } from "../wires/wire.ts";
 import { fileParts } from "./files.ts";
+import { withImagesThatFit } from "./images.ts";
 import type { CallResult, Optional, Prompt, ProviderRecord, UserMessage } from "./prompt.ts";
 import { asWritten, modelParts, readReply } from "./replies.ts";
 
@@ -19,7 +20,7 @@ export function buildPrompt(request: ModelRequest, target: Target, without: read
   const reasoningFrom = offeredFrom("reasoning", log, target, without);
   const imagesFrom = target.spec.vision ? offeredFrom("images", log, target, without) : log.length;
   const isNative = format === "tool" && request.tools.length > 0;
-  const sendable = callMapper();
+  const sendable = callMapper(target.wire.callId);
 
   const messages: Prompt["messages"] = [];
   let user: UserMessage = { role: "user", results: [], parts: [] };
@@ -37,7 +38,7 @@ export function buildPrompt(request: ModelRequest, target: Target, without: read
       const result = sharing?.find(({ text }) => text === "") ?? sharing?.at(-1);
       if (result) answer(result, message);
       else if (at >= start && message.content.trim() !== "") user.parts.push({ kind: "text", text: framed(message) });
-      user.parts.push(...fileParts(message, folder, at >= imagesFrom ? target.wire.imageBytes : 0));
+      user.parts.push(...fileParts(message, folder, at >= imagesFrom));
       continue;
     }
     const reply = readReply(message);
@@ -62,16 +63,20 @@ export function buildPrompt(request: ModelRequest, target: Target, without: read
   const opening = log.slice(0, start).map(({ content }) => content);
   if (request.tools.length > 0 && log.some((message) => hasOtherForm(message, request))) opening.push(FORMAT_CHANGED);
   const system = opening.filter((text) => text.trim() !== "").join("\n\n");
-  const refusedBefore = log.flatMap((message) => recordOf(message, target)?.refused ?? []);
-  return { system, messages, without: [...refusedBefore, ...without] };
+  return withImagesThatFit({ system, messages, without: [...refusedIn(log, target), ...without] }, target);
+}
+
+/** All that this model has refused over this wire, as the log tells. */
+export function refusedIn(log: readonly Message[], target: Target): Optional[] {
+  return log.flatMap((message) => recordOf(message, target)?.refused ?? []);
 }
 
 /** Gives each call an id and a name that every provider accepts, and that do not change as the log grows. */
-function callMapper(): (call: NativeCall) => NativeCall {
+function callMapper(fit = /^[\w-]{1,40}$/): (call: NativeCall) => NativeCall {
   const used = new Set<string>();
   return (call) => {
     let id = call.id;
-    for (let count = used.size; used.has(id) || !/^[\w-]{1,40}$/.test(id); count++) {
+    for (let count = used.size; used.has(id) || !fit.test(id); count++) {
       id = `call${`${count}`.padStart(5, "0")}`;
     }
     used.add(id);

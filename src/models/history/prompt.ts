@@ -26,7 +26,18 @@ export interface CallResult {
   failed: boolean;
 }
 
-export type Part = { kind: "text"; text: string } | { kind: "image"; mediaType: string; base64: string };
+export type Part = { kind: "text"; text: string } | Image;
+
+export interface Image {
+  kind: "image";
+  file: string;
+  /** Tells it from another image that had the same path. */
+  id: string;
+  mediaType: string;
+  /** The longer side, in pixels. */
+  side: number;
+  base64: string;
+}
 
 export type ModelPart =
   { kind: "text"; text: string } | { kind: "call"; call: NativeCall } | { kind: "kept"; item: KeptItem };
@@ -34,8 +45,8 @@ export type ModelPart =
 /** Reasoning, a signature or the like, in its wire's own form. */
 export type KeptItem = Record<string, unknown>;
 
-/** What a provider may refuse, and a request can do without. */
-export type Optional = "reasoning" | "images" | "summaries" | "usage";
+/** What a provider may refuse, and a request can do without. `api` is the wire that is tried first. */
+export type Optional = "reasoning" | "images" | `image:${string}` | "summaries" | "usage" | "eagerInput" | "api";
 
 /** A reply's `metadata.segue.provider`. It is sent back only to the model and over the wire that it came from. */
 export interface ProviderRecord {

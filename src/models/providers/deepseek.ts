@@ -1,4 +1,3 @@
-import { chatWire } from "../wires/chat.ts";
 import type { Provider } from "./provider.ts";
 
 export const deepseek: Provider = {
@@ -7,13 +6,12 @@ export const deepseek: Provider = {
   keySetting: "DEEPSEEK_API_KEY",
   defaultModel: "deepseek-flash",
   address: "https://api.deepseek.com/v1",
-  wire: () =>
-    chatWire({
-      effort: (effort) =>
-        effort === "none"
-          ? { thinking: { type: "disabled" } }
-          : { thinking: { type: "enabled" }, reasoning_effort: effort },
-      // With tools, every earlier reply must have this field, even one that another model wrote.
-      everyReply: { reasoning_content: "" },
-    }),
+  dialect: () => ({
+    effort: (effort) =>
+      effort === "none"
+        ? { thinking: { type: "disabled" } }
+        : { thinking: { type: "enabled" }, reasoning_effort: effort },
+    // With tools, every earlier reply must have this field, even one that another model wrote.
+    everyReply: { reasoning_content: "" },
+  }),
 };

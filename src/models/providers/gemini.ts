@@ -1,4 +1,3 @@
-import { chatWire } from "../wires/chat.ts";
 import type { Provider } from "./provider.ts";
 
 export const gemini: Provider = {
@@ -7,9 +6,8 @@ export const gemini: Provider = {
   keySetting: "GEMINI_API_KEY",
   defaultModel: "gemini-3.8-flash",
   address: "https://generativelanguage.googleapis.com/v1beta/openai",
-  wire: () =>
-    chatWire({
-      // Gemini refuses a call with no signature. This is Google's stand-in for one that another model made.
-      unsignedCall: { extra_content: { google: { thought_signature: "skip_thought_signature_validator" } } },
-    }),
+  dialect: () => ({
+    // Gemini refuses a call with no signature. This is Google's stand-in for one that another model made.
+    unsignedCall: { extra_content: { google: { thought_signature: "skip_thought_signature_validator" } } },
+  }),
 };

@@ -1,4 +1,3 @@
-import { chatWire } from "../wires/chat.ts";
 import type { Provider } from "./provider.ts";
 
 export const groq: Provider = {
@@ -7,5 +6,5 @@ export const groq: Provider = {
   keySetting: "GROQ_API_KEY",
   defaultModel: "openai/gpt-oss-120b",
   address: "https://api.groq.com/openai/v1",
-  wire: () => chatWire({ outputLimit: "max_completion_tokens" }),
+  dialect: () => ({ outputLimit: "max_completion_tokens" }),
 };

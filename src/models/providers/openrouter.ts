@@ -1,4 +1,3 @@
-import { chatWire } from "../wires/chat.ts";
 import type { Provider } from "./provider.ts";
 
 export const openrouter: Provider = {
@@ -7,10 +6,11 @@ export const openrouter: Provider = {
   keySetting: "OPENROUTER_API_KEY",
   defaultModel: "anthropic/claude-sonnet-5.5",
   address: "https://openrouter.ai/api/v1",
-  wire: (model) =>
-    chatWire({
-      effort: (effort) => ({ reasoning: { effort } }),
-      // The others cache without being asked.
-      cacheMarks: /^~?anthropic\//.test(model),
-    }),
+  proxyPath: "/messages",
+  resells: true,
+  dialect: (model) => ({
+    effort: (effort) => ({ reasoning: { effort } }),
+    // The others cache without being asked.
+    cacheMarks: /^~?anthropic\//.test(model),
+  }),
 };

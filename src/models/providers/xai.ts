@@ -1,4 +1,3 @@
-import { chatWire } from "../wires/chat.ts";
 import type { Provider } from "./provider.ts";
 
 export const xai: Provider = {
@@ -7,5 +6,8 @@ export const xai: Provider = {
   keySetting: "XAI_API_KEY",
   defaultModel: "grok-4.7",
   address: "https://api.x.ai/v1",
-  wire: () => chatWire({ outputLimit: "max_completion_tokens" }),
+  conversationHeader: "x-grok-conv-id",
+  assume: (model) => (model.includes("non-reasoning") ? { efforts: [] } : {}),
+  api: () => "responses",
+  dialect: () => ({ outputLimit: "max_completion_tokens" }),
 };

@@ -25,6 +25,8 @@ export class ReplySoFar {
   readonly syntax: Syntax;
   text = "";
   reasoning = "";
+  /** Why the model will not answer, if it has said so apart from its text. */
+  refusal = "";
   readonly calls: CallSoFar[] = [];
   readonly kept: NonNullable<ProviderRecord["kept"]> = [];
   usage: Usage | undefined;
@@ -51,12 +53,28 @@ export class ReplySoFar {
     this.#progress = progress;
   }
 
+  /** Grows with whatever the model produces, and with nothing that only keeps the connection alive. */
+  get size(): number {
+    return this.#size + this.kept.length;
+  }
+
+  /** Reasoning alone is no answer. */
+  get isEmpty(): boolean {
+    return this.text.trim() === "" && this.calls.length === 0;
+  }
+
   addText(piece: unknown): void {
     if (typeof piece === "string") this.#inline.push(piece);
   }
 
   addReasoning(piece: unknown): void {
     if (typeof piece === "string") this.#grow("reasoning", piece);
+  }
+
+  addRefusal(piece: unknown): void {
+    if (typeof piece !== "string" || piece === "") return;
+    this.#count(piece.length);
+    this.refusal += piece;
   }
 
   /** An id that is missing, repeated or unfit for the log is replaced. */

@@ -1,5 +1,6 @@
-import { declined, ProviderError } from "../failure.ts";
+import { ProviderError } from "../failure.ts";
 import type { CallSoFar, ReplySoFar } from "../reply/so-far.ts";
+import { endReply } from "./ending.ts";
 import { type Reader, tokens } from "./wire.ts";
 
 type Block = {
@@ -19,12 +20,17 @@ interface Counts {
   cache_creation_input_tokens?: number;
 }
 
+interface Stop {
+  stop_reason?: string;
+  stop_details?: { category?: string; explanation?: string };
+}
+
 interface Event {
   type?: string;
   index?: number;
   message?: { usage?: Counts };
   content_block?: Block;
-  delta?: { text?: string; thinking?: string; signature?: string; partial_json?: string; stop_reason?: string };
+  delta?: { text?: string; thinking?: string; signature?: string; partial_json?: string } & Stop;
   usage?: Counts;
 }
 
@@ -67,10 +73,9 @@ export function anthropicReader(reply: ReplySoFar): Reader {
     if (Object.values(usage).some(Boolean)) reply.usage = usage;
   }
 
-  function end(reason: string | undefined): void {
-    if (reason === "refusal") throw declined();
+  function end({ stop_reason: reason, stop_details: details }: Stop = {}): void {
     for (const index of open.keys()) stop(index);
-    reply.ending ??= reason === "max_tokens" || reason === "model_context_window_exceeded" ? "limit" : "done";
+    endReply(reply, reason ?? undefined, details?.category, details?.explanation);
   }
 
   return {
@@ -79,18 +84,18 @@ export function anthropicReader(reply: ReplySoFar): Reader {
       if (event.type === "content_block_start") start(event.index, event.content_block ?? {});
       if (event.type === "content_block_delta") grow(event);
       if (event.type === "content_block_stop") stop(event.index);
-      if (event.delta?.stop_reason || event.type === "message_stop") end(event.delta?.stop_reason);
+      if (event.delta?.stop_reason || event.type === "message_stop") end(event.delta);
       return event.type === "message_stop";
     },
 
-    whole(message: { content?: Block[]; stop_reason?: string; usage?: Counts }): void {
+    whole(message: { content?: Block[]; usage?: Counts } & Stop): void {
       if (!Array.isArray(message.content)) throw new ProviderError({ fault: "unreadable" });
       count(message.usage);
       for (const block of message.content) {
         start(0, block);
         stop(0);
       }
-      end(message.stop_reason);
+      end(message);
     },
   };
 }

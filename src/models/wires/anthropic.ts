@@ -16,16 +16,14 @@ export function anthropicWire(address: URL): Wire {
   return {
     name: "anthropic",
     path: address.pathname.endsWith("/v1") ? "/messages" : "/v1/messages",
-    // The limit is 5 MB of base64.
-    imageBytes: 3.75 * 2 ** 20,
-    headers: (key) => ({ "anthropic-version": "2023-06-01", ...(key && { "x-api-key": key }) }),
+    headers: { "anthropic-version": "2023-06-01" },
     body,
     reader: anthropicReader,
   };
 }
 
 function body(prompt: Prompt, request: ModelRequest, target: Target): object {
-  const mark = request.aside ? {} : CACHE_MARK;
+  const mark = request.aside === "alone" ? {} : CACHE_MARK;
   const messages = prompt.messages.map((message) => ({
     role: message.role,
     content: message.role === "user" ? userBlocks(message) : modelBlocks(message),
@@ -37,12 +35,14 @@ function body(prompt: Prompt, request: ModelRequest, target: Target): object {
   const reasoning = reasoningFields(prompt, request, target, limit);
   const samples = !target.spec.fixedSampling && (reasoning.thinking?.type ?? "disabled") === "disabled";
   const { temperature, topP } = request;
+  // Otherwise a long file arrives all at once, after minutes of silence.
+  const eager = prompt.without.includes("eagerInput") ? {} : { eager_input_streaming: true };
   return {
     model: target.name,
     max_tokens: limit,
     stream: request.stream,
     system: prompt.system === "" ? undefined : [{ type: "text", text: prompt.system, ...mark }],
-    tools: declaredTools(request)?.map(({ parameters, ...tool }) => ({ ...tool, input_schema: parameters })),
+    tools: declaredTools(request)?.map(({ parameters, ...tool }) => ({ ...tool, input_schema: parameters, ...eager })),
     messages,
     ...reasoning,
     // Claude takes one or the other.
@@ -59,7 +59,7 @@ function reasoningFields(
   const effort = nearestEffort(spec, request.effort);
   if (effort === "none") return { thinking: { type: "disabled" } };
   if (spec.adaptive) {
-    if (!effort && (request.aside || !spec.listed)) return {};
+    if (!effort && (request.aside === "alone" || !spec.listed)) return {};
     return { thinking: { type: "adaptive", display: "summarized" }, output_config: effort && { effort } };
   }
   // With a budget, a run of calls that began without signed thinking must end without it.

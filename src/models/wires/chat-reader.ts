@@ -1,13 +1,18 @@
 import { tryJson } from "../../protocol/json.ts";
-import { declined, ProviderError } from "../failure.ts";
+import { ProviderError } from "../failure.ts";
 import type { CallSoFar, ReplySoFar } from "../reply/so-far.ts";
+import { endReply } from "./ending.ts";
 import { type Reader, splitUsage, tokens } from "./wire.ts";
 
 /** The fields to send back on the reply, and on each of its calls by position. */
 export type ChatKept = {
   message?: { reasoning_content?: string; reasoning?: string; reasoning_details?: Detail[]; extra_content?: unknown };
   calls?: Record<number, { extra_content: unknown }>;
+  thinking?: { type: "thinking"; thinking: [{ type: "text"; text: string }]; signature?: string };
 };
+
+/** Mistral sends its reasoning as chunks of the content. */
+type ContentChunk = { text?: string; thinking?: { text?: string }[]; signature?: string };
 
 /** OpenRouter's form for the reasoning of any provider behind it. */
 type Detail = { type?: string; index?: number; text?: string; summary?: string; signature?: string };
@@ -21,7 +26,7 @@ interface CallDelta {
 }
 
 interface Delta extends NonNullable<ChatKept["message"]> {
-  content?: string | { text?: string }[];
+  content?: string | ContentChunk[];
   refusal?: string;
   tool_calls?: CallDelta[];
 }
@@ -33,10 +38,18 @@ interface Counts {
   prompt_tokens_details?: { cached_tokens?: number; cache_write_tokens?: number };
   prompt_cache_hit_tokens?: number;
   cost?: number;
+  is_byok?: boolean;
+  cost_details?: { upstream_inference_cost?: number };
 }
 
 interface Chunk {
-  choices?: { delta?: Delta; message?: Delta; finish_reason?: string; error?: unknown }[];
+  choices?: {
+    delta?: Delta;
+    message?: Delta;
+    finish_reason?: string;
+    native_finish_reason?: string;
+    error?: unknown;
+  }[];
   usage?: Counts;
   x_groq?: { usage?: Counts };
 }
@@ -97,33 +110,40 @@ export function chatReader(reply: ReplySoFar): Reader {
     if (delta.extra_content) keeping().extra_content = delta.extra_content;
   }
 
+  function addContent({ text, thinking, signature }: ContentChunk): void {
+    reply.addText(text);
+    if (!thinking) return;
+    const piece = thinking.map((part) => part.text ?? "").join("");
+    reply.addReasoning(piece);
+    keeping();
+    kept.thinking ??= { type: "thinking", thinking: [{ type: "text", text: "" }] };
+    kept.thinking.thinking[0].text += piece;
+    if (signature) kept.thinking.signature = signature;
+  }
+
   function read({ choices, usage, x_groq }: Chunk, isWhole: boolean): void {
-    const { delta, message, finish_reason: finish, error } = choices?.[0] ?? {};
+    const { delta, message, finish_reason: finish, native_finish_reason: native, error } = choices?.[0] ?? {};
     const said = delta ?? message ?? {};
     addReasoning(said);
-    for (const piece of Array.isArray(said.content) ? said.content : [{ text: said.content }])
-      reply.addText(piece.text);
-    reply.addText(said.refusal);
+    for (const piece of Array.isArray(said.content) ? said.content : [{ text: said.content }]) addContent(piece);
+    reply.addRefusal(said.refusal);
     for (const call of said.tool_calls ?? []) addCall(call, isWhole);
     count(reply, usage ?? x_groq?.usage);
-    if (finish === "content_filter") throw declined();
-    if (error || finish === "error" || finish === "insufficient_system_resource") {
-      throw new ProviderError({ fault: "reported", body: { error: error ?? finish } });
-    }
-    if (finish) reply.ending = finish === "length" ? "limit" : "done";
+    if (error) throw new ProviderError({ fault: "reported", body: { error } });
+    if (finish) endReply(reply, finish, native);
   }
 
   return {
     event(chunk: Chunk & { done?: boolean }): boolean {
       read(chunk, false);
-      if (chunk.done) reply.ending ??= "done";
+      if (chunk.done) endReply(reply);
       return chunk.done === true;
     },
 
     whole(completion: Chunk): void {
       if (!completion.choices?.[0]?.message) throw new ProviderError({ fault: "unreadable" });
       read(completion, true);
-      reply.ending ??= "done";
+      endReply(reply);
     },
   };
 }
@@ -144,5 +164,7 @@ function count(reply: ReplySoFar, counts: Counts | undefined): void {
   const output = Math.max(tokens(counts.completion_tokens), tokens(counts.total_tokens) - tokens(input));
   const read = details?.cached_tokens ?? counts.prompt_cache_hit_tokens;
   reply.usage = splitUsage(input, output, read, details?.cache_write_tokens);
-  if (typeof counts.cost === "number") reply.cost = counts.cost;
+  // With the user's own key behind it, OpenRouter's cost is only its fee. Without, the upstream cost is part of it.
+  const upstream = counts.is_byok ? counts.cost_details?.upstream_inference_cost : 0;
+  if (typeof counts.cost === "number") reply.cost = counts.cost + (typeof upstream === "number" ? upstream : 0);
 }

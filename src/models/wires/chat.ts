@@ -1,10 +1,9 @@
-import { limits } from "../../protocol/limits.ts";
 import type { Effort } from "../../protocol/state.ts";
 import type { ModelMessage, Prompt, UserMessage } from "../history/prompt.ts";
 import type { ModelRequest } from "../model.ts";
 import { nearestEffort } from "../spec.ts";
 import { type ChatKept, chatReader } from "./chat-reader.ts";
-import { bearer, dataUrl, declaredTools, type Target, type Wire } from "./wire.ts";
+import { dataUrl, declaredTools, type Target, type Wire } from "./wire.ts";
 
 type Fields = Record<string, unknown>;
 
@@ -15,20 +14,26 @@ export interface Dialect {
   effort?(effort: Effort): Fields;
   /** The provider's reasoning models refuse a temperature. */
   reasoningFixesSampling?: boolean;
+  /** The model refuses a temperature. */
+  fixedSampling?: boolean;
   /** The provider caches only up to a mark. */
   cacheMarks?: boolean;
   /** Fields that each earlier reply must have. */
   everyReply?: Fields;
   /** Fields for a reply's first call when it has no signature. */
   unsignedCall?: Fields;
+  callId?: RegExp;
+  /** The user may not speak right after a result. */
+  repliesToResults?: boolean;
+  /** The provider streams its counts unasked, and knows no `stream_options`. */
+  usageUnasked?: boolean;
 }
 
 export function chatWire(dialect: Dialect): Wire {
   return {
     name: "chat",
     path: "/chat/completions",
-    imageBytes: limits.attachment,
-    headers: bearer,
+    callId: dialect.callId,
     body: (prompt, request, target) => body(prompt, request, target, dialect),
     reader: chatReader,
   };
@@ -38,20 +43,21 @@ function body(prompt: Prompt, request: ModelRequest, { name, spec }: Target, dia
   const messages: Fields[] = [
     ...(prompt.system === "" ? [] : [{ role: "system", content: prompt.system }]),
     ...prompt.messages.flatMap<Fields>((message) =>
-      message.role === "user" ? fromUser(message) : fromModel(message, dialect),
+      message.role === "user" ? fromUser(message, dialect) : fromModel(message, dialect),
     ),
   ];
-  if (dialect.cacheMarks && !request.aside)
+  if (dialect.cacheMarks && request.aside !== "alone")
     for (const message of new Set([messages[0], messages.at(-1)])) mark(message);
   const effort = nearestEffort(spec, request.effort);
   const reasons = spec.listed && spec.efforts.length > 0 && effort !== "none";
-  const samples = !spec.fixedSampling && !(dialect.reasoningFixesSampling && reasons);
+  const samples = !spec.fixedSampling && !dialect.fixedSampling && !(dialect.reasoningFixesSampling && reasons);
+  const asksUsage = request.stream && !dialect.usageUnasked && !prompt.without.includes("usage");
   return {
     model: name,
     messages,
     tools: declaredTools(request)?.map((tool) => ({ type: "function", function: tool })),
     stream: request.stream,
-    stream_options: request.stream && !prompt.without.includes("usage") ? { include_usage: true } : undefined,
+    stream_options: asksUsage ? { include_usage: true } : undefined,
     [dialect.outputLimit ?? "max_tokens"]: request.maxTokens,
     ...(samples && { temperature: request.temperature, top_p: request.topP }),
     ...(effort && (dialect.effort?.(effort) ?? { reasoning_effort: effort })),
@@ -59,7 +65,7 @@ function body(prompt: Prompt, request: ModelRequest, { name, spec }: Target, dia
 }
 
 /** Text goes as a plain string, which is all that some servers read. */
-function fromUser({ results, parts }: UserMessage): Fields[] {
+function fromUser({ results, parts }: UserMessage, { repliesToResults }: Dialect): Fields[] {
   const answers = results.map(({ id, text }) => ({ role: "tool", tool_call_id: id, content: text }));
   if (parts.length === 0) return answers;
   const content = parts.every((part) => part.kind === "text")
@@ -69,7 +75,8 @@ function fromUser({ results, parts }: UserMessage): Fields[] {
           ? { type: "text", text: part.text }
           : { type: "image_url", image_url: { url: dataUrl(part) } },
       );
-  return [...answers, { role: "user", content }];
+  const between = repliesToResults && answers.length > 0 ? [{ role: "assistant", content: "Noted." }] : [];
+  return [...answers, ...between, { role: "user", content }];
 }
 
 function fromModel({ parts }: ModelMessage, { everyReply, unsignedCall }: Dialect): Fields {
@@ -82,9 +89,10 @@ function fromModel({ parts }: ModelMessage, { everyReply, unsignedCall }: Dialec
       function: { name: call.tool, arguments: JSON.stringify(call.input) },
       ...(kept.calls?.[at] ?? (at === 0 && unsignedCall)),
     }));
+  const text = parts.map((part) => (part.kind === "text" ? part.text : "")).join("");
   return {
     role: "assistant",
-    content: parts.map((part) => (part.kind === "text" ? part.text : "")).join("") || null,
+    content: kept.thinking ? [kept.thinking, ...(text ? [{ type: "text", text }] : [])] : text || null,
     tool_calls: calls.length > 0 ? calls : undefined,
     ...everyReply,
     ...kept.message,

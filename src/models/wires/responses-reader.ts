@@ -1,5 +1,6 @@
-import { declined, ProviderError } from "../failure.ts";
+import { ProviderError } from "../failure.ts";
 import type { CallSoFar, ReplySoFar } from "../reply/so-far.ts";
+import { endReply } from "./ending.ts";
 import { type Reader, splitUsage } from "./wire.ts";
 
 type Item = {
@@ -54,7 +55,11 @@ export function responsesReader(reply: ReplySoFar): Reader {
     if (item.encrypted_content) reply.keep(item);
     if (state.grew) return;
     if (state.call) reply.addInput(state.call, item.arguments);
-    if (item.type === "message") for (const { text, refusal } of item.content ?? []) reply.addText(text ?? refusal);
+    if (item.type === "message")
+      for (const { text, refusal } of item.content ?? []) {
+        reply.addText(text);
+        reply.addRefusal(refusal);
+      }
     for (const { text } of item.summary ?? []) {
       newParagraph();
       reply.addReasoning(text);
@@ -66,6 +71,7 @@ export function responsesReader(reply: ReplySoFar): Reader {
     items.set(index, Object.assign(state, { grew: true }));
     if (state.call) reply.addInput(state.call, delta);
     else if (type?.startsWith("response.reasoning")) reply.addReasoning(delta);
+    else if (type === "response.refusal.delta") reply.addRefusal(delta);
     else reply.addText(delta);
   }
 
@@ -78,8 +84,7 @@ export function responsesReader(reply: ReplySoFar): Reader {
     if (items.size === 0) for (const [index, item] of (output ?? []).entries()) finish(index, item);
     const { cached_tokens: read, cache_write_tokens: written } = usage?.input_tokens_details ?? {};
     if (usage) reply.usage = splitUsage(usage.input_tokens, usage.output_tokens, read, written);
-    if (incomplete?.reason === "content_filter") throw declined();
-    reply.ending = status === "incomplete" ? "limit" : "done";
+    endReply(reply, status === "incomplete" ? (incomplete?.reason ?? "length") : (status ?? undefined));
   }
 
   return {

@@ -1,17 +1,13 @@
-import { basename } from "node:path";
-import { limits } from "../../protocol/limits.ts";
 import type { ModelMessage, Prompt, UserMessage } from "../history/prompt.ts";
 import type { ModelRequest } from "../model.ts";
 import { nearestEffort } from "../spec.ts";
 import { responsesReader } from "./responses-reader.ts";
-import { bearer, dataUrl, declaredTools, type Target, type Wire } from "./wire.ts";
+import { cacheKey, dataUrl, declaredTools, type Target, type Wire } from "./wire.ts";
 
 /** OpenAI's Responses API, with nothing stored at OpenAI: reasoning comes back encrypted and is kept in the log. */
 export const responsesWire: Wire = {
   name: "responses",
   path: "/responses",
-  imageBytes: limits.attachment,
-  headers: bearer,
   body,
   reader: responsesReader,
 };
@@ -28,7 +24,7 @@ function body(prompt: Prompt, request: ModelRequest, { name, spec }: Target): ob
     tools: declaredTools(request)?.map((tool) => ({ type: "function", ...tool, strict: false })),
     stream: request.stream,
     store: false,
-    prompt_cache_key: request.aside ? undefined : encodeURIComponent(basename(request.folder)).slice(-64),
+    prompt_cache_key: cacheKey(request),
     max_output_tokens: request.maxTokens,
     ...(reasons
       ? { reasoning: { effort, summary }, include: ["reasoning.encrypted_content"] }

@@ -1,3 +1,4 @@
+import { basename } from "node:path";
 import type { Usage } from "../../protocol/message.ts";
 import type { Part, Prompt } from "../history/prompt.ts";
 import type { ModelRequest } from "../model.ts";
@@ -10,8 +11,12 @@ export interface Endpoint {
   label: string;
   address: URL;
   key: string | undefined;
+  /** Those that carry the key, and those that the user has added. */
+  headers: Record<string, string>;
+  /** Where the user sets the key, the address, and the API and headers. */
   keyPlace: string;
   addressPlace: string;
+  gatewayPlace: string;
   proxy: string | undefined;
 }
 
@@ -23,17 +28,20 @@ export interface Target {
   spec: ModelSpec;
   endpoint: Endpoint;
   wire: Wire;
+  /** Used instead if the server turns `wire` down. */
+  otherWire?: Wire;
+  conversationHeader?: string;
   /** Seconds that the server may say nothing, if the user has set that. */
-  silence: number | undefined;
+  silence?: number;
 }
 
 /** One format of request and reply. */
 export interface Wire {
   name: "anthropic" | "chat" | "responses";
   path: string;
-  /** The largest image that it takes. */
-  imageBytes: number;
-  headers(key: string | undefined): Record<string, string>;
+  headers?: Record<string, string>;
+  /** The ids that it takes for calls, if not the usual ones. */
+  callId?: RegExp;
   body(prompt: Prompt, request: ModelRequest, target: Target): object;
   reader(reply: ReplySoFar): Reader;
 }
@@ -46,8 +54,13 @@ export interface Reader {
   whole(data: object): void;
 }
 
-export function bearer(key: string | undefined): Record<string, string> {
-  return key ? { authorization: `Bearer ${key}` } : {};
+export function bearer(key: string): Record<string, string> {
+  return { authorization: `Bearer ${key}` };
+}
+
+/** Names the conversation to a provider's cache. A request that stands alone has nothing to find there. */
+export function cacheKey({ aside, folder }: ModelRequest): string | undefined {
+  return aside === "alone" ? undefined : encodeURIComponent(basename(folder)).slice(-64);
 }
 
 /** The tools to declare: none unless calls are native. Not every provider lets a schema name its dialect. */

@@ -10,6 +10,18 @@ const stopOf = ({ truncated, calls }) => (truncated ? "max_tokens" : calls.lengt
 const messageOf = (reply) => ({ id: "msg_mock", type: "message", role: "assistant", model: reply.model });
 const ofType = (message, wanted) => partsOf(message?.content).filter(({ type }) => type === wanted);
 
+/** Only a PNG is looked into. */
+function checkImages(images) {
+  const longest = images.length > 20 ? 2000 : 8000;
+  for (const { source } of images) {
+    const bytes = Buffer.from(source.data, "base64");
+    const isPng = bytes.toString("latin1", 1, 4) === "PNG";
+    demand(isPng === (source.media_type === "image/png"), "Image does not match the provided media type");
+    const fits = !isPng || Math.max(bytes.readUInt32BE(16), bytes.readUInt32BE(20)) <= longest;
+    demand(fits, `At least one of the image dimensions exceed max allowed size: ${longest} pixels`);
+  }
+}
+
 export const anthropic = {
   name: "anthropic",
   path: "/v1/messages",
@@ -33,6 +45,11 @@ export const anthropic = {
     demand(messages[0]?.role === "user", "messages: the first message must use the user role");
     demand(messages.at(-1).role === "user", "The conversation must end with a user message.");
     demand(JSON.stringify(body).split('"cache_control":').length <= 5, "A maximum of 4 blocks with cache_control.");
+    demand(
+      thinking?.type !== "disabled" || !/fable|(opus|sonnet)-(5-[5-9]|[6-9])/.test(body.model),
+      '"thinking.type.disabled" is not supported for this model.',
+    );
+    checkImages(messages.flatMap((message) => ofType(message, "image")));
     if (thinking?.type === "enabled") {
       const budget = thinking.budget_tokens;
       demand(budget >= 1024 && budget < body.max_tokens, "`max_tokens` must be greater than `thinking.budget_tokens`.");

@@ -25,6 +25,10 @@ export const chat = {
     checkUnicode(body);
     demand(body.tools?.length !== 0, "Invalid 'tools': empty array.");
     demand(body.stream || !body.stream_options, "'stream_options' is only allowed when 'stream' is enabled.");
+    demand(
+      !(body.tools && /^gpt-(5\.6|6)/.test(body.model) && body.reasoning_effort !== "none"),
+      `Function tools with reasoning_effort are not supported for ${body.model} in /v1/chat/completions. To use function tools, use /v1/responses or set reasoning_effort to 'none'.`,
+    );
     for (const tool of body.tools ?? []) checkToolName(tool.function.name);
     demand(["user", "tool"].includes(body.messages.at(-1)?.role), "The last message must be from the user or a tool.");
     const open = new Set();

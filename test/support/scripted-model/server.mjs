@@ -31,6 +31,7 @@ export async function serveScript(script = [], port = 0) {
   /** The reasoning behind each signature that was given out. */
   const signed = new Map();
   let callCount = 0;
+  const lock = {};
 
   async function answer(incoming, response) {
     const sendJson = (status, body, headers) => {
@@ -38,7 +39,10 @@ export async function serveScript(script = [], port = 0) {
       response.end(typeof body === "string" ? body : JSON.stringify(body));
     };
     const path = incoming.url.split("?")[0];
-    if (path.endsWith("/v1/models")) return sendJson(200, { object: "list", data: [{ id: "mock" }, { id: "other" }] });
+    const isList = path.endsWith("/v1/models");
+    if (lock.key && (!isList || lock.list) && incoming.headers.authorization !== `Bearer ${lock.key}`)
+      return sendJson(401, chat.error("Invalid API Key"));
+    if (isList) return sendJson(200, { object: "list", data: [{ id: "mock" }, { id: "other" }] });
     const wire = wires.find((candidate) => path.endsWith(candidate.path));
     if (!wire) return sendJson(404, "404 page not found", { "content-type": "text/plain" });
 
@@ -117,6 +121,8 @@ export async function serveScript(script = [], port = 0) {
     /** Why each malformed request was refused. */
     rejections,
     reply: (...more) => void steps.push(...more),
+    /** vLLM wants its key for the list of models too, and llama.cpp does not. */
+    requireKey: (key, { list }) => void Object.assign(lock, { key, list }),
     close() {
       server.closeAllConnections();
       return new Promise((resolve) => server.close(resolve));
