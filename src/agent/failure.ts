@@ -11,6 +11,8 @@ const FAILURES: Partial<Record<FailureKind, { exitCode: number; errorClass: stri
   rateLimit: { exitCode: 75, errorClass: "rate_limit" },
 };
 
+const PROMPT_KEPT = "\nYour prompt is kept; /retry sends it again.";
+
 /** Tells every view why a turn failed, and gives the turn's ending. */
 export function endInFailure(journal: Journal, error: unknown, scripted = false): TurnEnding {
   const message = messageOf(error);
@@ -26,6 +28,12 @@ export function endInFailure(journal: Journal, error: unknown, scripted = false)
   return { kind: "failed", message, exitCode };
 }
 
+/** Whether the log ends in a prompt whose turn failed in this host before any of an answer had come. */
+export function hasKeptPrompt({ latest, messages, state }: Journal): boolean {
+  const wasKept = state.notices.some(({ after, text }) => after === messages.length && text.endsWith(PROMPT_KEPT));
+  return wasKept && latest !== undefined && isPrompt(latest);
+}
+
 /** For work that no request waits for. */
 export function reportingErrors(journal: Journal, work: () => void): void {
   try {
@@ -38,6 +46,6 @@ export function reportingErrors(journal: Journal, work: () => void): void {
 /** None after a whole reply, where /retry would do the turn again, or after a `!command`, which it does not run. */
 function retryHint(last: Message | undefined): string {
   if (!last || last.metadata?.segue?.result?.byUser) return "";
-  if (last.role === "user") return isPrompt(last) ? "\nYour prompt is kept; /retry sends it again." : "";
+  if (last.role === "user") return isPrompt(last) ? PROMPT_KEPT : "";
   return last.role === "assistant" && !last.metadata?.segue?.cut ? "" : "\n/retry goes on from here.";
 }

@@ -1,5 +1,6 @@
+import { askServers, type Served } from "../models/catalog.ts";
 import type { Model } from "../models/model.ts";
-import { resolveModel } from "../models/resolve.ts";
+import { type ModelSources, resolveModel } from "../models/resolve.ts";
 import { isRefusal, Refusal } from "../protocol/refusal.ts";
 import type { LiveConfig } from "./live-config.ts";
 
@@ -7,10 +8,15 @@ export const NO_MODEL =
   "No model is set. Type /setup to connect one, or /model tour to look around.\n" +
   "Or set ANTHROPIC_API_KEY, OPENAI_API_KEY, or OPENAI_BASE_URL and -m local/X.";
 
+/** Completions wait for the servers, and are asked for at each key. */
+const SERVERS_WAIT_MS = 2000;
+const SERVED_FRESH_MS = 30_000;
+
 /** The models that a conversation can ask, as its config makes them. */
 export class Models {
   readonly #config: LiveConfig;
   readonly #learnedWindows = new Map<string, number>();
+  #served: { answers: Promise<Served[]>; sources: ModelSources; at: number } | undefined;
 
   constructor(config: LiveConfig) {
     this.#config = config;
@@ -42,6 +48,15 @@ export class Models {
       if (isRefusal(error)) return error.message;
       throw error;
     }
+  }
+
+  /** What the user's own servers have, as they said a moment ago or, with `afresh`, now. */
+  served(afresh = false): Promise<Served[]> {
+    const { sources } = this.#config.current;
+    if (afresh || this.#served?.sources !== sources || Date.now() - this.#served.at > SERVED_FRESH_MS) {
+      this.#served = { answers: askServers(sources, AbortSignal.timeout(SERVERS_WAIT_MS)), sources, at: Date.now() };
+    }
+    return this.#served.answers;
   }
 
   /** A model has stated its real window in an overflow error. */

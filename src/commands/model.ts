@@ -1,15 +1,21 @@
 import type { Conversation } from "../agent/conversation.ts";
 import { NO_MODEL } from "../agent/models.ts";
-import { knownModels } from "../models/catalog.ts";
-import type { Completion } from "../protocol/outcome.ts";
+import { knownModels, type Served } from "../models/catalog.ts";
+import type { Completion, Output } from "../protocol/outcome.ts";
 import { EFFORTS } from "../protocol/state.ts";
 import { type Command, changed, say, words, wrongUsage } from "./command.ts";
+
+const NOTHING_CONNECTED = "No provider is connected. /setup connects one, and /models TEXT searches all known models.";
 
 export const model: Command = {
   name: "model",
   usage: "[provider/model]",
   summary: "Show or change the model",
-  complete: (conversation) => choices(conversation, true),
+  async complete(conversation, typed) {
+    const served = await conversation.models.served();
+    const usable = choices(conversation, served, false);
+    return usable.some(holding(typed)) ? usable : choices(conversation, served, true);
+  },
   run({ conversation }, name) {
     const { model: current, toolFormat } = conversation.state.settings;
     // During a turn, naming the current model takes back a change that waits.
@@ -22,14 +28,15 @@ export const model: Command = {
 export const models: Command = {
   name: "models",
   usage: "[text]",
-  summary: "List the models that you have keys for, or search all",
-  run({ conversation }, text) {
-    const found = choices(conversation, text !== "").filter(({ value }) =>
-      value.toLowerCase().includes(text.toLowerCase()),
-    );
+  summary: "List the models that you can use, or search all",
+  async run({ conversation }, text) {
+    const served = await conversation.models.served(true);
+    for (const { problem } of served) if (problem) conversation.journal.notice("warning", problem);
+    const found = choices(conversation, served, text !== "").filter(holding(text));
     if (found.length === 0) return say(`No known model has "${text}" in its name. /model takes any provider/model.`);
-    const rows = found.map(({ value, summary = "" }) => [value, summary]);
-    return { output: [{ kind: "table", rows }], action: text === "" ? { type: "pick", command: "/model" } : undefined };
+    const output: Output[] = [{ kind: "table", rows: found.map(({ value, summary = "" }) => [value, summary]) }];
+    if (found.length === 1 && text === "") return { output: [...output, { kind: "text", text: NOTHING_CONNECTED }] };
+    return { output, action: text === "" ? { type: "pick", command: "/model" } : undefined };
   },
 };
 
@@ -40,22 +47,31 @@ export const effort: Command = {
   complete: () => words(EFFORTS),
   run({ conversation }, level) {
     if (level === "") return say(`Effort: ${conversation.state.settings.effort ?? "the model's default"}`);
-    const known = EFFORTS.find((effort) => effort === level);
+    const known = EFFORTS.find((effort) => effort === level.toLowerCase());
     if (!known) throw wrongUsage({ ...effort, usage: `[${EFFORTS.join("|")}]` });
     return changed(conversation.change({ effort: known }));
   },
 };
 
+function holding(text: string): (choice: Completion) => boolean {
+  return ({ value }) => value.toLowerCase().includes(text.toLowerCase());
+}
+
 /** The current model and the favourites, then those that can be used, then perhaps the rest. */
-function choices({ config, state }: Conversation, unconfiguredToo: boolean): Completion[] {
+function choices({ config, state }: Conversation, served: Served[], unconfiguredToo: boolean): Completion[] {
   const { sources, user } = config.current;
   const summaries = new Map<string, string>();
   if (state.settings.model) summaries.set(state.settings.model, "current");
   for (const id of user.models.favorites) if (!summaries.has(id)) summaries.set(id, "favourite");
-  const known = knownModels(sources).filter(({ configured }) => configured || unconfiguredToo);
-  for (const { id, contextWindow, price, configured } of known.sort((a, b) => +b.configured - +a.configured)) {
+  const known = knownModels(sources, served).filter(({ configured }) => configured || unconfiguredToo);
+  for (const { id, provider, contextWindow, price, configured } of known.sort(
+    (a, b) => +b.configured - +a.configured,
+  )) {
     const facts = [
-      `${Math.round(contextWindow / 1000)}k`,
+      // A server does not say how wide its models' windows are.
+      !price && served.some((server) => server.provider === provider)
+        ? "on your server"
+        : `${Math.round(contextWindow / 1000)}k`,
       price && `$${price.input} in, $${price.output} out`,
       !configured && "no key",
     ];
