@@ -241,10 +241,8 @@ browserTest("with no model, set-up asks in a card, and the key never becomes the
   await page.keyboard.type("dummy-secret");
   expect(await page.getByLabel("Your OpenAI API key").getAttribute("type")).toBe("password");
   await page.keyboard.press("Enter");
-  await web.shows("answers. Saved in");
-  expect(await web.composer.inputValue()).toBe("my first prompt");
-  await page.keyboard.press("Enter");
   await web.shows("Echo: my first prompt");
+  expect(await web.composer.inputValue()).toBe("");
 });
 
 browserTest("a long history mounts few rows, pages in, and stays put while a reply streams", async ({ page }) => {

@@ -54,12 +54,14 @@ export class Writing extends Observable {
     addEventListener("pagehide", save);
     void connection
       .until(() => connection.link !== null)
-      .then(() => {
+      .then(async () => {
         if (!connection.link) return;
         const composer = { read: () => this.text, write: (text: string) => this.#write(text, false) };
         this.#draft = new DraftSync(connection.link, composer, kept?.standing);
+        if (!firstPrompt) return;
         // With no model, the prompt waits in the composer while one is set up.
-        if (firstPrompt && connection.link.state.settings.model !== null) void this.send();
+        await connection.until(() => Boolean(connection.state?.settings.model));
+        if (connection.standing.kind !== "closed" && this.text === firstPrompt) void this.send();
       });
     return () => {
       removeEventListener("pagehide", save);
