@@ -30,7 +30,7 @@ export async function complete(conversation: Conversation, text: string): Promis
     return { from, items: named.filter(({ value }) => value.startsWith(typed)) };
   }
   if (isCommand(first)) {
-    const candidates = findCommand(first.slice(1))?.complete?.(conversation, typed, earlier) ?? [];
+    const candidates = (await findCommand(first.slice(1))?.complete?.(conversation, typed, earlier)) ?? [];
     return { from, items: matching(candidates, typed) };
   }
   const mark = typed.startsWith("!") ? 1 : 0;
