@@ -3,6 +3,7 @@ import { Marked } from "marked";
 import type { Message } from "../../protocol/message.ts";
 import { callText, type Row } from "../../protocol/transcript.ts";
 import { imageMediaType } from "../../store/attachments.ts";
+import { type GuardedParse, withinBudget } from "./parse-budget.ts";
 
 type ReadImage = (message: Message, file: string) => Buffer | null;
 
@@ -24,12 +25,13 @@ const markdown = new Marked({
 
 /** One file, with no script, that fetches nothing. */
 export function exportHtml(title: string, rows: Row[], readImage: ReadImage): string {
+  const replyHtml = withinBudget((text) => markdown.parse(text, { async: false }));
   return `<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
 <title>${escapeText(title)}</title><style>${STYLE}</style>
 <h1>${escapeText(title)}</h1>
-${rows.map((row) => rowHtml(row, readImage)).join("\n")}
+${rows.map((row) => rowHtml(row, replyHtml, readImage)).join("\n")}
 </html>
 `;
 }
@@ -38,7 +40,7 @@ function link(href: string, html: string): string {
   return /^https?:\/\//i.test(href) ? `<a href="${escapeText(href)}" rel="noreferrer">${html}</a>` : html;
 }
 
-function rowHtml(row: Row, readImage: ReadImage): string {
+function rowHtml(row: Row, replyHtml: GuardedParse<string>, readImage: ReadImage): string {
   const pre = (text: string | undefined | null): string => (text ? `<pre>${escapeText(text)}</pre>` : "");
   const folded = (summary: string, html: string): string =>
     `<details><summary>${escapeText(summary)}</summary>${html}</details>`;
@@ -46,12 +48,7 @@ function rowHtml(row: Row, readImage: ReadImage): string {
     case "user":
       return `<div class="user">${escapeText(row.text)}${row.files.map((file) => fileHtml(row.message, file, readImage)).join("")}</div>`;
     case "assistant":
-      try {
-        return markdown.parse(row.text, { async: false });
-      } catch {
-        // Nested too deeply for the parser.
-        return pre(row.text);
-      }
+      return replyHtml(row.text) ?? pre(row.text);
     case "reasoning":
       return folded("reasoning", pre(row.text));
     case "system":

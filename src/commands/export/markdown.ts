@@ -1,19 +1,22 @@
 import { marked } from "marked";
 import { fenced } from "../../protocol/fence.ts";
 import { callText, type Row } from "../../protocol/transcript.ts";
+import { withinBudget } from "./parse-budget.ts";
 
 export function exportMarkdown(title: string, rows: Row[]): string {
+  const fits = withinBudget(isContained);
+  const contained = (text: string): string => (fits(text) ? text : fenced("text", text));
   let speaker = "";
   const blocks = rows.flatMap((row) => {
     const now = row.kind === "user" ? "You" : "Agent";
     const heading = now === speaker ? [] : [`## ${now}`];
     speaker = now;
-    return [...heading, ...blocksOf(row)];
+    return [...heading, ...blocksOf(row, contained)];
   });
   return `${[`# ${escaped(title)}`, ...blocks].join("\n\n")}\n`;
 }
 
-function blocksOf(row: Row): string[] {
+function blocksOf(row: Row, contained: (text: string) => string): string[] {
   switch (row.kind) {
     case "user":
       return [contained(row.text), ...row.files.map((file) => `Attached: ${escaped(file)}`)];
@@ -37,19 +40,14 @@ function blocksOf(row: Row): string[] {
   }
 }
 
-/** Text goes in as Markdown, unless it holds HTML or an image, or leaves a block open over what follows it. */
-function contained(text: string): string {
-  try {
-    const tokens = marked.lexer(`${text}\n\n# next`);
-    let plain = tokens.at(-1)?.type === "heading";
-    marked.walkTokens(tokens, ({ type }) => {
-      if (type === "html" || type === "image") plain = false;
-    });
-    if (plain) return text;
-  } catch {
-    // Nested too deeply for the parser.
-  }
-  return fenced("text", text);
+/** Whether a text can go in as Markdown: it holds no HTML and no image, and leaves no block open over what follows. */
+function isContained(text: string): boolean {
+  const tokens = marked.lexer(`${text}\n\n# next`);
+  let plain = tokens.at(-1)?.type === "heading";
+  marked.walkTokens(tokens, ({ type }) => {
+    if (type === "html" || type === "image") plain = false;
+  });
+  return plain;
 }
 
 function escaped(text: string): string {

@@ -86,7 +86,7 @@ export class Printer {
     if (fresh.length > 0) this.#seenAsides = new Set(asides.map(({ key }) => key));
     const lastSaid = history.start + history.messages.findLastIndex(({ role }) => role !== "system");
 
-    const live: Line[] = [];
+    const live: Line[][] = [];
     const ordinals = new Map<string, number>();
     this.#from = count;
     for (const item of inOrder([...rows, ...growing], fresh)) {
@@ -97,11 +97,11 @@ export class Printer {
       const progress = this.#progressOf(item, ordinals);
       const isGrowing = item === growing.at(-1);
       if (progress.done) continue;
-      if (item.kind === "assistant") live.push(...this.#putText(item, progress, look, isGrowing));
-      else if (item.kind === "reasoning" && isGrowing) live.push([], thinkingLine(item.text, look.layout.width));
+      if (item.kind === "assistant") live.push(this.#putText(item, progress, look, isGrowing));
+      else if (item.kind === "reasoning" && isGrowing) live.push([[], thinkingLine(item.text, look.layout.width)]);
       else if (item.kind === "tool" && !item.result && turn && item.index >= lastSaid) {
         this.#from = Math.min(this.#from, item.index);
-        if (item.index === count) live.push([], ...itemLines(item, { ...look, detail: "closed" }));
+        if (item.index === count) live.push([[], ...itemLines(item, { ...look, detail: "closed" })]);
       } else {
         const wasShown = item.kind === "tool" && item.result?.diff === previewed && look.detail === "brief";
         this.put(item.kind, itemLines(item, wasShown ? { ...look, detail: "closed" } : look));
@@ -109,7 +109,7 @@ export class Printer {
       }
     }
     for (const [key, { index }] of this.#progress) if (index < this.#from) this.#progress.delete(key);
-    return live;
+    return live.flat();
   }
 
   /** A reply's parts are told apart by their kind, since the log may hold one that did not stream. */

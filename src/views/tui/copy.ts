@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
-import { Lexer, Marked } from "marked";
 import { counted } from "../../protocol/amounts.ts";
 import { callText } from "../../protocol/transcript.ts";
+import { codeBlocks } from "../terminal/draw/markdown.ts";
 import type { Item } from "../terminal/feed.ts";
 import { type Pickable, picker } from "../terminal/input/picker.ts";
 import type { Stage } from "../terminal/stage.ts";
@@ -36,7 +36,7 @@ function copiable(item: Item): Pickable[] {
     case "assistant":
       return [
         ...entry("reply", item.text),
-        ...codeBlocks(item.text).flatMap(({ lang, text }) => entry(`code ${lang ?? ""}`, text)),
+        ...codeBlocks(item.text).flatMap(({ language, code }) => entry(`code ${language}`, code)),
       ];
     case "tool":
       return [
@@ -46,14 +46,4 @@ function copiable(item: Item): Pickable[] {
     default:
       return entry("line", copyText(item));
   }
-}
-
-function codeBlocks(markdown: string): { lang?: string; text: string }[] {
-  if (!/```|~~~/.test(markdown)) return [];
-  const blocks: { lang?: string; text: string }[] = [];
-  // Blocks only: the inline pass is the slow one, and finds no code block.
-  new Marked().walkTokens(new Lexer().blockTokens(markdown.replaceAll("\r\n", "\n")), (token) => {
-    if (token.type === "code") blocks.push({ lang: token.lang, text: token.text });
-  });
-  return blocks;
 }

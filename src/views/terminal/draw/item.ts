@@ -1,11 +1,11 @@
 import { basename } from "node:path";
 import { counted } from "../../../protocol/amounts.ts";
 import type { Message } from "../../../protocol/message.ts";
-import type { Output } from "../../../protocol/outcome.ts";
+import { type Output, outputText } from "../../../protocol/outcome.ts";
 import type { Notice, Settings } from "../../../protocol/state.ts";
 import { historyRows, unmarkedText } from "../../../protocol/transcript.ts";
 import type { Item } from "../feed.ts";
-import { clip, hang, type Layout, type Line, linesOf, padded, restyled, span } from "../text/line.ts";
+import { clip, hang, type Layout, type Line, linesOf, padded, plainLines, restyled, span } from "../text/line.ts";
 import type { Style } from "../text/palette.ts";
 import { contextLines } from "./context.ts";
 import { diffLines } from "./diff.ts";
@@ -28,7 +28,23 @@ const LEVELS: Record<Notice["level"], { mark: string; style: Style }> = {
   error: { mark: "✗ ", style: "bad" },
 };
 
+/** A log may hold anything, so an item that cannot be drawn in its form is shown as plain text. */
 export function itemLines(item: Item, look: Look): Line[] {
+  try {
+    return formattedLines(item, look);
+  } catch {
+    return plainLines(sourceText(item), look.layout.width);
+  }
+}
+
+function sourceText(item: Item): string {
+  if (item.kind === "tool") return `${item.tool} ${item.summary}\n${item.result?.text ?? ""}`;
+  if (item.kind === "output") return outputText(item.output);
+  if (item.kind === "notice") return item.notice.text;
+  return item.kind === "keys" ? "" : item.text;
+}
+
+function formattedLines(item: Item, look: Look): Line[] {
   const { layout, detail } = look;
   switch (item.kind) {
     case "user":
@@ -114,7 +130,7 @@ function outputLines(output: Output, look: Look): Line[] {
   const { layout, settings } = look;
   switch (output.kind) {
     case "text":
-      return linesOf(output.text).flatMap((line) => hang([], [span(line)], layout.soft ? Infinity : layout.width));
+      return plainLines(output.text, layout.soft ? Infinity : layout.width);
     case "copy":
       return [[span(output.text, "accent")]];
     case "table":

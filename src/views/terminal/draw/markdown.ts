@@ -1,11 +1,11 @@
-import { hang, type Layout, type Line, span } from "../text/line.ts";
+import { hang, type Layout, type Line, linesOf, plainLines, span } from "../text/line.ts";
 import { Highlighter } from "./highlight.ts";
 import { proseLines, tableBlockLines } from "./prose.ts";
 
 const FENCE = /^([ \t]*)(`{3,}(?=[^`]*$)|~{3,})[ \t]*(\S*)/;
 /** A longer line or table is drawn in pieces, so that what is drawn again for each token stays small. */
 const LONGEST_LINE = 8000;
-const LONGEST_TABLE = 200;
+const LONGEST_TABLE = { rows: 200, characters: 40_000 };
 
 interface Fence {
   marker: string;
@@ -63,53 +63,96 @@ export class MarkdownStream {
   }
 
   #take(line: string): void {
-    const [whole = "", indent = "", marker = "", language = ""] = FENCE.exec(line) ?? [];
     if (this.#fence) {
-      const closes = marker.startsWith(this.#fence.marker) && language === "" && whole.length === line.length;
-      if (closes) this.#fence = null;
+      if (closes(line, this.#fence.marker)) this.#fence = null;
       else this.#settle(this.#code(this.#fence, line, true));
-      this.#gap = closes;
+      this.#gap = this.#fence === null;
       return;
     }
     if (isTableRow(line)) {
-      if (this.#table.push(line) === LONGEST_TABLE) this.#endTable();
+      this.#table.push(line);
+      const characters = this.#table.reduce((sum, { length }) => sum + length, 0);
+      if (this.#table.length === LONGEST_TABLE.rows || characters > LONGEST_TABLE.characters) this.#endTable();
       return;
     }
     this.#endTable();
+    const [, indent = "", marker = "", language = ""] = FENCE.exec(line) ?? [];
     if (marker) this.#fence = { marker, indent: indent.length, highlighter: new Highlighter(language) };
     if (marker || line.trim() === "") this.#gap = this.settled.length > 0;
-    else this.#settle(proseLines(line, this.#layout.width));
+    else this.#settle(this.#prose(line));
   }
 
   #preview(rest: string): Line[] {
-    const { width } = this.#layout;
     const mayBeFence = /^\s*(`{1,2}|~{1,2})?$/.test(rest) || FENCE.test(rest);
     const inTable = !this.#fence && isTableRow(rest);
     const table = inTable ? [...this.#table, rest] : this.#table;
-    const lines = table.length > 0 ? tableBlockLines(table, width) : [];
+    const lines = table.length > 0 ? this.#tableLines(table) : [];
     if (!mayBeFence && !inTable) {
-      lines.push(...(this.#fence ? this.#code(this.#fence, rest, false) : proseLines(rest, width)));
+      lines.push(...(this.#fence ? this.#code(this.#fence, rest, false) : this.#prose(rest)));
     }
     return this.#gap && lines.length > 0 ? [[], ...lines] : lines;
   }
 
   #code({ indent, highlighter }: Fence, line: string, complete: boolean): Line[] {
-    const code = highlighter.line(line.slice(Math.min(indent, line.length - line.trimStart().length)), complete);
-    return hang([span("  ")], code, this.#layout.soft ? Infinity : this.#layout.width, "anywhere");
+    const code = unindented(line, indent);
+    const width = this.#layout.soft ? Infinity : this.#layout.width;
+    return this.#orPlain([line], () => hang([span("  ")], highlighter.line(code, complete), width, "anywhere"));
+  }
+
+  #prose(line: string): Line[] {
+    return this.#orPlain([line], () => proseLines(line, this.#layout.width));
+  }
+
+  #tableLines(rows: string[]): Line[] {
+    return this.#orPlain(rows, () => tableBlockLines(rows, this.#layout.width));
+  }
+
+  /** Lines that a parser or a grammar fails on are shown as they were written. */
+  #orPlain(source: string[], draw: () => Line[]): Line[] {
+    try {
+      return draw();
+    } catch {
+      return plainLines(source.join("\n"), this.#layout.width);
+    }
   }
 
   #endTable(): void {
-    if (this.#table.length > 0) this.#settle(tableBlockLines(this.#table.splice(0), this.#layout.width));
+    if (this.#table.length > 0) this.#settle(this.#tableLines(this.#table.splice(0)));
   }
 
   #settle(lines: Line[]): void {
     if (this.#gap) this.settled.push([]);
     this.#gap = false;
-    this.settled.push(...lines);
+    for (const line of lines) this.settled.push(line);
   }
 }
 
 const isTableRow = (line: string): boolean => line.trimStart().startsWith("|");
+
+/** Whether a line is the closing fence of a block that `marker` opened. */
+function closes(line: string, marker: string): boolean {
+  const [whole = "", , found = "", language] = FENCE.exec(line) ?? [];
+  return found.startsWith(marker) && language === "" && whole.length === line.length;
+}
+
+const unindented = (line: string, most: number): string =>
+  line.slice(Math.min(most, line.length - line.trimStart().length));
+
+/** The blocks that are drawn as code. */
+export function codeBlocks(text: string): { language: string; code: string }[] {
+  const blocks: { marker: string; indent: number; language: string; lines: string[] }[] = [];
+  let open: (typeof blocks)[number] | null = null;
+  for (const line of linesOf(text)) {
+    const [, indent = "", marker = "", language = ""] = FENCE.exec(line) ?? [];
+    if (open && closes(line, open.marker)) open = null;
+    else if (open) open.lines.push(unindented(line, open.indent));
+    else if (marker) {
+      open = { marker, indent: indent.length, language, lines: [] };
+      blocks.push(open);
+    }
+  }
+  return blocks.map(({ language, lines }) => ({ language, code: lines.join("\n") }));
+}
 
 function wholeWords(piece: string): string {
   return piece.slice(0, piece.lastIndexOf(" ") + 1) || piece.replace(/[\ud800-\udbff]$/, "");

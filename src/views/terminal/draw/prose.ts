@@ -3,16 +3,24 @@ import { hang, type Line, lineWidth, padded, plainText, restyled, span, wrap } f
 import type { Style } from "../text/palette.ts";
 
 const MARKUP = /[*_`~[<\\]|^(?:[#>+-]|\d+[.)])/;
-/** marked takes quadratic time on some inputs. */
-const LONGEST_MARKED_LINE = 4000;
+const MARKS = /[*_`~[<\\|]/g;
+const DEEP_NESTING = /^(?:\s*(?:>|[*+-]\s|\d+[.)]\s)){13}/;
+/** marked may scan the rest of a line for each mark in it. */
+const MARKED_LINE = { length: 4000, marksTimesLength: 200_000 };
 const EMPHASES = { strong: "bold", em: "italic", del: "strike" } as const;
 
 /** One line of Markdown that is outside any fence or table. */
 export function proseLines(source: string, width: number): Line[] {
   const text = source.trimStart();
   const indent = [span(source.slice(0, Math.min(source.length - text.length, 16)))];
-  if (text.length > LONGEST_MARKED_LINE || !MARKUP.test(text)) return hang(indent, [span(text)], width);
+  if (!MARKUP.test(text) || !isQuickToLex(text)) return hang(indent, [span(text)], width);
   return blockLines(Lexer.lex(text)[0], indent, width, text);
+}
+
+/** marked also recurses for each level of quotes and lists, until the stack overflows, and ends a line at a CR. */
+function isQuickToLex(line: string): boolean {
+  if (line.length > MARKED_LINE.length || DEEP_NESTING.test(line) || line.includes("\r")) return false;
+  return (line.match(MARKS)?.length ?? 0) * line.length <= MARKED_LINE.marksTimesLength;
 }
 
 /** Has V8 compile the lexer's large regular expressions, which it does on their first and second use. */
@@ -22,7 +30,7 @@ export function warmProse(): void {
 
 function blockLines(given: Token | undefined, mark: Line, width: number, source: string): Line[] {
   const token = given as MarkedToken | undefined;
-  const mayNest = lineWidth(mark) < 24;
+  const mayNest = lineWidth(mark) < Math.min(24, width - 12);
   if (token?.type === "heading") return hang(mark, restyled(inline(token.tokens), "bold", "accent"), width);
   if (token?.type === "hr") return [[span("─".repeat(Math.min(width, 40)), "dim")]];
   if (token?.type === "paragraph" || token?.type === "text") return hang(mark, inline(token.tokens ?? [token]), width);
@@ -61,9 +69,7 @@ function inline(tokens: Token[], styles: Style[] = []): Line {
 
 /** Lines that begin with a bar. Columns that do not fit give up width, the widest first, and wrap. */
 export function tableBlockLines(source: string[], width: number): Line[] {
-  const isShort = source.every(({ length }) => length <= LONGEST_MARKED_LINE);
-  const tokens = isShort ? Lexer.lex(source.map((line) => line.trim()).join("\n")) : [];
-  const table = tokens.length === 1 && tokens[0]?.type === "table" ? (tokens[0] as Tokens.Table) : null;
+  const table = tableOf(source);
   if (!table || table.header.length * 6 > width) return source.flatMap((line) => proseLines(line, width));
 
   const rows = [table.header, ...table.rows].map((cells, row) =>
@@ -86,4 +92,12 @@ export function tableBlockLines(source: string[], width: number): Line[] {
   });
   const rule = [span(widths.map((room) => "─".repeat(room)).join("  "), "dim")];
   return [...(drawn[0] ?? []).filter((line) => plainText(line).trim() !== ""), rule, ...drawn.slice(1).flat()];
+}
+
+function tableOf(source: string[]): Tokens.Table | null {
+  if (!source.every(isQuickToLex)) return null;
+  const text = source.map((line) => line.trim()).join("\n");
+  // Blocks first: lines that are no table make one paragraph, which may be too long for the inline pass.
+  const blocks = new Lexer().blockTokens(text);
+  return blocks.length === 1 && blocks[0]?.type === "table" ? (Lexer.lex(text)[0] as Tokens.Table) : null;
 }

@@ -73,3 +73,6 @@ export function spread(left: Line, right: Line, width: number): Line {
 }
 
 export const linesOf = (text: string): string[] => text.split(/\r?\n/);
+
+export const plainLines = (text: string, width: number): Line[] =>
+  linesOf(text).flatMap((line) => wrap([span(line)], width));
