@@ -1,8 +1,10 @@
-import { Command, InvalidArgumentError, Option } from "commander";
+import { type Argument, Command, InvalidArgumentError, Option } from "commander";
 import { build } from "../protocol/build.ts";
 import { TOOL_FORMATS, type ToolFormat } from "../protocol/message.ts";
 import { EFFORTS, type Effort } from "../protocol/state.ts";
 import type { TerminalKind } from "../protocol/views.ts";
+
+const OUTPUT_FORMATS = ["text", "json", "answer"] as const;
 
 /** The values of both interfaces' flags. */
 export interface Flags {
@@ -19,7 +21,8 @@ export interface Flags {
   stream?: boolean;
   confirm?: boolean;
   nonInteractive?: boolean;
-  outputFormat?: "text" | "json";
+  stdin?: boolean;
+  outputFormat?: (typeof OUTPUT_FORMATS)[number];
   maxSteps?: number;
   showHidden?: boolean;
   inline?: boolean;
@@ -37,18 +40,19 @@ class LackingFlag extends Option {
 
 const conversationFlags = (): Option[] => [
   new Option("-m, --model <model>", "provider/model, a provider, or tour"),
-  new Option("--effort <level>", "how hard the model reasons").choices(EFFORTS),
+  oneOf(EFFORTS, new Option("--effort <level>", "how hard the model reasons")),
   new Option("-w, --workspace <dir>", "the directory to work in, or @log for one in the conversation's folder"),
   new Option("--agent-path <dir>", "a directory with the agent's identity and files"),
   new Option("-t, --tools <list>", "a,b or +a or -a or none or read-only; may be repeated").argParser(
     (value: string, earlier: string[] = []) => [...earlier, value],
   ),
-  new Option("--tool-format <format>", "how the model writes calls").choices(TOOL_FORMATS),
+  oneOf(TOOL_FORMATS, new Option("--tool-format <format>", "how the model writes calls")),
   new Option("--allow-hosts <list>", "the hosts that the browser tool may fetch"),
 ];
 
 const verbose = (): Option => new ViewFlag("-v, --verbose", "show the stack traces of unexpected errors");
-const noConfirm = "run tools without asking, while the conversation stays live";
+const noConfirm = (): Option =>
+  new Option("-y, --no-confirm", "run tools without asking, while the conversation stays live");
 
 const specs: Record<TerminalKind, () => Command> = {
   cli: () =>
@@ -59,9 +63,13 @@ const specs: Record<TerminalKind, () => Command> = {
       new Option("--system <text>", "replace the opening of the system prompt"),
       new Option("--stream", "show replies as they are written (the default)"),
       new Option("--no-stream", "ask for each reply whole"),
-      new Option("-y, --no-confirm", noConfirm),
+      noConfirm(),
       new Option("-n, --non-interactive", "run the prompts, approve their tool calls, and exit"),
-      new Option("--output-format <format>", "with -n, json prints one message a line").choices(["text", "json"]),
+      new Option("--stdin", "wait for piped input, however late it comes"),
+      oneOf(
+        OUTPUT_FORMATS,
+        new Option("--output-format <format>", "with -n: json is a message a line, answer only the final answer"),
+      ),
       new Option("--max-steps <count>", "with -n, end a turn after this many model replies").argParser(positiveInteger),
       new Option("--version-json", "print the version as JSON"),
       new ViewFlag("--show-hidden", "show hidden messages, such as the system prompt"),
@@ -73,14 +81,13 @@ const specs: Record<TerminalKind, () => Command> = {
         .map((name) => new LackingFlag(`--${name} [value]`)),
     ])
       .description("A coding agent. /restart tui or /restart web moves the live conversation, even mid-reply.")
-      .argument("[prompts...]", 'a lone "-" between prompts chains them')
       .addHelpText("after", CLI_HELP),
   tui: () =>
     program("segue-tui", [
       new Option("-n, --name <name>", "open this conversation, or begin it"),
       new Option("-r, --resume [name]", "open the newest conversation, or the named one"),
       ...conversationFlags(),
-      new Option("--no-confirm", noConfirm),
+      noConfirm(),
       new ViewFlag("--inline", "draw in the terminal's own scrollback, not on the alternate screen"),
       verbose(),
       new LackingFlag("--experimental-jelly-errors"),
@@ -99,8 +106,16 @@ export function positiveInteger(value: string): number {
   return Number(value);
 }
 
+/** Commander's choices, in any letter case. */
+export function oneOf<Taker extends Option | Argument>(values: readonly string[], taker: Taker): Taker {
+  const check = taker.choices(values).parseArg;
+  taker.argParser((value, earlier) => check?.(value.toLowerCase(), earlier));
+  return taker;
+}
+
 function program(name: string, options: Option[]): Command {
   const command = new Command(name)
+    .argument("[prompts...]", 'a lone "-" between prompts chains them')
     .version(`${name} ${build.version}`, "--version", "print the version")
     .exitOverride();
   for (const option of options) {
@@ -130,5 +145,6 @@ Examples:
 const TUI_HELP = `
 Examples:
   segue-tui                    a new conversation in this directory
+  segue-tui -y "fix the test"  begin with a prompt, and ask for no approval
   segue-tui -r                 the newest conversation
   segue-tui -n fix-login -m anthropic`;

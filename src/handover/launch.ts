@@ -47,12 +47,16 @@ export async function launch(
   if (obstacle) throw new Refusal("unavailable", obstacle);
 
   const unattended = !process.stdin.isTTY && !supervised;
-  const piped = unattended ? await readPiped(flags.nonInteractive === true && typed.length === 0) : "";
+  if (flags.stdin && !unattended)
+    throw new Refusal("invalid", '--stdin needs piped input, as in: make 2>&1 | segue --stdin "why did it fail?"');
+  const patient = flags.stdin === true || (flags.nonInteractive === true && typed.length === 0);
+  const piped = unattended ? await readPiped(patient) : "";
   const prompts = withPiped(typed, piped);
   const script = flags.nonInteractive || (unattended && piped === "" && prompts.length > 0);
   if (script && prompts.length === 0)
     throw new Refusal("conflict", '-n needs a prompt, as in: segue -n "fix the test"');
-  if (!script && flags.outputFormat === "json") throw new Refusal("conflict", "--output-format json needs -n.");
+  if (!script && (flags.outputFormat ?? "text") !== "text")
+    throw new Refusal("conflict", `--output-format ${flags.outputFormat} needs -n.`);
   if (!script && flags.maxSteps)
     throw new Refusal("invalid", "--max-steps needs -n. GPTME_MAX_STEPS limits every turn.");
 

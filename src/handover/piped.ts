@@ -28,7 +28,10 @@ export function readPiped(patient: boolean): Promise<string> {
     const input = fstatSync(0);
     const giveUp = (): void => {
       if (size > 0 || stdin.readableEnded) return;
-      if (input.isFIFO()) process.stderr.write("Nothing came through the pipe within a second, so it is left out.\n");
+      if (input.isFIFO())
+        process.stderr.write(
+          "Nothing came through the pipe within a second, so it is left out. --stdin waits for it.\n",
+        );
       finish();
     };
     // On a busy machine the timer can be due before the first read, so the read gets one more turn.

@@ -54,7 +54,7 @@ test.each([
 ])("from %s to %s, only the name and the view flags of both are carried, and never a prompt", (source, target) => {
   fc.assert(
     fc.property(fc.array(pieces[source]), fc.array(value), name, (given, afterDashes, conversation) => {
-      const argv = [...given.flatMap((piece) => piece.argv), ...(source === "cli" ? ["--", ...afterDashes] : [])];
+      const argv = [...given.flatMap((piece) => piece.argv), "--", ...afterDashes];
       const kept = given.flatMap(({ sets }) => sets).filter((flag) => ownFlags[target].includes(flag));
 
       expect(readCommandLine(target, commandLineFor(target, conversation, source, argv))).toEqual({
@@ -71,6 +71,18 @@ test("-n means non-interactive in the CLI and the name in the TUI", () => {
     prompts: ["hello"],
   });
   expect(readCommandLine("tui", ["-n", "hello"]).flags).toEqual({ name: "hello", confirm: true });
+});
+
+test("the TUI takes -y and prompts", () => {
+  expect(readCommandLine("tui", ["-y", "one", "-", "two"])).toEqual({
+    flags: { confirm: false },
+    prompts: ["one", "two"],
+  });
+});
+
+test("letter case does not matter in a flag's choices", () => {
+  const { flags } = readCommandLine("cli", ["--effort", "High", "--tool-format=XML", "--output-format", "JSON"]);
+  expect(flags).toMatchObject({ effort: "high", toolFormat: "xml", outputFormat: "json" });
 });
 
 test("only a lone dash chains prompts, and neighbouring arguments join", () => {

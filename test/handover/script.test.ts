@@ -34,6 +34,33 @@ test("JSON output is one message a line and nothing else", async () => {
   expect(lines[3].content).toBe("a\u2028b");
 });
 
+test("answer output is the last reply's text alone", async () => {
+  const { model, sandbox } = await createWorld();
+  const last = { reasoning: "Pondering.", text: "It is\r\n**42**." };
+  model.reply("First answer.", { text: "Looking.", ...shellCall("echo raw") }, last);
+  const run = await sandbox.run("segue", ["-n", "--output-format", "answer", "one", "-", "two", "-", "/effort"]);
+  expect(run).toEqual({ code: 0, stdout: "It is\r\n**42**.\n", stderr: "Effort: the model's default\n" });
+});
+
+test.each([
+  ["fails", { status: 400 }, /400/],
+  ["stops at the step limit", { text: "Looking.", ...shellCall("true") }, /no final answer/],
+])("answer output is empty, with exit code 1, when the last turn %s", async (_, step, cause) => {
+  const { model, sandbox } = await createWorld();
+  model.reply("First answer.", step);
+  const run = await sandbox.run("segue", ["-n", "--output-format=answer", "--max-steps=1", "one", "-", "two"]);
+  expect(run).toEqual({ code: 1, stdout: "", stderr: expect.stringMatching(cause) });
+});
+
+test("--stdin waits for piped input after a run without it has given up", async () => {
+  const { sandbox } = await createWorld();
+  const patient = sandbox.start("segue", ["-n", "--stdin", "review"], { keepInput: true });
+  const hasty = await sandbox.run("segue", ["-n", "review"], { keepInput: true });
+  patient.child.stdin.end("late text");
+  expect(hasty.stdout).toBe("Echo: review\n");
+  expect((await patient.done).stdout).toContain("late text");
+});
+
 test("a typed path is attached, and a path in piped text is not", async () => {
   const { sandbox } = await createWorld();
   sandbox.write("typed.txt", "TYPED-BODY");

@@ -1,5 +1,6 @@
 import { Argument, type Command, type Option } from "commander";
 import { shellQuote } from "../../protocol/command-lines.ts";
+import { oneOf } from "../flags.ts";
 import type { Subcommand } from "./subcommand.ts";
 
 const writers: Record<string, (program: Command) => string> = { bash, zsh, fish };
@@ -7,7 +8,7 @@ const writers: Record<string, (program: Command) => string> = { bash, zsh, fish 
 export const completions: Subcommand = (command, { programs }) =>
   command
     .description("print shell completions for segue, segue-tui and segue-server")
-    .addArgument(new Argument("<shell>").choices(Object.keys(writers)))
+    .addArgument(oneOf(Object.keys(writers), new Argument("<shell>")))
     .action(async (shell: string) => {
       for (const program of await programs()) process.stdout.write(`${writers[shell]?.(program)}\n`);
     });

@@ -1,13 +1,17 @@
+import { splitMessage } from "../../protocol/calls/split.ts";
 import { asciiJson } from "../../protocol/json.ts";
 import type { LinkUpdate } from "../../protocol/link.ts";
 import type { Message } from "../../protocol/message.ts";
 import { type Output, outputText } from "../../protocol/outcome.ts";
+import type { ConversationState } from "../../protocol/state.ts";
 import { visible } from "../../protocol/visible.ts";
 
 export interface Printer {
-  update(update: LinkUpdate): void;
+  update(update: LinkUpdate, state: ConversationState): void;
   /** What a command returned. */
   output(output: Output): void;
+  /** Called when no prompt has failed. Returns the exit code. */
+  finish?(): number;
 }
 
 export function warn(text: string): void {
@@ -60,6 +64,28 @@ export function textPrinter(): Printer {
       else printAside(update);
     },
     output: (output) => writeLines(outputText(output)),
+  };
+}
+
+/** Standard output holds the last reply's text, without its reasoning, and nothing else. */
+export function answerPrinter(): Printer {
+  let answer = "";
+  let isUnfinished = false;
+  return {
+    update(update, { settings }) {
+      if (update.type !== "history/appended") return printAside(update);
+      if (update.message.role !== "assistant" || update.message.hide) return;
+      const segments = splitMessage(update.message, settings);
+      answer = segments.flatMap((segment) => (segment.kind === "text" ? segment.text : [])).join("\n\n");
+      isUnfinished = segments.some(({ kind }) => kind === "call");
+    },
+    output: (output) => warn(outputText(output)),
+    finish() {
+      if (isUnfinished) warn("There is no final answer: the model's last reply called a tool.");
+      // A file or a pipe gets the answer as it was written.
+      else if (answer !== "") process.stdout.write(`${process.stdout.isTTY ? visible(answer) : answer}\n`);
+      return isUnfinished ? 1 : 0;
+    },
   };
 }
 

@@ -11,7 +11,7 @@ import { isCommand } from "../../protocol/outcome.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import type { HostLaunch, HostStartFailure } from "../../protocol/requests.ts";
 import type { TurnEnding } from "../../protocol/state.ts";
-import { jsonPrinter, type Printer, textPrinter, warn } from "./printers.ts";
+import { answerPrinter, jsonPrinter, type Printer, textPrinter, warn } from "./printers.ts";
 
 /** A host in this process, so that ending the script ends the work. */
 interface OwnHost {
@@ -20,6 +20,7 @@ interface OwnHost {
 
 type StartOwnHost = (launch: HostLaunch) => Promise<OwnHost | HostStartFailure>;
 
+const PRINTERS = { text: textPrinter, json: jsonPrinter, answer: answerPrinter };
 const INTERRUPTED = 128 + constants.signals.SIGINT;
 
 /** A `-n` run: a view that sends its prompts one after another, and prints their turns. */
@@ -80,7 +81,7 @@ class Script {
     this.#openNext = openNext;
     this.#start = start;
     this.#link = link;
-    this.#printer = start.flags.outputFormat === "json" ? jsonPrinter() : textPrinter();
+    this.#printer = PRINTERS[start.flags.outputFormat ?? "text"]();
   }
 
   async run(): Promise<number> {
@@ -91,7 +92,7 @@ class Script {
         await this.#send(prompt);
         if (this.#exitCode !== null) break;
       }
-      return this.#exitCode ?? 0;
+      return this.#exitCode || (this.#printer.finish?.() ?? 0);
     } finally {
       this.#link.close();
     }
@@ -142,7 +143,7 @@ class Script {
           // A signal may have come while the prompt was on its way.
           if (this.#begunId !== id && this.#exitCode !== null) this.#abandon(this.#exitCode);
           this.#begunId = id;
-          this.#printer.update(update);
+          this.#printer.update(update, link.state);
         }
         const ending = endingOf(update);
         if (!ending) return;
