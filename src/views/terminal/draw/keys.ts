@@ -6,7 +6,7 @@ const EVERYWHERE = [
   ["Alt+Enter, Ctrl+J", "New line"],
   ["Ctrl+S", "Send in at the turn's next step"],
   ["Esc, Ctrl+C", "Interrupt; the draft stays"],
-  ["Tab", "Complete a command, a model or a path"],
+  ["Tab", "Complete a command, a model or a path; unfold a paste"],
   ["Up, Down", "Queued prompts, then earlier input"],
   ["Ctrl+R", "Search earlier input"],
   ["Ctrl+G", "Write in $EDITOR"],

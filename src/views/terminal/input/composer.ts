@@ -4,6 +4,7 @@ import type { Link } from "../../../protocol/link.ts";
 import { isCommand } from "../../../protocol/outcome.ts";
 import type { Key } from "../device/keyboard.ts";
 import { Editor } from "./editor.ts";
+import { type Fold, pasteLabel } from "./folds.ts";
 
 /** After this long without a key, the user is no longer typing. */
 const PAUSE_MS = 1500;
@@ -18,7 +19,7 @@ export class Composer {
   #typedAt = 0;
   #lastSent = "";
   /** The last entry is what was in the composer when the user began to go back. */
-  #recall: { entries: string[]; at: number } | null = null;
+  #recall: { entries: string[]; at: number; folds: readonly Fold[] } | null = null;
 
   constructor(link: Link, history: InputHistory, onChange: () => void) {
     this.#link = link;
@@ -69,13 +70,17 @@ export class Composer {
   handle(key: Key): boolean {
     const before = this.text;
     if (!this.editor.handle(key)) return this.#goThroughHistory(key);
+    const label = key.name === "paste" ? pasteLabel(key.text) : null;
+    if (label) this.editor.fold(key.text.length, label);
     this.#typedAt = Date.now();
     if (this.text !== before) this.changed();
     return true;
   }
 
   insert(text: string): void {
-    this.handle({ name: "paste", text });
+    this.editor.replace(this.editor.cursor, this.editor.cursor, text);
+    this.#typedAt = Date.now();
+    this.changed();
   }
 
   set(text: string): void {
@@ -121,9 +126,10 @@ export class Composer {
     if (step === 0 || (step > 0 && !this.#recall)) return false;
     const entries = this.#recall?.entries ?? [...this.earlier().reverse(), this.text];
     const at = Math.max(0, (this.#recall?.at ?? entries.length - 1) + step);
+    const { folds } = this.#recall ?? this.editor;
+    this.#recall = at < entries.length - 1 ? { entries, at, folds } : null;
     // The draft stays what was typed until the recalled text is changed or sent.
-    this.editor.set(entries[at] ?? "");
-    this.#recall = at < entries.length - 1 ? { entries, at } : null;
+    this.editor.set(entries[at] ?? "", this.#recall ? [] : folds);
     this.#typedAt = Date.now();
     return true;
   }

@@ -7,6 +7,7 @@ import { clip, span } from "../text/line.ts";
 import { ApprovalKeys } from "./approval.ts";
 import type { Composer } from "./composer.ts";
 import { Dialogs, type Panel } from "./dialog.ts";
+import { pasteLabel } from "./folds.ts";
 import { Menu } from "./menu.ts";
 import { type InputMode, inputMode, type Phase } from "./mode.ts";
 import { picker } from "./picker.ts";
@@ -56,7 +57,7 @@ export class Controls {
     this.#approval = new ApprovalKeys({
       link,
       composer,
-      askText: (ask, signal) => this.#askText(ask, signal),
+      askText: (ask) => this.#askText(ask),
       report: actions.report,
     });
   }
@@ -153,6 +154,7 @@ export class Controls {
     const { composer } = this;
     const { queue } = this.#link.state;
     const isEmpty = composer.text.trim() === "";
+    if (key.name === "tab" && composer.editor.unfold()) return;
     if (key.name === "tab") this.#actions.holdKeysFor(this.#menu.complete().then(() => this.#suggest()));
     else if (key.name === "ctrl+r") void this.#searchEarlier();
     else if (key.name === "up" && isEmpty && queue.prompts.length > 0) void this.#editQueue();
@@ -163,6 +165,7 @@ export class Controls {
         this.#link.request("queue/resume", { prompts: queue.prompts.map(seenOfQueued) }).catch(this.#actions.report);
     } else if (composer.handle(key)) {
       if (!composer.holdsCommand || composer.isRecalling || !this.#actions.isLively()) this.#menu.close();
+      if (key.name === "paste" && pasteLabel(key.text)) this.hint("The paste is sent whole. Tab unfolds it.");
       this.#suggest();
     }
   }

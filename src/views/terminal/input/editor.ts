@@ -1,5 +1,6 @@
 import type { Key } from "../device/keyboard.ts";
 import { clusters, fittingLength, rowStarts, textWidth } from "../text/width.ts";
+import { type Fold, foldedOffset, foldedText, foldsAfter, foldsKept, unfoldedOffset } from "./folds.ts";
 
 interface RowSpan {
   start: number;
@@ -16,22 +17,47 @@ const isNotSpace = (character = ""): boolean => /\S/.test(character);
 export class Editor {
   text = "";
   cursor = 0;
+  /** Keys treat a fold as one character. */
+  folds: readonly Fold[] = [];
   #width = 78;
   #lastKey = "";
-  readonly #undos: { text: string; cursor: number }[] = [];
+  readonly #undos: Pick<Editor, "text" | "cursor" | "folds">[] = [];
 
   constructor(text = "") {
     this.text = text;
     this.cursor = text.length;
   }
 
-  set(text: string): void {
+  set(text: string, folds: readonly Fold[] = foldsKept(this.folds, this.text, text)): void {
     this.replace(0, this.text.length, text);
+    this.folds = folds;
+  }
+
+  /** Folds the `length` characters before the cursor. */
+  fold(length: number, label: string): void {
+    const fold = { start: this.cursor - length, end: this.cursor, label };
+    this.folds = [...this.folds, fold].sort((a, b) => a.start - b.start);
+  }
+
+  /** Opens the fold before the cursor, and returns whether there was one. */
+  unfold(): boolean {
+    const { length } = this.folds;
+    this.folds = this.folds.filter(({ end }) => end !== this.cursor);
+    return this.folds.length < length;
+  }
+
+  /** This as it is drawn at a width, with each fold's label in its place. */
+  shown(width: number = this.#width): Editor {
+    const shown = new Editor(foldedText(this.folds, this.text));
+    shown.cursor = foldedOffset(this.folds, this.cursor);
+    shown.#width = this.#width = width;
+    return shown;
   }
 
   replace(from: number, to: number, text: string, joinsLastChange = false): void {
-    if (!joinsLastChange && this.#undos.push({ text: this.text, cursor: this.cursor }) > KEPT_UNDOS)
-      this.#undos.shift();
+    const { cursor, folds } = this;
+    if (!joinsLastChange && this.#undos.push({ text: this.text, cursor, folds }) > KEPT_UNDOS) this.#undos.shift();
+    this.folds = foldsAfter(folds, from, to, text.length);
     this.text = this.text.slice(0, from) + text + this.text.slice(to);
     this.cursor = from + text.length;
   }
@@ -41,8 +67,11 @@ export class Editor {
     const { cursor } = this;
     const repeats = name === this.#lastKey;
     this.#lastKey = name;
-    const target = this.#motion(name);
-    const erased = this.#erasure(name);
+    const shown = this.shown();
+    const inText = (offset: number | null): number | null =>
+      offset === null ? null : unfoldedOffset(this.folds, offset, offset > shown.cursor);
+    const target = inText(shown.#motion(name));
+    const erased = inText(shown.#erasure(name));
     if (name === "text" || name === "paste") this.replace(cursor, cursor, text, repeats && name === "text");
     else if (["alt+enter", "shift+enter", "ctrl+j"].includes(name)) this.replace(cursor, cursor, "\n");
     else if (name === "ctrl+-") Object.assign(this, this.#undos.pop());
@@ -53,8 +82,7 @@ export class Editor {
   }
 
   /** At least `most` rows on each side of the cursor, where there are any; `at` is the cursor's. */
-  rowsAround(width: number, most: number): { rows: RowSpan[]; at: number } {
-    this.#width = width;
+  rowsAround(most: number): { rows: RowSpan[]; at: number } {
     const { text, cursor } = this;
     // A window that moves in steps keeps the rows of one huge line from shifting with each key.
     const floor = Math.max(0, Math.floor(cursor / REACH) - 1) * REACH;
@@ -63,7 +91,7 @@ export class Editor {
     let offset = cursor - before.slice(-most - 1).join("\n").length;
     const rows: RowSpan[] = [];
     for (const line of near.slice(offset - floor).split("\n", 2 * most + 1)) {
-      const starts = rowStarts(line, width, "words");
+      const starts = rowStarts(line, this.#width, "words");
       rows.push(
         ...starts.map((start, row) => ({ start: offset + start, end: offset + (starts[row + 1] ?? line.length) })),
       );
@@ -154,7 +182,7 @@ export class Editor {
   }
 
   #rowAway(step: 1 | -1): number | null {
-    const { rows, at } = this.rowsAround(this.#width, 1);
+    const { rows, at } = this.rowsAround(1);
     const row = rows[at + step];
     if (!row) return null;
     const column = textWidth(this.text.slice(rows[at]?.start, this.cursor));
