@@ -9,6 +9,7 @@ import type { Panel } from "../terminal/input/dialog.ts";
 import type { Screen, ScreenOptions, Stage } from "../terminal/stage.ts";
 import { type Line, lineWidth, plainText, span, wrap } from "../terminal/text/line.ts";
 import { PlainArea } from "./plain-area.ts";
+import { PrintedReading } from "./printed-reading.ts";
 import { Printer } from "./printer.ts";
 
 const READING_COLUMN = 110;
@@ -22,7 +23,10 @@ export class CliScreen implements Screen {
   readonly #area: LiveArea | PlainArea;
   #open = false;
   #headline = "";
-  #read: unknown = null;
+  #read: PrintedReading | null = null;
+  /** While what is asked does not fit: the rows that the live lines leave for a page of it. */
+  #pageRows: number | null = null;
+  #page: Line[] = [];
   #previewed: string | null = null;
   #offered = new Set<string>();
 
@@ -57,7 +61,7 @@ export class CliScreen implements Screen {
     const width = Math.min(terminal.columns - 1, READING_COLUMN);
     const live = this.#advance();
     const panel = controls.panel(width, Math.max(3, Math.min(12, terminal.rows - 8)));
-    const reading = this.#unread(panel);
+    const reading = this.#toRead(panel);
     if (state.running.length > 0)
       live.push([], ...state.running.flatMap((call) => runningLines(call, width, LATEST_OUTPUT)));
     const activity = activityLine(state, width);
@@ -68,20 +72,25 @@ export class CliScreen implements Screen {
       return;
     }
 
-    this.#printer.put("keys", reading);
     const field =
       panel.field && fieldFrame(panel.field, terminal.columns - 1, Math.max(1, Math.floor(terminal.rows / 3)));
-    const above = [...(panel.reading ? [] : [[]]), ...(activity ? [activity] : []), ...queue, ...panel.options];
+    const appended = this.#printer.take();
+    if (reading.length === 0) this.#read?.followedBy(appended);
+    const status = [...(this.#read?.reminder(width) ?? [[]]), ...(activity ? [activity] : []), ...queue];
     const below = this.lively ? [statusBar(link, this.#stage.site.places.home, terminal.columns - 1)] : [];
-    const room = terminal.rows - 1 - above.length - (field?.lines.length ?? 0) - below.length;
+    const fixedRows = status.length + panel.options.length + (field?.lines.length ?? 0) + below.length;
+    const room = terminal.rows - 1 - fixedRows;
+    // Running calls give way to the pages of what is asked.
     const growing =
-      room > 0
+      room > 0 && this.#pageRows === null
         ? live
             .slice(-room)
             .flatMap((line) => wrap(line, terminal.columns, "anywhere"))
             .slice(-room)
         : [];
-    this.#area.draw(this.#printer.take(), {
+    const above = [...status, ...this.#markUnseen(panel, growing.length + fixedRows), ...panel.options];
+    this.#printer.put("keys", [...reading, ...this.#page.splice(0)]);
+    this.#area.draw([...appended, ...this.#printer.take()], {
       lines: [...growing, ...above, ...(field?.lines ?? []), ...below],
       cursor: field && { ...field.cursor, row: growing.length + above.length + field.cursor.row },
     });
@@ -103,6 +112,8 @@ export class CliScreen implements Screen {
 
   handle({ name }: Key): boolean {
     if (name === "f1") this.#stage.feed.add({ kind: "keys" });
+    else if (name === "ctrl+o" && this.#read && this.#pageRows !== null)
+      this.#page = this.#read.nextPage(this.#stage.terminal.columns, this.#pageRows);
     else if (name === "ctrl+o") this.#toggleDetail();
     else return false;
     return true;
@@ -120,27 +131,49 @@ export class CliScreen implements Screen {
   }
 
   /** An approval or a question goes into the scrollback, once, where it can be read whatever its length. */
-  #unread({ reading }: Panel): Line[] {
-    if (!reading || reading.subject === this.#read) return [];
-    this.#read = reading.subject;
-    this.#previewed = this.#stage.link.state.approvals[0]?.preview.text ?? null;
-    return reading.lines(this.#look().layout);
+  #toRead({ reading }: Panel): Line[] {
+    // What another dialog covered is printed again when it returns.
+    if (!reading) this.#read = null;
+    if (!reading || reading.subject === this.#read?.subject) return [];
+    const lines = reading.lines(this.#look().layout);
+    this.#read = new PrintedReading(reading.subject, lines);
+    this.#pageRows = null;
+    this.#page = [];
+    this.#previewed = this.#stage.link.state.approvals.find(({ id }) => id === reading.subject)?.preview.text ?? null;
+    return lines;
+  }
+
+  /** Says so when what is asked is not all on the screen, above `liveRows` other rows. */
+  #markUnseen({ reading }: Panel, liveRows: number): Line[] {
+    const { columns, rows, hasKeys } = this.#stage.terminal;
+    // Lines that have scrolled off do not come back when the live lines shrink.
+    const isCut = this.#pageRows !== null || !this.#read?.fits(columns, rows - liveRows);
+    const mark = reading && hasKeys && isCut ? (this.#read?.mark(columns - 1) ?? []) : [];
+    this.#pageRows = mark.length > 0 ? rows - liveRows - mark.length - 1 : null;
+    return mark;
   }
 
   /** With one live line, the choices and the queue are printed as they appear. */
   #drawPlain(area: PlainArea, panel: Panel, reading: Line[], live: Line[], queue: Line[]): void {
     const { terminal, link } = this.#stage;
     const offers = terminal.hasKeys ? [...queue, ...panel.options] : [];
+    const asked = [...reading, ...this.#page.splice(0)];
     const fresh = offers.filter(
-      (line) => (reading.length > 0 && !queue.includes(line)) || !this.#offered.has(plainText(line)),
+      (line) => (asked.length > 0 && !queue.includes(line)) || !this.#offered.has(plainText(line)),
     );
+    const appended = this.#printer.take();
+    if (reading.length === 0 && process.stdout.isTTY) this.#read?.followedBy(appended);
+    this.#read?.followedBy(fresh);
+    const wasMarked = this.#pageRows !== null;
+    const mark = this.#markUnseen(panel, 1 + (wasMarked ? panel.options.length : 0));
+    if (asked.length + fresh.length > 0 || !wasMarked) fresh.push(...mark);
     this.#offered = new Set(offers.map(plainText));
     const field = terminal.hasKeys && panel.field ? fieldFrame(panel.field, terminal.columns - 1, 1) : null;
     const isWatching = !panel.reading && !panel.field?.editor.text;
     const progress = isWatching ? (live.at(-1) ?? activityLine(link.state, terminal.columns - 1)) : null;
     const line = progress ?? field?.lines[0] ?? [];
     const column = progress || !field ? lineWidth(line) : field.cursor.column;
-    area.draw(this.#printer.take(), reading.length > 0 ? [[], ...reading, ...fresh] : fresh, line, { column });
+    area.draw(appended, asked.length > 0 ? [[], ...asked, ...fresh] : fresh, line, { column });
   }
 
   /** Lines in the scrollback cannot unfold, so the last call is printed again, whole. */

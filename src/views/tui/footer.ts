@@ -49,6 +49,8 @@ export class Footer {
     const body = [...this.#read(panel.reading, width, Math.max(2, room)), ...below];
     const lines = [...top, edge("▄"), ...body.map(shaded), edge("▀"), statusBar(link, site.places.home, width)];
     const cut = Math.max(0, lines.length - height);
+    const hidesReading = panel.reading !== undefined && cut > top.length + 1;
+    if (hidesReading) lines[cut] = [span("Enlarge the window to read this.", "warning")];
     const fieldTop = lines.length - cut - 2 - (field?.lines.length ?? 0);
     return {
       lines: lines.slice(cut).map((line) => clip(line, width)),

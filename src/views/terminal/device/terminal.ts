@@ -59,7 +59,7 @@ export class Terminal {
   }
 
   get rows(): number {
-    return process.stdout.rows || 24;
+    return process.stdout.rows || process.stderr.rows || 24;
   }
 
   get hasKeys(): boolean {

@@ -1,4 +1,5 @@
 import { diffLines as numberDiff } from "../../../protocol/diff-lines.ts";
+import { exact } from "../../../protocol/visible.ts";
 import { hang, type Layout, type Line, span } from "../text/line.ts";
 
 const LOOKS = {
@@ -14,9 +15,9 @@ export function diffLines(diff: string, { width }: Layout): Line[] {
   const isCrlf = lines.every((line) => !("number" in line) || line.text.endsWith("\r"));
   return lines.flatMap((line): Line[] => {
     if (line.kind === "gap") return [[span("     ⋮", "dim")]];
-    if (line.kind === "note") return hang([span("       ")], [span(line.text, "dim")], width);
+    if (line.kind === "note") return hang([span("       ")], [span(exact(line.text), "dim")], width);
     const { sign, styles } = LOOKS[line.kind];
     const lead = [span(`${line.number} `.padStart(7), "dim"), span(sign, ...styles)];
-    return hang(lead, [span(isCrlf ? line.text.slice(0, -1) : line.text, ...styles)], width, "anywhere");
+    return hang(lead, [span(exact(isCrlf ? line.text.slice(0, -1) : line.text), ...styles)], width, "anywhere");
   });
 }

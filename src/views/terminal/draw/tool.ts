@@ -4,6 +4,7 @@ import type { ResultFacts } from "../../../protocol/message.ts";
 import type { ToolResultRow } from "../../../protocol/results.ts";
 import type { Preview, RunningTool } from "../../../protocol/state.ts";
 import { callText, type ToolRow } from "../../../protocol/transcript.ts";
+import { exact } from "../../../protocol/visible.ts";
 import { clip, hang, type Layout, type Line, linesOf, lineWidth, type Span, span } from "../text/line.ts";
 import type { Style } from "../text/palette.ts";
 import { diffLines } from "./diff.ts";
@@ -73,19 +74,21 @@ export function runningLines(
   ];
 }
 
-/** Exactly what will run: nothing is left out, and control codes are written as escapes. */
+/** Exactly what will run: nothing is left out, and what cannot be seen is written as escapes. */
 export function previewLines({ kind, text }: Preview, layout: Layout): Line[] {
   if (kind === "diff") return diffLines(text, layout);
   const highlighter = new Highlighter(kind === "command" ? "bash" : "");
-  return text.split("\n").flatMap((line, at) => {
-    const mark = span(kind === "command" && at === 0 ? "  $ " : "    ", "dim");
-    return hang([mark], highlighter.line(line), layout.soft ? Infinity : layout.width, "anywhere");
-  });
+  return exact(text)
+    .split("\n")
+    .flatMap((line, at) => {
+      const mark = span(kind === "command" && at === 0 ? "  $ " : "    ", "dim");
+      return hang([mark], highlighter.line(line), layout.soft ? Infinity : layout.width, "anywhere");
+    });
 }
 
 function heading(mark: Span, tool: string, summary: string, facts: string, width: number): Line {
   const end = facts === "" ? [] : [span(`  ${facts}`, "dim")];
-  return [...clip([mark, span(` ${tool} `, "bold"), span(summary)], width - lineWidth(end)), ...end];
+  return [...clip([mark, span(` ${tool} `, "bold"), span(exact(summary))], width - lineWidth(end)), ...end];
 }
 
 function outputLines(line: string, { width, soft }: Layout): Line[] {

@@ -1,6 +1,7 @@
 import type { Link } from "../../../protocol/link.ts";
 import type { ApprovalAnswer } from "../../../protocol/requests.ts";
 import type { Approval } from "../../../protocol/state.ts";
+import { exact } from "../../../protocol/visible.ts";
 import type { Key } from "../device/keyboard.ts";
 import { previewLines } from "../draw/tool.ts";
 import { clip, hang, type Line, span } from "../text/line.ts";
@@ -15,7 +16,7 @@ const STRAY_ENTER_MS = 1500;
 export interface ApprovalParts {
   link: Link;
   composer: Composer;
-  askText(ask: TextAsk, signal: AbortSignal): Promise<string | null>;
+  askText(ask: TextAsk): Promise<string | null>;
   report(error: unknown): void;
 }
 
@@ -41,9 +42,7 @@ export class ApprovalKeys {
   }
 
   reading({ id, call, summary, preview }: Approval): Reading {
-    const title = [span(`Allow ${call.tool}${preview.kind === "command" ? "" : ` ${summary}`}?`, "bold")];
-    const others = unanswered(this.#parts.link).length - 1;
-    if (others > 0) title.push(span(`  ${others} more after this`, "dim"));
+    const title = [span(exact(`Allow ${call.tool}${preview.kind === "command" ? "" : ` ${summary}`}?`), "bold")];
     return {
       subject: id,
       lines: (layout) => [
@@ -64,8 +63,9 @@ export class ApprovalKeys {
       ["r", "no, with a reason"],
       ["e", "edit"],
     ];
-    if (grant) hints.push(["a", `always allow ${grant.prefix ?? grant.tool}`]);
-    return keyHints(hints, width);
+    if (grant) hints.push(["a", `always allow ${exact(grant.prefix ?? grant.tool)}`]);
+    const others = unanswered(this.#parts.link).length - 1;
+    return [...(others > 0 ? [[span(`${others} more after this`, "dim")]] : []), ...keyHints(hints, width)];
   }
 
   /** Returns whether the key was taken. */
@@ -117,27 +117,30 @@ export class ApprovalKeys {
     return meant;
   }
 
+  /** The field outlasts its approval. If it closed, the rest of the text would be sent, or answer the next approval. */
   async #answerWithText(approval: Approval, edits: boolean): Promise<void> {
     const { link, askText, composer, report } = this.#parts;
-    const gone = new AbortController();
-    const stop = link.subscribe(() => {
-      if (!link.state.approvals.some(({ id }) => id === approval.id)) gone.abort();
-    });
-    const ask: TextAsk = edits
-      ? { reading: this.reading(approval), label: "runs it as edited", initial: approval.editable }
-      : { reading: this.reading(approval), label: "declines with this reason" };
-    // An answer that is refused returns to the user: in the field while the call waits, and else in the composer.
-    for (let text = await askText(ask, gone.signal); text !== null; ) {
+    const isGone = (): boolean => !link.state.approvals.some(({ id }) => id === approval.id);
+    const ask: TextAsk = {
+      reading: this.reading(approval),
+      label: edits ? "runs it as edited" : "declines with this reason",
+      initial: edits ? approval.editable : undefined,
+      takesSentence: true,
+      lapsed: () => (isGone() ? "This call no longer waits: it was answered elsewhere, or its turn ended." : null),
+    };
+    let text = await askText(ask);
+    while (text !== null && !isGone()) {
       try {
         await this.#send(approval, edits ? { kind: "edit", text } : { kind: "no", reason: text.trim() || undefined });
-        break;
+        return;
       } catch (error) {
         report(error);
-        if (gone.signal.aborted) composer.giveBack(text);
-        text = gone.signal.aborted ? null : await askText({ ...ask, initial: text }, gone.signal);
+        if (!isGone()) text = await askText({ ...ask, initial: text });
       }
     }
-    stop();
+    if (text === null || text.trim() === "" || text === approval.editable) return;
+    composer.giveBack(text);
+    this.#answeredAt = Date.now();
   }
 
   #answer(approval: Approval, answer: ApprovalAnswer): void {

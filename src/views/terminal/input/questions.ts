@@ -1,4 +1,5 @@
 import { isCommand, type Question } from "../../../protocol/outcome.ts";
+import { exact } from "../../../protocol/visible.ts";
 import { hang, linesOf, span } from "../text/line.ts";
 import type { Composer } from "./composer.ts";
 import { type Close, type Dialog, keyHints, listLines, moved, type Reading } from "./dialog.ts";
@@ -15,7 +16,7 @@ export function questionReading(text: string): Reading {
     subject: {},
     lines: ({ width, soft }) =>
       linesOf(text).flatMap((line, at) =>
-        hang([span(at === 0 ? "? " : "  ", "accent", "bold")], [span(line)], soft ? Infinity : width),
+        hang([span(at === 0 ? "? " : "  ", "accent", "bold")], [span(exact(line))], soft ? Infinity : width),
       ),
   };
 }
@@ -68,11 +69,20 @@ export interface TextAsk {
   label?: string;
   initial?: string;
   secret?: boolean;
+  /** A sentence is the answer even if it begins with a slash, as "/login must stay" does. */
+  takesSentence?: boolean;
+  /** Says why an answer is no longer wanted, once that is so. */
+  lapsed?(): string | null;
 }
 
+const LAPSED_HINTS: [string, string][] = [
+  ["Enter", "moves this to your draft"],
+  ["Esc", "closes"],
+];
+
 export function textDialog(
-  { reading, label, initial, secret }: TextAsk,
-  { send }: Bypass,
+  { reading, label, initial, secret, takesSentence, lapsed }: TextAsk,
+  { composer, send }: Bypass,
   close: Close<string>,
 ): Dialog {
   const editor = new Editor(initial);
@@ -82,11 +92,20 @@ export function textDialog(
   ];
   if (initial) hints.push(["Ctrl+J", "new line"], ["Ctrl+G", "$EDITOR"]);
   return {
-    panel: (width) => ({ reading, options: keyHints(hints, width), field: { editor, secret } }),
+    panel(width) {
+      const why = lapsed?.();
+      const field = { editor, secret };
+      if (!why) return { reading, options: keyHints(hints, width), field };
+      return { options: [...hang([], [span(why, "warning")], width), ...keyHints(LAPSED_HINTS, width)], field };
+    },
+    closed() {
+      if (lapsed?.() && editor.text.trim() !== "" && editor.text !== initial) composer.remember(editor.text);
+    },
     handle(key) {
       if (key.name !== "enter") return editor.handle(key);
       // A key may begin with a slash too, and must not be shown as an unknown command.
-      const bypasses = !initial && isCommand(editor.text) && (!secret || /^\/[a-z]{2,12}( |$)/.test(editor.text));
+      const mayBypass = !initial && !(takesSentence && editor.text.trim().split(/\s+/).length > 2);
+      const bypasses = mayBypass && isCommand(editor.text) && (!secret || /^\/[a-z]{2,12}( |$)/.test(editor.text));
       close(bypasses ? null : editor.text);
       if (bypasses) send(editor.text);
       return true;

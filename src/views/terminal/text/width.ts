@@ -6,6 +6,9 @@ export const TAB = "    ";
 const PRINTABLE_ASCII = /^[ -~]*$/;
 /** Latin letters, punctuation and symbols, of which none joins its neighbour. */
 const UNJOINED = /^[\0-\u02ff\u2010-\u205f\u2190-\u2bff]*$/;
+const ONE_EMOJI = /^\p{Emoji}(\p{Emoji_Modifier}|\ufe0f\u20e3?)?(\u200d\p{Emoji}(\p{Emoji_Modifier}|\ufe0f)?){0,3}$/u;
+/** The range is the vowels and finals of Hangul, which join the letter before them. */
+const NO_WIDTH = /[\p{Nonspacing_Mark}\p{Enclosing_Mark}\p{Format}\u1160-\u11ff]/gu;
 /** Intl.Segmenter takes quadratic time in the length of its input. */
 const SEGMENTED_AT_ONCE = 256;
 
@@ -33,9 +36,11 @@ function clusterWidth(cluster: string): number {
   if (cluster === "\t") return TAB.length;
   const shown = visible(cluster);
   if (shown !== cluster) return shown.length;
-  if (/^[\p{Mark}\p{Format}]+$/u.test(cluster)) return 0;
-  const isFlag = code >= 0x1f1e6 && code <= 0x1f1ff;
-  return isFlag || cluster.includes("\ufe0f") ? 2 : eastAsianWidth(code);
+  const isFlag = code >= 0x1f1e6 && code <= 0x1f1ff && cluster.length <= 4;
+  if (isFlag || (cluster.length > 1 && ONE_EMOJI.test(cluster))) return 2;
+  // A terminal gives its own cells to each other part, so a long cluster could push what follows off the row.
+  const parts = Array.from(cluster.replace(NO_WIDTH, ""), (part) => eastAsianWidth(part.codePointAt(0) ?? 0));
+  return parts.reduce((sum, cells) => sum + cells, 0);
 }
 
 export function textWidth(text: string): number {
