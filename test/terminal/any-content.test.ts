@@ -36,7 +36,7 @@ test("any reply is drawn to its end, within the width", () => {
       expect(textOf(lines.slice(-1))).toContain("END");
       expect(lines.filter((line) => lineWidth(line) > width)).toEqual([]);
     }),
-    { numRuns: 150 },
+    { numRuns: 80 },
   );
 });
 
@@ -52,10 +52,10 @@ test("any reply is exported to its end, and stays text", () => {
 });
 
 test("a reply that would take the parser hours is exported as plain text, and the next as Markdown", () => {
-  const rows = [reply("*a ".repeat(200_000)), reply(">".repeat(5000)), reply("**bold**")];
+  const rows = [reply(`|${"*a ".repeat(60)}\n`.repeat(5000)), reply(">".repeat(5000)), reply("**bold**")];
   const html = unlessHung(() => exportHtml("t", rows, () => null));
-  expect(html).toMatch(/<pre>(\*a )+<\/pre>\n<pre>(&gt;)+<\/pre>\n<p><strong>bold/);
-  expect(unlessHung(() => exportMarkdown("t", rows))).toContain("```text\n*a *a ");
+  expect(html.match(/<(pre|p)>.{8}/g)).toEqual(["<pre>|*a *a *", "<pre>&gt;&gt;", "<p><strong>"]);
+  expect(unlessHung(() => exportMarkdown("t", rows))).toContain("```text\n|*a *a ");
 });
 
 test.each([

@@ -5,7 +5,7 @@ import { messageCount, type Notice } from "../../protocol/state.ts";
 import type { Row } from "../../protocol/transcript.ts";
 
 type Content =
-  | { kind: "notice"; notice: Pick<Notice, "level" | "text"> }
+  | { kind: "notice"; notice: Pick<Notice, "level" | "text">; fromHost?: boolean }
   | { kind: "command"; text: string }
   | { kind: "output"; output: Output }
   | { kind: "keys" };
@@ -46,9 +46,16 @@ export class Feed {
     const { notices, history } = this.#link.state;
     for (const notice of notices) {
       if (this.#seen.has(notice.id) || notice.after < history.start) continue;
-      this.#put({ kind: "notice", key: notice.id, index: notice.after - 0.5, notice });
+      this.#put({ kind: "notice", key: notice.id, index: notice.after - 0.5, notice, fromHost: true });
     }
     this.#seen = new Set(notices.map(({ id }) => id));
+  }
+
+  /** The host's errors that follow more than `count` messages are over: what failed is asked again, or was undone. */
+  dropErrorsAfter(count: number): void {
+    this.asides = this.asides.filter(
+      (aside) => aside.index < count || aside.kind !== "notice" || aside.notice.level !== "error" || !aside.fromHost,
+    );
   }
 
   /** Messages were removed, or a reply was dropped: what came after them now comes after the last. */

@@ -1,5 +1,5 @@
 import type { Link, LinkUpdate } from "../../protocol/link.ts";
-import type { Closing } from "../../protocol/state.ts";
+import { type Closing, messageCount } from "../../protocol/state.ts";
 import type { ViewKind } from "../../protocol/views.ts";
 import type { Feed } from "./feed.ts";
 
@@ -29,7 +29,10 @@ export function newsReader(link: Link, feed: Feed, ring: () => void): (update: L
       case "link/snapshot":
       case "notice/added":
         return feed.takeNotices();
+      case "reply/started":
+        return feed.dropErrorsAfter(messageCount(link.state.history) - 1);
       case "history/replaced":
+        feed.dropErrorsAfter(messageCount(link.state.history));
         return feed.settle();
       case "views/changed":
         for (const { id, kind } of update.views) {

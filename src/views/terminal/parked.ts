@@ -4,7 +4,7 @@ import { LiveArea } from "./device/live-area.ts";
 import type { Terminal } from "./device/terminal.ts";
 import { Editor } from "./input/editor.ts";
 import type { Screen } from "./stage.ts";
-import { plainText, span, wrap } from "./text/line.ts";
+import { type Line, plainText, span, wrap } from "./text/line.ts";
 
 const LINE = [
   span("Parked", "accent", "bold"),
@@ -25,9 +25,12 @@ export class ParkedScreen implements Screen {
   readonly #terminal: Terminal;
   readonly #area: LiveArea | null;
   readonly #actions: ParkedActions;
+  readonly #said: Line[];
   #news = "";
 
-  constructor(terminal: Terminal, actions: ParkedActions) {
+  /** `said` is printed above the line. The tab that is attached may be far away, and the user still needs the link. */
+  constructor(terminal: Terminal, said: string[], actions: ParkedActions) {
+    this.#said = said.map((line) => [span(line)]);
     this.#terminal = terminal;
     this.#area = terminal.rich ? new LiveArea(terminal) : null;
     this.#actions = actions;
@@ -47,7 +50,7 @@ export class ParkedScreen implements Screen {
     const { columns } = this.#terminal;
     const typed = this.typed.text === "" ? [] : wrap([span(`> ${this.typed.text.slice(-200)}`)], columns);
     const news = this.#news === "" ? [] : wrap([span(this.#news)], columns);
-    this.#area?.draw([], { lines: [...news, ...wrap(LINE, columns), ...typed], cursor: null });
+    this.#area?.draw(this.#said.splice(0), { lines: [...news, ...wrap(LINE, columns), ...typed], cursor: null });
   }
 
   hide(): void {

@@ -106,17 +106,18 @@ export class Switcher {
       if (signal.aborted && result === "attached") return;
       if (controls.phase.kind === "handingOver") controls.phase = { kind: "here" };
       // What the full screen said goes with it.
-      if (result === "released") this.#actions.leave(this.kind === "tui" && !this.flags.inline ? said : []);
-      else this.#park();
+      const unseen = this.kind === "tui" && !this.flags.inline ? said : [];
+      if (result === "released") this.#actions.leave(unseen);
+      else this.#park(unseen);
     } catch (error) {
       if (!signal.aborted) this.#actions.report(error);
     }
   }
 
-  #park(): void {
+  #park(said: string[]): void {
     const { link, terminal, controls } = this.#stage;
     const { composer } = controls;
-    const line = new ParkedScreen(terminal, {
+    const line = new ParkedScreen(terminal, said, {
       takeBack: () => void this.to(this.kind).catch(this.#actions.report),
       leave: () => this.#actions.leave([`The browser has the conversation. ${resumeHint(link)}`]),
     });

@@ -54,6 +54,7 @@ export class TuiScreen implements Screen {
   }
 
   clear(): void {
+    this.#refresh();
     this.#transcript.clearBefore(messageCount(this.#stage.link.state.history));
     this.#viewport.follow();
   }

@@ -103,20 +103,29 @@ export class Search implements Dialog {
       item.index === index || (item.kind === "tool" && item.result?.index === index);
     const last = transcript.findLast(belongs);
     const sought = this.#editor.text.toLowerCase();
-    const lineWithMatch = (position: number): number =>
+    // A match that is wrapped has one of its halves on one line.
+    const halves = [sought.slice(0, sought.length / 2), sought.slice(sought.length / 2)].map((half) => half.trim());
+    for (const part of [sought, ...halves].filter(Boolean)) {
+      for (let position = last; position >= 0 && belongs(transcript.at(position) as Item); position--) {
+        const offset = this.#unfoldTo(position, part);
+        if (offset >= 0) return viewport.reveal(position, offset);
+      }
+    }
+    if (last >= 0) viewport.reveal(last);
+  }
+
+  /** The first line of an item that holds a text, or -1. The item is opened if only that shows the text. */
+  #unfoldTo(position: number, text: string): number {
+    const { transcript } = this.#searched;
+    const item = transcript.at(position) as Item;
+    const find = (): number =>
       transcript
         .block(position)
         .flat()
-        .findIndex((line) => plainText(line).toLowerCase().includes(sought));
-    for (let position = last; position >= 0; position--) {
-      const item = transcript.at(position) as Item;
-      if (!belongs(item)) break;
-      const unfolds = lineWithMatch(position) < 0 && !transcript.isOpen(item);
-      if (unfolds) transcript.toggle(item);
-      const offset = lineWithMatch(position);
-      if (offset >= 0) return viewport.reveal(position, offset);
-      if (unfolds) transcript.toggle(item);
-    }
-    if (last >= 0) viewport.reveal(last);
+        .findIndex((line) => plainText(line).toLowerCase().includes(text));
+    if (find() >= 0 || transcript.isOpen(item)) return find();
+    transcript.toggle(item);
+    if (find() < 0) transcript.toggle(item);
+    return find();
   }
 }

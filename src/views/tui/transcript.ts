@@ -1,4 +1,4 @@
-import { type ConversationState, messageCount } from "../../protocol/state.ts";
+import { type ConversationState, type History, messageCount } from "../../protocol/state.ts";
 import { historyRows, looseCallRows, replyRows, unmarkedText } from "../../protocol/transcript.ts";
 import { cutLines, isParted, itemLines, thinkingLine } from "../terminal/draw/item.ts";
 import { MarkdownStream } from "../terminal/draw/markdown.ts";
@@ -31,7 +31,7 @@ export class Transcript {
   #state!: ConversationState;
   #asides: readonly Aside[] = [];
   #size = { width: 0, columns: 0 };
-  #clearedBefore = -1;
+  #clearedBefore = 0;
   #settled: Item[] = [];
   #live: Item[] = [];
   #stale = true;
@@ -46,7 +46,7 @@ export class Transcript {
 
   /** Whether there are older messages for the host to send. */
   get hasOlder(): boolean {
-    return this.#state.history.start > Math.max(0, this.#clearedBefore);
+    return this.#state.history.start > this.#clearedBefore;
   }
 
   at(position: number): Item | undefined {
@@ -65,7 +65,7 @@ export class Transcript {
     const last = this.#state;
     const changed = this.#stale || history !== last.history || asides !== this.#asides || settings !== last.settings;
     if (width !== this.#size.width || columns !== this.#size.columns) this.#drawn.clear();
-    this.#clearedBefore = Math.min(this.#clearedBefore, count);
+    if (last && history.revision !== last.history.revision) this.#keepCleared(last.history, history);
     if (changed) {
       const rows = historyRows(history, settings, this.#showHidden).filter(({ index }) => index >= this.#clearedBefore);
       this.#settled = inOrder(
@@ -90,6 +90,15 @@ export class Transcript {
   clearBefore(count: number): void {
     this.#clearedBefore = count;
     this.#stale = true;
+  }
+
+  /** After a rewrite, new messages may have the indexes of those that were cleared. */
+  #keepCleared(before: History, after: History): void {
+    const cleared = new Set(before.ids.slice(0, Math.max(0, this.#clearedBefore - before.start)));
+    this.#clearedBefore = Math.min(
+      this.#clearedBefore,
+      after.start + after.ids.findLastIndex((id) => cleared.has(id)) + 1,
+    );
   }
 
   isOpen({ key }: Item): boolean {
