@@ -112,7 +112,7 @@ function namesOf(servers: McpServer[]): string[] {
 
 function formatSetting(lookup: Lookup): ToolFormat | undefined {
   const value = lookup("TOOL_FORMAT");
-  const format = TOOL_FORMATS.find((known) => known === value);
+  const format = TOOL_FORMATS.find((known) => known === value?.toLowerCase());
   if (value && !format) throw new Refusal("invalid", `TOOL_FORMAT is "${value}". Expected ${TOOL_FORMATS.join(", ")}.`);
   return format;
 }

@@ -16,7 +16,8 @@ export const approvals: Command = {
     first === "revoke"
       ? state.permissions.grants.map((grant, at) => ({ value: `${at + 1}`, summary: describeGrant(grant) }))
       : words(first ? [] : ["ask", "auto", "revoke"]),
-  run({ conversation, seen }, argument) {
+  run({ conversation, seen }, typed) {
+    const argument = typed.toLowerCase();
     const { mode, grants } = conversation.state.permissions;
     const [word = "", which = "all", ...extra] = argument.split(/\s+/);
     if (word === "") {

@@ -17,8 +17,9 @@ export const exportCommand: Command = {
   summary: "Write the conversation as Markdown or as one HTML file",
   complete: (conversation, typed) => [...words(["md", "html"]), ...(typed ? completePath(conversation, typed) : [])],
   async run({ conversation, view }, argument) {
-    const file = argument === "" || Object.hasOwn(FORMATS, argument) ? null : typedPath(conversation, argument);
-    const format = FORMATS[file === null ? argument || "html" : extname(file).slice(1).toLowerCase()];
+    const word = argument.toLowerCase();
+    const file = word === "" || Object.hasOwn(FORMATS, word) ? null : typedPath(conversation, argument);
+    const format = FORMATS[file === null ? word || "html" : extname(file).slice(1).toLowerCase()];
     if (!format) throw wrongUsage({ ...exportCommand, usage: "[md|html|file.md|file.html]" });
     const text = await render(conversation, format);
     const name = `${conversation.state.id}.${format}`;

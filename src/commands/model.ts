@@ -40,7 +40,7 @@ export const effort: Command = {
   complete: () => words(EFFORTS),
   run({ conversation }, level) {
     if (level === "") return say(`Effort: ${conversation.state.settings.effort ?? "the model's default"}`);
-    const known = EFFORTS.find((effort) => effort === level);
+    const known = EFFORTS.find((effort) => effort === level.toLowerCase());
     if (!known) throw wrongUsage({ ...effort, usage: `[${EFFORTS.join("|")}]` });
     return changed(conversation.change({ effort: known }));
   },

@@ -15,7 +15,7 @@ export const queue: Command = {
       ? words(VERBS)
       : prompts.map(({ text }, at) => ({ value: `${at + 1}`, summary: firstLine(text) })),
   run({ conversation: { queue: waiting, turns }, view, seen }, argument) {
-    const [verb = "", which] = argument.split(/\s+/);
+    const [verb = "", which] = argument.toLowerCase().split(/\s+/);
     const { prompts } = waiting;
     if (verb !== "" && !VERBS.includes(verb)) throw wrongUsage({ ...queue, usage: `[${VERBS.join("|")}] [n]` });
     if (prompts.length === 0 && (verb === "" || seen.queue.length === 0)) return say("The queue is empty.");

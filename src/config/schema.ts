@@ -7,6 +7,15 @@ export const texts = z.optional(z.array(z.string()));
 export const flag = z.optional(z.boolean());
 export const number = z.optional(z.number());
 
+/** One of some words, in any letter case. */
+export const oneOf = <Word extends string>(words: readonly Word[]): z.ZodMiniOptional<z.ZodMiniType<Word>> =>
+  z.optional(
+    z.pipe(
+      z.transform((value) => (typeof value === "string" ? value.toLowerCase() : value)),
+      z.enum(words),
+    ),
+  );
+
 /** An `[env]` table as strings. A list is joined with commas; a sub-table is no setting, and is passed over. */
 export const envTable = z.pipe(
   z.optional(z.record(z.string(), z.unknown())),

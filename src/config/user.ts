@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import { EFFORTS, type Effort } from "../protocol/state.ts";
 import { type McpConfig, mcpTable } from "./mcp.ts";
 import type { Places } from "./places.ts";
-import { checked, envTable, overlay, text, texts } from "./schema.ts";
+import { checked, envTable, oneOf, overlay, text, texts } from "./schema.ts";
 import { readToml, subTable, updateToml } from "./toml.ts";
 
 export interface ProviderEntry {
@@ -26,7 +26,7 @@ export interface UserConfig {
 }
 
 const seconds = z.optional(z.number().check(z.positive()));
-const segue = z.object({ effort: z.optional(z.enum(EFFORTS)), shell_timeout: seconds, idle_seconds: seconds });
+const segue = z.object({ effort: oneOf(EFFORTS), shell_timeout: seconds, idle_seconds: seconds });
 const provider = z.object({
   name: z.string(),
   base_url: z.string(),

@@ -56,7 +56,9 @@ export function accountsOf({ lookup, providers: entries }: ModelSources): Accoun
 }
 
 export function accountOf(name: string, sources: ModelSources): Account | undefined {
-  return accountsOf(sources).find((account) => account.name === name);
+  const accounts = accountsOf(sources);
+  const inAnyCase = (account: Account): boolean => account.name.toLowerCase() === name.toLowerCase();
+  return accounts.find((account) => account.name === name) ?? accounts.find(inAnyCase);
 }
 
 export function isConfigured({ address, key, needsKey }: Account): boolean {

@@ -11,14 +11,14 @@ export type { ModelSources };
 /** Checks the name, key and address. It asks the provider nothing, so a model that is not listed is allowed. */
 export function resolveModel(typed: string, sources: ModelSources): Model {
   const wanted = typed.trim();
-  if (wanted === tour.id) return tour;
+  if (wanted.toLowerCase() === tour.id) return tour;
   const [prefix = "", ...rest] = wanted.split("/");
   const account = accountOf(prefix, sources);
   if (!account) throw unknownProvider(wanted, prefix, sources);
   const name = rest.join("/") || account.defaultModel;
   if (!name) throw new Refusal("invalid", `${prefix} has no default model. Name one, as in ${prefix}/MODEL.`);
 
-  const id = `${prefix}/${name}`;
+  const id = `${account.name}/${name}`;
   const { lookup } = sources;
   const endpoint = endpointOf(account, lookup);
   const found = specOf(id);

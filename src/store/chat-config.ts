@@ -4,7 +4,7 @@ import * as z from "zod/mini";
 import { parseAllowHosts } from "../config/allow-hosts.ts";
 import { type McpConfig, mcpTable } from "../config/mcp.ts";
 import { abbreviateHome, expandHome, type Places } from "../config/places.ts";
-import { checked, envTable, flag, number, text, texts } from "../config/schema.ts";
+import { checked, envTable, flag, number, oneOf, text, texts } from "../config/schema.ts";
 import { readToml, subTable, type Table, updateToml } from "../config/toml.ts";
 import { makeFolder, writing } from "../config/write.ts";
 import { TOOL_FORMATS, type ToolFormat } from "../protocol/message.ts";
@@ -46,7 +46,7 @@ const chatKeys = {
     max_tokens: number,
     gear: number,
   },
-  tool_format: z.optional(z.enum(TOOL_FORMATS)),
+  tool_format: oneOf(TOOL_FORMATS),
 };
 
 const schema = z.object({
@@ -54,7 +54,7 @@ const schema = z.object({
   env: envTable,
   mcp: mcpTable,
 });
-const effortSchema = z.object({ env: z.object({ REASONING_EFFORT: z.optional(z.enum(EFFORTS)) }) });
+const effortSchema = z.object({ env: z.object({ REASONING_EFFORT: oneOf(EFFORTS) }) });
 
 export const configFile = (folder: string): string => join(folder, "config.toml");
 
@@ -151,7 +151,9 @@ function savedHosts(list: string | undefined, source: string): string[] | undefi
 function applyPatch(table: Table, { chat = {}, env = {}, mcp = {} }: Patch, keepHosts: boolean): void {
   const withoutNulls = (values: Table): Table =>
     JSON.parse(JSON.stringify(values), (_key, value) => value ?? undefined);
-  assign(table, "chat", withoutNulls({ ...chat, allow_hosts: undefined }));
+  // gptme knows a format only in lower case.
+  const format = typeof chat.tool_format === "string" ? chat.tool_format.toLowerCase() : chat.tool_format;
+  assign(table, "chat", withoutNulls({ ...chat, tool_format: format, allow_hosts: undefined }));
   const hosts = keepHosts ? undefined : (chat.allow_hosts ?? env.ALLOW_HOSTS)?.toString();
   assign(table, "env", withoutNulls({ ...env, ALLOW_HOSTS: hosts }));
   assign(table, "mcp", withoutNulls(mcp));

@@ -23,7 +23,10 @@ const GPTME_ONLY = (
 
 /** Applies the values of `-t`: `a,b` replaces the current list, `+a,b` adds to it and `-a,b` takes from it. */
 export function selectTools(values: string[], current: string[], mcpServers: string[]): string[] {
-  const items = values.flatMap(signedItems);
+  const known = [...mcpServers, ...DEFAULT_TOOLS, ...PRESETS.keys()];
+  const spelled = (name: string): string =>
+    known.includes(name) ? name : (known.find((other) => other.toLowerCase() === name.toLowerCase()) ?? name);
+  const items = values.flatMap(signedItems).map(({ sign, name }) => ({ sign, name: spelled(name) }));
   if (items.length === 0) throw new Refusal("invalid", 'No tool is named. For no tools, write "none".');
   if (items.length > 1 && items.some(({ name }) => name === "none")) {
     throw new Refusal("invalid", '"none" cannot be combined with other tools.');
