@@ -44,7 +44,7 @@ export function historyRows(
       parsed.set(message, segments);
       const added = segmentRows(segments, index, message, id);
       unanswered = message.metadata?.segue?.cut ? [] : added.filter((row) => row.kind === "tool");
-      rows.push(...added);
+      for (const row of added) rows.push(row);
     } else if (message.role === "user") {
       unanswered = [];
       rows.push({ kind: "user", id, key, index, text: message.content, files: message.files ?? [], message });

@@ -4,6 +4,7 @@ import { Lexer } from "marked";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { exportHtml } from "../../src/commands/export/html.ts";
 import { exportMarkdown } from "../../src/commands/export/markdown.ts";
+import { historyRows } from "../../src/protocol/transcript.ts";
 import { itemLines } from "../../src/views/terminal/draw/item.ts";
 import { codeBlocks, markdownLines } from "../../src/views/terminal/draw/markdown.ts";
 import { lineWidth, plainText } from "../../src/views/terminal/text/line.ts";
@@ -64,6 +65,11 @@ test.each([
   ["a carriage return in a line", "*one*\r\r*two*", /one.*two/],
 ])("a reply of %s is shown", (_, text, shown) => {
   expect(textOf(unlessHung(() => markdownLines(text, layout)))).toMatch(shown);
+});
+
+test("a reply may have more parts than a function takes arguments", () => {
+  const messages = [{ role: "assistant", content: "<think>\na\n</think>\nb\n".repeat(80_000) }];
+  expect(historyRows({ start: 0, messages }, { toolFormat: "tool", tools: [] }).length).toBe(160_000);
 });
 
 test("what cannot be drawn in its form is shown as plain text", () => {
