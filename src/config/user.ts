@@ -3,7 +3,7 @@ import * as z from "zod/mini";
 import { EFFORTS, type Effort } from "../protocol/state.ts";
 import { type McpConfig, mcpTable } from "./mcp.ts";
 import type { Places } from "./places.ts";
-import { checked, envTable, overlay, text, texts } from "./schema.ts";
+import { checked, envTable, oneOf, overlay, text, texts } from "./schema.ts";
 import { readToml, subTable, updateToml } from "./toml.ts";
 
 export interface ProviderEntry {
@@ -35,9 +35,9 @@ export interface UserConfig {
 }
 
 const seconds = z.optional(z.number().check(z.positive()));
-const gateway = z.object({ api: z.optional(z.enum(APIS)), headers: z.optional(z.record(z.string(), z.string())) });
+const gateway = z.object({ api: oneOf(APIS), headers: z.optional(z.record(z.string(), z.string())) });
 const segue = z.object({
-  effort: z.optional(z.enum(EFFORTS)),
+  effort: oneOf(EFFORTS),
   shell_timeout: seconds,
   idle_seconds: seconds,
   providers: z.optional(z.record(z.string(), gateway)),

@@ -11,7 +11,7 @@ export type { ModelSources };
 /** Checks the name, key and address. It asks the provider nothing, so a model that is not listed is allowed. */
 export function resolveModel(typed: string, sources: ModelSources): Model {
   const wanted = typed.trim();
-  if (wanted === tour.id) return tour;
+  if (wanted.toLowerCase() === tour.id) return tour;
   const [prefix = "", ...rest] = wanted.split("/");
   const account = accountOf(prefix, sources);
   if (!account) throw unknownProvider(wanted, prefix, sources);

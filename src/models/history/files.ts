@@ -1,7 +1,8 @@
 import { isUtf8 } from "node:buffer";
-import { readFileSync } from "node:fs";
 import { imageDimensionsFromData } from "image-dimensions";
+import { readBounded } from "../../config/read.ts";
 import { fenced } from "../../protocol/fence.ts";
+import { limits } from "../../protocol/limits.ts";
 import type { Message } from "../../protocol/message.ts";
 import { attachmentPath } from "../../store/attachments.ts";
 import type { Part } from "./prompt.ts";
@@ -34,7 +35,7 @@ export function leftOut(file: string, why: string): Part {
 function bytesOf(message: Message, folder: string, file: string): Buffer | null {
   try {
     const path = attachmentPath(folder, message, file);
-    return path ? readFileSync(path) : null;
+    return path ? readBounded(path, limits.attachment) : null;
   } catch {
     return null;
   }
