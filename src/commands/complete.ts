@@ -1,6 +1,7 @@
 import type { Conversation } from "../agent/conversation.ts";
 import { asWord } from "../agent/prompt/words.ts";
 import type { Workspace } from "../agent/workspace.ts";
+import { mentionAtEnd } from "../protocol/named-files.ts";
 import { type Completion, type Completions, isCommand } from "../protocol/outcome.ts";
 import type { FileSearch } from "./file-search.ts";
 import { completePath } from "./paths.ts";
@@ -8,13 +9,12 @@ import { commands, findCommand } from "./registry.ts";
 
 const MOST_ITEMS = 200;
 const LONGEST_WORD = 4096;
-const MENTION = /(?:^|[\s([])@((?:\\.|"[^"\n]*$|[^ \t\n\\])*)$/;
 
 const searches = new WeakMap<Workspace, FileSearch>();
 
 /** Completes the last word of what is typed: a command, its argument, or else a path. */
 export async function complete(conversation: Conversation, text: string): Promise<Completions> {
-  const mention = isCommand(text) ? undefined : MENTION.exec(text.slice(-LONGEST_WORD))?.[1];
+  const mention = isCommand(text) ? undefined : mentionAtEnd(text);
   if (mention !== undefined)
     return { from: text.length - mention.length, items: await mentionable(conversation, mention) };
   const typed = text.slice(-LONGEST_WORD).split(/\s/).at(-1) ?? "";

@@ -17,6 +17,11 @@ export type PreviewedFile = NamedFile & { leftOut: boolean };
 export const SEARCHED_LENGTH = 100_000;
 const PAUSE_MS = 120;
 
+/** What follows the `@` of the word that a text ends in, if that word is a file's name being written. */
+export function mentionAtEnd(text: string): string | undefined {
+  return /(?:^|[\s([])@("[^"\n]*|(?:\\.|[^ \t\n\\"])*)$/.exec(text.slice(-1000))?.[1];
+}
+
 export function shortSize(bytes: number): string {
   if (bytes < 1000) return `${bytes} B`;
   return bytes < 999_500 ? `${Math.round(bytes / 1000)} KB` : `${(bytes / 1_000_000).toFixed(1)} MB`;

@@ -1,5 +1,6 @@
 import { queuedSubject, runEdit } from "../../../protocol/editing.ts";
 import type { Link } from "../../../protocol/link.ts";
+import { AttachmentPreview, mentionAtEnd } from "../../../protocol/named-files.ts";
 import type { EditSubject, Question } from "../../../protocol/outcome.ts";
 import { seenOfQueued } from "../../../protocol/seen.ts";
 import type { Key } from "../device/keyboard.ts";
@@ -10,6 +11,7 @@ import { Dialogs, type Panel } from "./dialog.ts";
 import { pasteLabel } from "./folds.ts";
 import { Menu } from "./menu.ts";
 import { type InputMode, inputMode, type Phase } from "./mode.ts";
+import { namedFileLines, namedFilesDialog } from "./named-files.ts";
 import { picker } from "./picker.ts";
 import { choiceDialog, questionReading, type TextAsk, textDialog } from "./questions.ts";
 import { type QueueChoice, queueDialog } from "./queue.ts";
@@ -41,6 +43,7 @@ export class Controls {
   readonly #actions: Actions;
   readonly #menu: Menu;
   readonly #approval: ApprovalKeys;
+  readonly #preview: AttachmentPreview;
   #hint: { text: string; timer: NodeJS.Timeout } | null = null;
   #lastKey = "";
 
@@ -54,6 +57,7 @@ export class Controls {
       actions.redraw();
     });
     this.#menu = new Menu(link, composer);
+    this.#preview = new AttachmentPreview(link, actions.redraw);
     this.#approval = new ApprovalKeys({
       link,
       composer,
@@ -141,7 +145,11 @@ export class Controls {
     if (mode.kind === "dialog") return mode.dialog.panel(width, rows);
     const menu = this.#menu.lines(width, rows);
     const { editor } = this.composer;
-    if (mode.kind !== "approval") return { options: menu, field: { editor, placeholder } };
+    this.#preview.follow(editor.text);
+    if (mode.kind !== "approval") {
+      const options = menu.length > 0 ? menu : namedFileLines(this.#preview, width, rows);
+      return { options, field: { editor, placeholder } };
+    }
     const { approval } = mode;
     return {
       reading: this.#approval.reading(approval),
@@ -156,6 +164,8 @@ export class Controls {
     const isEmpty = composer.text.trim() === "";
     if (key.name === "tab" && composer.editor.unfold()) return;
     if (key.name === "tab") this.#actions.holdKeysFor(this.#menu.complete().then(() => this.#suggest()));
+    else if (key.name === "ctrl+t" && this.#preview.files.length > 0)
+      void this.dialogs.open<never>((close) => namedFilesDialog(this.#preview, this.#actions.report, close));
     else if (key.name === "ctrl+r") void this.#searchEarlier();
     else if (key.name === "up" && isEmpty && queue.prompts.length > 0) void this.#editQueue();
     else if (key.name === "enter" || key.name === "ctrl+s") {
@@ -164,15 +174,21 @@ export class Controls {
       else if (queue.held && this.mode.kind === "composing")
         this.#link.request("queue/resume", { prompts: queue.prompts.map(seenOfQueued) }).catch(this.#actions.report);
     } else if (composer.handle(key)) {
-      if (!composer.holdsCommand || composer.isRecalling || !this.#actions.isLively()) this.#menu.close();
+      if (!this.#suggests()) this.#menu.close();
       if (key.name === "paste" && pasteLabel(key.text)) this.hint("The paste is sent whole. Tab unfolds it.");
       this.#suggest();
     }
   }
 
+  /** Completions show unasked for a command, and after an `@`. */
+  #suggests(): boolean {
+    const { holdsCommand, isRecalling, editor } = this.composer;
+    const wanted = holdsCommand || mentionAtEnd(editor.text.slice(0, editor.cursor)) !== undefined;
+    return wanted && !isRecalling && this.#actions.isLively();
+  }
+
   #suggest(): void {
-    const { holdsCommand, isRecalling } = this.composer;
-    if (holdsCommand && !isRecalling && this.#actions.isLively()) void this.#menu.refresh().then(this.#actions.redraw);
+    if (this.#suggests()) void this.#menu.refresh().then(this.#actions.redraw);
     this.#actions.redraw();
   }
 
