@@ -6,10 +6,11 @@ const RETRY_MS = 1000;
 /**
  * Calls `onChange` with the name of each entry that changes, or with `null` when any may have. The folder may be
  * missing, or be removed and made again. Linux does not report a folder's own removal while a file in it is open, so
- * `parents` folders above it are watched too. The process stays alive until the signal aborts.
+ * `parents` folders above it are watched too. A function is asked for the folder again after each such removal.
+ * The process stays alive until the signal aborts.
  */
 export function watchFolder(
-  folder: string,
+  folder: string | (() => string),
   onChange: (name: string | null) => void,
   signal: AbortSignal,
   parents = 2,
@@ -31,7 +32,7 @@ export function watchFolder(
   };
   const arm = (): void => {
     release();
-    const paths = pathsDownTo(folder, parents);
+    const paths = pathsDownTo(typeof folder === "string" ? folder : folder(), parents);
     for (const [level, path] of paths.entries()) {
       const below = paths[level + 1];
       const hear = (_: string, name: string | null): void => {

@@ -4,6 +4,7 @@ import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { canonical } from "./paths.ts";
 import { openPrivateFolder, userTemporaryFolder } from "./private-folder.ts";
+import { writing } from "./write.ts";
 
 export type Environment = Readonly<Record<string, string | undefined>>;
 
@@ -15,20 +16,29 @@ export interface Places {
   /** The folder of `config.toml` and `config.local.toml`. */
   config: string;
   /** Sockets and records of the processes that serve this logs folder. Use it through `openRuntime`. */
-  runtime: string;
+  readonly runtime: string;
 }
 
 export function findPlaces(env: Environment): Places {
   const home = env.HOME || homedir();
   const data = dataFolder(env, home);
   const logs = env.GPTME_LOGS_HOME ? resolve(expandHome(env.GPTME_LOGS_HOME, home)) : join(data, "logs");
-  const runtime = join(userTemporaryFolder(), shortHash(canonical(logs)));
-  return { home, data, logs, config: join(home, ".config", "gptme"), runtime };
+  const logsHash = shortHash(canonical(logs));
+  return {
+    home,
+    data,
+    logs,
+    config: join(home, ".config", "gptme"),
+    // Found anew each time: after a sweep of /tmp, another user may take the name that this process began with.
+    get runtime(): string {
+      return join(userTemporaryFolder(), logsHash);
+    },
+  };
 }
 
 /** Makes the runtime folder if need be, and checks that no other user can reach into it. */
 export function openRuntime({ runtime }: Places): string {
-  return openPrivateFolder(runtime);
+  return writing(runtime, () => openPrivateFolder(runtime));
 }
 
 /** A host's files. The names are short because a socket path past about 100 bytes is silently cut. */

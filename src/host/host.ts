@@ -35,7 +35,6 @@ export class Host implements HostAccess {
   readonly ended: Promise<void>;
   readonly #launch: HostLaunch;
   readonly #listener: Listener;
-  readonly #files: ReturnType<typeof hostFiles>;
   readonly #connections = new Set<Connection>();
   readonly #handle: ReturnType<typeof requestHandler>;
   readonly #startedAt = Date.now();
@@ -51,7 +50,6 @@ export class Host implements HostAccess {
     this.#launch = launch;
     this.#handle = requestHandler(this);
     this.#listener = listener;
-    this.#files = hostFiles(conversation.site.places, launch.conversation);
     this.ended = new Promise((resolve) => {
       this.#markEnded = resolve;
     });
@@ -64,6 +62,10 @@ export class Host implements HostAccess {
 
   get closing(): boolean {
     return this.#closing !== null;
+  }
+
+  get #files(): ReturnType<typeof hostFiles> {
+    return hostFiles(this.conversation.site.places, this.conversation.state.id);
   }
 
   accept(socket: Socket): void {

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { existsSync, type FSWatcher, rmSync, watch, writeFileSync } from "node:fs";
 import { createServer, type Server, type Socket } from "node:net";
+import { dirname } from "node:path";
 import { hostFiles, hostRecordFile, type Places } from "../config/places.ts";
 
 /** A host's socket and record. Both are made again if a cleaner of temporary files sweeps them away. */
@@ -29,7 +30,7 @@ export class Listener {
 
     this.#watcher?.close();
     const mend = (): void => {
-      if (existsSync(socket) && existsSync(record)) return;
+      if (dirname(socket) === this.#places.runtime && existsSync(socket) && existsSync(record)) return;
       clearTimeout(this.#mending);
       this.#mending = setTimeout(() => this.listen(onSocket).catch(console.error), 50);
     };

@@ -21,7 +21,7 @@ export class RecordKeeper {
   claim(): boolean {
     const folder = openRuntime(this.#places);
     try {
-      if (this.#lock) this.#lock.renew();
+      if (this.#lock) this.#lock.renew(folder);
       else this.#lock = new FolderLock(folder);
     } catch (error) {
       if (!isRefusal(error, "locked")) throw error;

@@ -154,7 +154,7 @@ export class ConversationStore {
 
   #holdLock(): void {
     makeFolder(this.folder);
-    if (!this.#lock.renew()) return;
+    if (!this.#lock.renew(this.folder)) return;
     this.#notify("Another program removed or replaced the lock file, so the lock was taken again.");
     if (this.#config && !existsSync(configFile(this.folder))) replaceFile(configFile(this.folder), this.#config);
   }

@@ -19,20 +19,17 @@ const OPEN_FLAGS = { shared: 0x10, exclusive: 0x20 };
 
 /** gptme's lock: `flock(2)` on `.lock`, which also holds the holder's PID. */
 export class FolderLock {
-  readonly #folder: string;
   #descriptor: number | null;
 
   constructor(folder: string) {
-    this.#folder = folder;
     this.#descriptor = take(folder);
   }
 
-  /** Takes the lock again if its file was removed or replaced. Returns whether it had to. */
-  renew(): boolean {
+  /** Takes the lock again if its file is no longer the one in `folder`. Returns whether it had to. */
+  renew(folder: string): boolean {
     if (this.#descriptor === null) throw new Refusal("storage", "The conversation is closed.");
-    if (statSync(lockFile(this.#folder), { throwIfNoEntry: false })?.ino === fstatSync(this.#descriptor).ino)
-      return false;
-    const fresh = take(this.#folder);
+    if (statSync(lockFile(folder), { throwIfNoEntry: false })?.ino === fstatSync(this.#descriptor).ino) return false;
+    const fresh = take(folder);
     this.release();
     this.#descriptor = fresh;
     return true;

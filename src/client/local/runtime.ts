@@ -5,7 +5,7 @@ import { watchFolder } from "../watch-folder.ts";
 const ECHOES_MS = [25, 250, 2500];
 
 /** Calls `onChange` whenever a host may have come or gone. */
-export function watchRuntime({ runtime }: Places, onChange: () => void, signal: AbortSignal): void {
+export function watchRuntime(places: Places, onChange: () => void, signal: AbortSignal): void {
   if (signal.aborted) return;
   const echoes = ECHOES_MS.map((ms) => setTimeout(onChange, ms));
   signal.addEventListener("abort", () => echoes.forEach(clearTimeout));
@@ -14,7 +14,7 @@ export function watchRuntime({ runtime }: Places, onChange: () => void, signal: 
     for (const echo of echoes) echo.refresh();
     onChange();
   };
-  watchFolder(runtime, changed, signal);
+  watchFolder(() => places.runtime, changed, signal);
 }
 
 /** Runs `look` now, and again whenever a host may have come or gone, until it gives something other than `null`. */
