@@ -10,6 +10,8 @@ export interface Carry {
   shell?: Awaited<ReturnType<Toolbox["shellState"]>>;
   /** The queued prompts that were about to run. */
   due?: string[];
+  /** Taken out when the host adds a message or ends in good order, so a successor that finds it knows of a crash. */
+  trial?: { startedAt: number; crashesBefore: number };
 }
 
 export function readCarry(file: string): Carry | null {

@@ -12,6 +12,7 @@ import { needs } from "../protocol/views.ts";
 import type { HostAccess } from "./access.ts";
 import { type Carry, readCarry, writeCarry } from "./carry.ts";
 import { Connection } from "./connection.ts";
+import { crashesSoFar } from "./crashes.ts";
 import { secondsToLive } from "./lifetime.ts";
 import type { Listener } from "./listener.ts";
 import { requestHandler } from "./requests.ts";
@@ -38,6 +39,7 @@ export class Host implements HostAccess {
   readonly #connections = new Set<Connection>();
   readonly #handle: ReturnType<typeof requestHandler>;
   readonly #startedAt = Date.now();
+  #trial: Carry["trial"];
   #markEnded: () => void = () => {};
   #closing: Promise<void> | null = null;
   #idleTimer: NodeJS.Timeout | undefined;
@@ -54,9 +56,11 @@ export class Host implements HostAccess {
       this.#markEnded = resolve;
     });
     conversation.turns.scriptsOnly = launch.source === "script";
-    this.#takeOver(readCarry(this.#files.carry));
+    const carry = readCarry(this.#files.carry);
+    this.#trial = { startedAt: this.#startedAt, crashesBefore: crashesSoFar(carry) };
+    this.#takeOver(carry);
     conversation.journal.subscribe((event) => this.#relay(event));
-    this.#keepPermissions();
+    this.#keepCarry();
     this.#watchIdle();
   }
 
@@ -168,7 +172,9 @@ export class Host implements HostAccess {
     const line = JSON.stringify({ jsonrpc: "2.0", method: "state/event", params: { epoch, seq, event } });
     for (const { connection } of this.views.attached) connection?.sendEvent(line);
     if (this.closing || event.type === "reply/grew" || event.type === "tool/output") return;
-    if (event.type === "permissions/changed") this.#keepPermissions();
+    const isProven = event.type === "history/appended" && this.#trial !== undefined;
+    if (isProven) this.#trial = undefined;
+    if (isProven || event.type === "permissions/changed") this.#keepCarry();
     if (this.#newerView) setImmediate(() => this.#upgradeIfIdle());
     this.#watchIdle();
   }
@@ -197,8 +203,10 @@ export class Host implements HostAccess {
     void this.close({ reason: "upgrade", by: newer.info.id });
   }
 
-  #keepPermissions(): void {
-    writeCarry(this.#files.carry, { source: this.#launch.source, permissions: this.conversation.state.permissions });
+  /** What the next host gets if this one dies. */
+  #keepCarry(): void {
+    const { permissions } = this.conversation.state;
+    writeCarry(this.#files.carry, { source: this.#launch.source, permissions, trial: this.#trial });
   }
 
   #takeOver(carry: Carry | null): void {

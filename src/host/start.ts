@@ -6,6 +6,7 @@ import type { Site } from "../config/site.ts";
 import { isRefusal, messageOf } from "../protocol/refusal.ts";
 import type { HostLaunch, HostStartFailure } from "../protocol/requests.ts";
 import { needs } from "../protocol/views.ts";
+import { refuseCrashLoop } from "./crashes.ts";
 import { Host } from "./host.ts";
 import { Listener } from "./listener.ts";
 
@@ -21,6 +22,7 @@ export async function startHost(
   const places = findPlaces(env);
   const listener = new Listener(places, launch.conversation);
   try {
+    refuseCrashLoop(places, launch);
     const host = new Host(await openConversation({ places, env, programs, cwd: launch.cwd }, launch), launch, listener);
     await listener.listen((socket) => host.accept(socket));
     return { host, finish: (cutShort) => finish(host, cutShort) };

@@ -1,4 +1,4 @@
-import type { DialMode } from "./dial.ts";
+import { type DialMode, MOST_CRASHES } from "./dial.ts";
 import { ConnectionCut, type Peer } from "./peer.ts";
 import { isRefusal, messageOf } from "./refusal.ts";
 import type { Closing } from "./state.ts";
@@ -45,12 +45,14 @@ export class Connector {
   }
 
   async open(mode: DialMode): Promise<void> {
+    // A local link goes on until it is told of a run of crashes. A page shows each failure, and opens again by itself.
+    const mostTries = this.#parts.remote ? 3 : MOST_CRASHES + 2;
     for (let tries = 1; ; tries++) {
       try {
-        return await this.#connect(mode);
+        return await this.#connect(tries > 1 && mode === "open" ? "recover" : mode);
       } catch (error) {
-        // A host that was just ending cuts the handshake.
-        if (!(error instanceof ConnectionCut) || tries === 3) throw error;
+        // A host that was just ending cuts the handshake, and so does one that crashes on it.
+        if (!(error instanceof ConnectionCut) || tries === mostTries) throw error;
       }
     }
   }

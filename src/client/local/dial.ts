@@ -1,4 +1,4 @@
-import type { Places } from "../../config/places.ts";
+import { hostFiles, type Places } from "../../config/places.ts";
 import type { Site } from "../../config/site.ts";
 import type { LineChannel } from "../../protocol/lines.ts";
 import type { DialMode } from "../../protocol/link.ts";
@@ -48,7 +48,8 @@ export async function dialHost(
     const holder = refused && (await outwaitRival(places, id, signal));
     if (holder && typeof holder === "object") return holder;
     if ((holder && starts > 1) || starts === MOST_STARTS) {
-      throw refused ?? new Refusal("storage", `The host of ${id} ends as soon as it starts.`);
+      const { log } = hostFiles(places, id);
+      throw refused ?? new Refusal("storage", `The host of ${id} ends as soon as it starts. Its error log is ${log}.`);
     }
     const failure = await startHost({ ...launch, recovering: mode === "recover", source, cwd });
     refused = failure && new Refusal(failure.kind, failure.message);
