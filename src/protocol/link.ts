@@ -16,7 +16,7 @@ import { seenOfAll } from "./seen.ts";
 import type { ConversationState } from "./state.ts";
 import { withOlder } from "./state.ts";
 import type { TerminalKind, ViewInfo, ViewKind } from "./views.ts";
-import { can, declareView } from "./views.ts";
+import { declareView, needs } from "./views.ts";
 
 export { DIAL_MODES, type DialMode } from "./dial.ts";
 export type { LinkStatus };
@@ -75,7 +75,7 @@ export class Link {
     });
     this.#liveness = new Liveness({
       remote,
-      waits: () => can(this.view, "answer") && (this.pending.length > 0 || this.state.turn !== null),
+      waits: () => needs(this.view, "host") && (this.pending.length > 0 || this.state.turn !== null),
       hasPending: () => this.pending.length > 0,
       onChange: () => this.#tell({ type: "link/waiting" }),
     });
@@ -158,8 +158,8 @@ export class Link {
   }
 
   close(): void {
-    this.#connector.close();
     this.#liveness.stop();
+    this.#connector.close();
     this.#peer?.notify("view/leave", {});
     this.#peer?.close();
   }

@@ -1,7 +1,7 @@
 import type { Server, ServerResponse } from "node:http";
 import type { Socket } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ServerEnding } from "../protocol/web.ts";
+import { LIFELINE_BEAT_MS, type ServerEnding } from "../protocol/web.ts";
 import type { ServerFlags } from "./flags.ts";
 
 const WATCH_EVERY_MS = 500;
@@ -31,17 +31,26 @@ export class Lifetime {
   lifeline(response: ServerResponse): ReadableStream<Uint8Array> {
     if (response.socket) this.#release(response.socket);
     const closed = new Promise((resolve) => response.once("close", resolve));
+    let stopBeating = (): void => {};
     return new ReadableStream({
+      cancel: () => stopBeating(),
       start: (body) => {
+        const beats = setInterval(() => body.enqueue(Buffer.from(" ")), LIFELINE_BEAT_MS);
+        stopBeating = () => clearInterval(beats);
         const tell = (ending: ServerEnding): Promise<unknown> => {
+          stopBeating();
           body.enqueue(Buffer.from(ending));
           body.close();
           return closed;
         };
         // The headers leave with the first bytes.
-        body.enqueue(Buffer.from("\n"));
-        if (!response.closed) this.#lifelines.add(tell);
-        response.once("close", () => this.#lifelines.delete(tell));
+        body.enqueue(Buffer.from(" "));
+        if (response.closed) stopBeating();
+        else this.#lifelines.add(tell);
+        response.once("close", () => {
+          stopBeating();
+          this.#lifelines.delete(tell);
+        });
       },
     });
   }

@@ -1,0 +1,44 @@
+import { hostFiles, type Places } from "../../config/places.ts";
+import type { Link } from "../../protocol/link.ts";
+import { warn } from "./printers.ts";
+
+const GIVE_UP_SECONDS = 60;
+/** The link shows silence after one late answer, which a script that was itself held up explains too. */
+const WARN_AFTER_MS = 500;
+
+export function hostEnded({ state }: Link, places: Places): string {
+  const where = state.closed ? "" : ` Its error log is ${hostFiles(places, state.id).log}.`;
+  return `The host ended before the turn did.${where}`;
+}
+
+/**
+ * Waits for work that needs the host, and gives `null`. If the host stays silent for a minute, or is silent when the
+ * script is cut short, it gives the reason for not waiting longer.
+ */
+export async function unlessGivenUp(work: Promise<unknown>, link: Link, cutShort: AbortSignal): Promise<string | null> {
+  const done = new AbortController();
+  const timers: NodeJS.Timeout[] = [];
+  const givenUp = new Promise<string>((resolve) => {
+    const silence = `The host of ${link.state.id} does not answer.`;
+    const giveUp = (): void =>
+      resolve(`${silence} If it wakes, it may still begin what was sent. "segue ps" gives its PID.`);
+    const look = (): void => {
+      if (!link.silent) timers.splice(0).forEach(clearTimeout);
+      else if (cutShort.aborted) giveUp();
+      else if (timers.length === 0) {
+        timers.push(
+          setTimeout(() => warn(`${silence} Waiting up to ${GIVE_UP_SECONDS} s for it.`), WARN_AFTER_MS),
+          setTimeout(giveUp, GIVE_UP_SECONDS * 1000),
+        );
+      }
+    };
+    done.signal.addEventListener("abort", link.subscribe(look));
+    cutShort.addEventListener("abort", look, { signal: done.signal });
+  });
+  try {
+    return await Promise.race([work.then(() => null), givenUp]);
+  } finally {
+    done.abort();
+    timers.forEach(clearTimeout);
+  }
+}
