@@ -42,6 +42,9 @@ export function socketProtocols(token: string): string[] {
   return [SOCKET_PROTOCOL, SOCKET_TOKEN_PREFIX + hex.join("")];
 }
 
+/** A server sends a space on each lifeline this often, to show that it is not frozen. */
+export const LIFELINE_BEAT_MS = 2000;
+
 export type ServerEnding = "stopped" | "unused";
 
 /** `changed`: the list may differ from any that was asked for earlier. `alive` comes every `NEWS_BEAT_MS`. */

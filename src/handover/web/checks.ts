@@ -81,9 +81,10 @@ export async function mintCode({ url, token }: CheckedServer, signal: AbortSigna
 export async function holdLifeline(
   { url, token }: CheckedServer,
   signal: AbortSignal,
+  heard: (text: string) => void,
 ): Promise<ServerEnding | "cut" | "unknown"> {
   try {
-    const { response, text } = await exchange("GET", url + webRoutes.lifeline, bearer(token), signal);
+    const { response, text } = await exchange("GET", url + webRoutes.lifeline, bearer(token), signal, heard);
     const { statusCode = 0 } = response;
     const ending = text.trim();
     if (ending === "stopped" || ending === "unused") return ending;
@@ -105,13 +106,15 @@ async function exchange(
   url: string,
   headers: Record<string, string>,
   signal: AbortSignal,
+  heard?: (text: string) => void,
 ): Promise<{ response: IncomingMessage; text: string }> {
   const request = url.startsWith("https:") ? (await import("node:https")).request : httpRequest;
   const sent = request(url, { method, headers, agent: false, signal });
   const [response] = (await once(sent.on("error", () => {}).end(), "response")) as [IncomingMessage];
   let text = "";
   for await (const chunk of response.setEncoding("utf8")) {
-    text += chunk;
+    heard?.(chunk);
+    text = (text + chunk).trimStart();
     if (text.length > MOST_BYTES_READ) break;
   }
   return { response, text };

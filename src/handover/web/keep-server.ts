@@ -5,6 +5,7 @@ import type { Site } from "../../config/site.ts";
 import { messageOf } from "../../protocol/refusal.ts";
 import { type CheckedServer, checkServer, holdLifeline } from "./checks.ts";
 import { serverLog, startServerAgain } from "./find-server.ts";
+import { ServerPulse } from "./server-pulse.ts";
 
 const MOST_RESTARTS = 3;
 const RESTARTS_COUNT_FOR_MS = 10 * 60 * 1000;
@@ -14,6 +15,7 @@ const RECONNECT_MS = 1000;
 export interface Keeping {
   site: Site;
   conversation: string;
+  say(line: string): void;
   onRestart(server: CheckedServer): Promise<void>;
   /** Ends the keeping, which then rejects. */
   signal: AbortSignal;
@@ -25,12 +27,13 @@ export interface Keeping {
  * has no lifeline.
  */
 export async function keepServer(first: CheckedServer, keeping: Keeping): Promise<string | null> {
-  const { site, conversation, onRestart, signal } = keeping;
+  const { site, conversation, say, onRestart, signal } = keeping;
   const subject = `The server at ${first.url}`;
   const again = "/restart web starts another.";
   let restarts: number[] = [];
   for (let server = first; ; ) {
-    const ending = await holdLifeline(server, signal);
+    const pulse = new ServerPulse(site.places, server, say);
+    const ending = await holdLifeline(server, signal, (text) => pulse.heard(text)).finally(() => pulse.stop());
     const { target } = server;
     if (ending === "unknown") return null;
     if (ending === "unused") return `${subject} has exited, since no browser used it. ${again}`;
