@@ -11,6 +11,7 @@ import { isCommand } from "../../protocol/outcome.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import type { HostLaunch, HostStartFailure } from "../../protocol/requests.ts";
 import type { TurnEnding } from "../../protocol/state.ts";
+import { hostEnded, unlessGivenUp } from "./lost-host.ts";
 import { jsonPrinter, type Printer, textPrinter, warn } from "./printers.ts";
 
 /** A host in this process, so that ending the script ends the work. */
@@ -62,6 +63,7 @@ function abortOnSignals(cutShort: AbortController): void {
 class Script {
   readonly #start: ScriptStart;
   readonly #printer: Printer;
+  readonly #cutShort: AbortSignal;
   readonly #openNext: (conversation: string) => Promise<Link>;
   #link: Link;
   /** The prompt under way. */
@@ -77,6 +79,7 @@ class Script {
     cutShort: AbortSignal,
   ) {
     cutShort.addEventListener("abort", () => this.#abandon(cutShort.reason));
+    this.#cutShort = cutShort;
     this.#openNext = openNext;
     this.#start = start;
     this.#link = link;
@@ -85,16 +88,23 @@ class Script {
 
   async run(): Promise<number> {
     try {
-      await this.#link.request("view/greet", {});
+      await this.#unlessFrozen(this.#link.request("view/greet", {}));
       for (const { level, text } of this.#link.state.notices) if (level === "warning") warn(text);
       for (const prompt of this.#start.prompts) {
-        await this.#send(prompt);
         if (this.#exitCode !== null) break;
+        await this.#unlessFrozen(this.#send(prompt));
       }
       return this.#exitCode ?? 0;
     } finally {
       this.#link.close();
     }
+  }
+
+  async #unlessFrozen(work: Promise<unknown>): Promise<void> {
+    const message = await unlessGivenUp(work, this.#link, this.#cutShort);
+    if (message === null) return;
+    warn(message);
+    this.#abandon(1);
   }
 
   async #send({ text, piped }: LaunchPrompt): Promise<void> {
@@ -126,7 +136,7 @@ class Script {
     const lost = (message: string): TurnEnding => ({ kind: "failed", message, exitCode: 1 });
     const endingOf = (update: LinkUpdate): TurnEnding | null => {
       if (update.type === "turn/ended" && update.id === id) return update.ending;
-      if (link.status.kind !== "live") return lost("The host ended before the turn did.");
+      if (link.status.kind !== "live") return lost(hostEnded(link, this.#start.site.places));
       if (update.type !== "queue/changed" || link.state.turn?.id === id) return null;
       const wasQueued = queued;
       queued = isQueued(link, id);
