@@ -18,6 +18,13 @@ export function resumeHint({ state: { id }, view }: Link): string {
   return `Go on with: ${openingCommand(id, view.kind)}`;
 }
 
+/** For a view that ends because no host can be had: what the user typed, and no host has taken. */
+export function unsent({ pending }: Link, { text }: Composer): string[] {
+  const waiting = pending.flatMap(({ method, params }) => (method === "input/submit" ? params.text : []));
+  const texts = [...waiting, text].filter((typed) => typed.trim() !== "");
+  return texts.length > 0 ? ["This was not sent:", ...texts] : [];
+}
+
 export function farewell(terminal: Terminal, texts: string[]): void {
   for (const line of texts.flatMap(linesOf)) terminal.write(`${paint([span(line)], terminal.palette)}\n`);
 }

@@ -11,7 +11,7 @@ import { Feed } from "./feed.ts";
 import { Composer } from "./input/composer.ts";
 import { Controls } from "./input/controls.ts";
 import { isIdle, sendInOrder, until } from "./launch-prompts.ts";
-import { farewell, keepDraftForRestart, resumeHint, soon } from "./leaving.ts";
+import { farewell, keepDraftForRestart, resumeHint, soon, unsent } from "./leaving.ts";
 import { CLOSINGS, newsReader } from "./news.ts";
 import { Sender } from "./sender.ts";
 import type { ScreenLoaders, Stage } from "./stage.ts";
@@ -219,7 +219,8 @@ export class TerminalView {
     const isOwnDoing =
       status.closing?.by === view.id ||
       (status.closing?.reason === "released" && this.#controls.phase.kind === "handingOver");
-    if (status.problem) this.#finish({ kind: "exit", code: 1 }, [status.problem]);
+    if (status.problem)
+      this.#finish({ kind: "exit", code: 1 }, [status.problem, ...unsent(this.#link, this.#composer)]);
     // What this view asked for ends it by its own outcome.
     else if (cause && !isOwnDoing) {
       this.#finish({ kind: "exit", code: 0 }, [`${state.id} ${cause}.`]);

@@ -79,7 +79,7 @@ export function waitingLines({ silent, pending, status }: Link, width: number): 
     .filter((request) => isUsersAction(request) && Date.now() - request.since >= NOTICEABLE_MS)
     .filter((request) => !isWell || request.method !== "input/submit" || !isCommand(request.params.text));
   return [
-    ...(silent ? [[span("The host does not answer. Waiting for it…", "warning")]] : []),
+    ...(silent ? [[span('The host does not answer. Waiting for it… ("segue ps" gives its PID)', "warning")]] : []),
     ...shown.slice(-3).map((request) => [span(`↳ ${describePending(request)}`, "dim")]),
   ].map((line) => clip(line, width));
 }
