@@ -21,7 +21,7 @@ export async function unlessGivenUp(work: Promise<unknown>, link: Link, cutShort
   const givenUp = new Promise<string>((resolve) => {
     const silence = `The host of ${link.state.id} does not answer.`;
     const giveUp = (): void =>
-      resolve(`${silence} If it wakes, it may still begin what was sent. "segue ps" gives its PID.`);
+      resolve(`${silence} If it wakes, it stops this script's turn. "segue ps" gives its PID.`);
     const look = (): void => {
       if (!link.silent) timers.splice(0).forEach(clearTimeout);
       else if (cutShort.aborted) giveUp();

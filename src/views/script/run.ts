@@ -104,6 +104,8 @@ class Script {
     const message = await unlessGivenUp(work, this.#link, this.#cutShort);
     if (message === null) return;
     warn(message);
+    // A host that wakes reads these right after the prompt, which would otherwise run with no one watching.
+    void this.#link.request("turn/interrupt", { turn: this.#id }).catch(() => {});
     this.#abandon(1);
   }
 
