@@ -42,6 +42,7 @@ export type ConversationEvent =
   | { type: "queue/changed"; queue: Queue }
   | { type: "draft/changed"; draft: Draft }
   // The rest
+  | { type: "conversation/renamed"; id: string; from: string }
   | { type: "permissions/changed"; permissions: Permissions }
   | { type: "settings/changed"; settings: Settings }
   | { type: "context/changed"; context: ContextUse }

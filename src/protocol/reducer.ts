@@ -49,6 +49,8 @@ function changesFrom(state: ConversationState, event: ConversationEvent): Partia
       return { queue: event.queue };
     case "draft/changed":
       return { draft: event.draft };
+    case "conversation/renamed":
+      return { id: event.id };
     case "permissions/changed":
       return { permissions: event.permissions };
     case "settings/changed":
