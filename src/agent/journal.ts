@@ -30,6 +30,10 @@ export class Journal {
   constructor(store: ConversationStore, settings: Settings) {
     this.store = store;
     this.state = restingState(store.id, newId(), pageOf(store.messages, store.revision), settings);
+    store.onRenamed = (from) => {
+      this.emit({ type: "conversation/renamed", id: store.id, from });
+      this.notice("info", `The folder of ${from} was renamed, so this conversation is now named ${store.id}.`);
+    };
   }
 
   get messages(): readonly Message[] {

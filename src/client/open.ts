@@ -12,15 +12,16 @@ export async function openLink(
   mode: DialMode = "open",
 ): Promise<Link> {
   const { conversation, settings = {} } = launch;
-  let next = launch;
+  let isFirst = true;
   const link = await Link.open(
     {
       conversation,
       kind,
       cwd: site.cwd,
-      async dial(dialMode, signal) {
+      async dial(dialMode, signal, name) {
+        const next: Launch = isFirst ? launch : { conversation: name, expect: "existing" };
         const channel = await dialCurrentHost(hosts, next, dialMode, signal);
-        next = { conversation, expect: "existing" };
+        isFirst = false;
         return channel;
       },
     },

@@ -13,6 +13,7 @@ import type { HostAccess } from "./access.ts";
 import { type Carry, readCarry, writeCarry } from "./carry.ts";
 import { Connection } from "./connection.ts";
 import { crashesSoFar } from "./crashes.ts";
+import { followFolder, watchOwnFolder } from "./folder-watch.ts";
 import { secondsToLive } from "./lifetime.ts";
 import type { Listener } from "./listener.ts";
 import { requestHandler } from "./requests.ts";
@@ -39,6 +40,7 @@ export class Host implements HostAccess {
   readonly #connections = new Set<Connection>();
   readonly #handle: ReturnType<typeof requestHandler>;
   readonly #startedAt = Date.now();
+  readonly #stopWatching: () => void;
   #trial: Carry["trial"];
   #markEnded: () => void = () => {};
   #closing: Promise<void> | null = null;
@@ -60,6 +62,7 @@ export class Host implements HostAccess {
     this.#trial = { startedAt: this.#startedAt, crashesBefore: crashesSoFar(carry) };
     this.#takeOver(carry);
     conversation.journal.subscribe((event) => this.#relay(event));
+    this.#stopWatching = watchOwnFolder(conversation.site.places.logs, conversation.journal);
     this.#keepCarry();
     this.#watchIdle();
   }
@@ -73,6 +76,7 @@ export class Host implements HostAccess {
   }
 
   accept(socket: Socket): void {
+    followFolder(this.conversation.journal);
     const connection = new Connection(socket, this.conversation.journal, {
       request: this.#handle,
       leave: (leaving) => this.#detach(leaving, true),
@@ -138,6 +142,7 @@ export class Host implements HostAccess {
     const { journal, turns, queue } = this.conversation;
     const { source } = this.#launch;
     clearTimeout(this.#idleTimer);
+    this.#stopWatching();
     let carry: Carry | null = closing.reason === "idle" ? { source } : null;
     if (closing.reason === "restart" || closing.reason === "upgrade") {
       await turns.stop();
@@ -171,6 +176,7 @@ export class Host implements HostAccess {
     const { epoch, seq } = this.conversation.state;
     const line = JSON.stringify({ jsonrpc: "2.0", method: "state/event", params: { epoch, seq, event } });
     for (const { connection } of this.views.attached) connection?.sendEvent(line);
+    if (event.type === "conversation/renamed") this.#listener.rename(event.id);
     if (this.closing || event.type === "reply/grew" || event.type === "tool/output") return;
     const isProven = event.type === "history/appended" && this.#trial !== undefined;
     if (isProven) this.#trial = undefined;

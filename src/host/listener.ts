@@ -1,32 +1,48 @@
 import { once } from "node:events";
-import { existsSync, type FSWatcher, rmSync, watch, writeFileSync } from "node:fs";
+import { existsSync, type FSWatcher, renameSync, rmSync, statSync, watch, writeFileSync } from "node:fs";
 import { createServer, type Server, type Socket } from "node:net";
 import { dirname } from "node:path";
 import { hostFiles, hostRecordFile, type Places } from "../config/places.ts";
+import { writing } from "../config/write.ts";
 
 /** A host's socket and record. Both are made again if a cleaner of temporary files sweeps them away. */
 export class Listener {
   readonly #places: Places;
-  readonly #conversation: string;
+  #conversation: string;
+  #onSocket: (socket: Socket) => void = () => {};
   #server: Server | null = null;
   #watcher: FSWatcher | null = null;
   #mending: NodeJS.Timeout | undefined;
+  #stopped = false;
 
-  /** The record is written at once: it tells a view that waits for the lock that one of ours holds it. */
   constructor(places: Places, conversation: string) {
     this.#places = places;
     this.#conversation = conversation;
-    this.#writeRecord();
+  }
+
+  /** Call it before trying the lock: the record tells a view that waits for the lock that one of ours holds it. */
+  writeRecord(): string {
+    const record = hostRecordFile(this.#places, process.pid);
+    const text = JSON.stringify({ pid: process.pid, conversation: this.#conversation });
+    try {
+      if (!statSync(record, { throwIfNoEntry: false })?.size) writeFileSync(record, text);
+    } catch {
+      // On a full disk the socket alone serves a view that knows the name. Each connection brings another try.
+    }
+    return record;
   }
 
   /** Only the lock's holder may call this, since it replaces whatever socket is there. */
   async listen(onSocket: (socket: Socket) => void): Promise<void> {
     const { socket } = hostFiles(this.#places, this.#conversation);
+    this.#onSocket = onSocket;
     this.#server?.close();
     rmSync(socket, { force: true });
-    this.#server = createServer(onSocket).listen(socket);
-    await once(this.#server, "listening");
-    const record = this.#writeRecord();
+    this.#server = createServer((connected) => {
+      this.writeRecord();
+      onSocket(connected);
+    }).listen(socket);
+    const record = this.writeRecord();
 
     this.#watcher?.close();
     const mend = (): void => {
@@ -35,14 +51,28 @@ export class Listener {
       this.#mending = setTimeout(() => this.listen(onSocket).catch(console.error), 50);
     };
     try {
-      this.#watcher = watch(this.#places.runtime, mend).on("error", mend);
+      this.#watcher = watch(dirname(socket), mend).on("error", mend);
     } catch (error) {
       // The user has run out of watches. The host works without one.
       console.error(error);
     }
+    await once(this.#server, "listening");
+  }
+
+  /** Answers to the new name alone from now on. Connections that are open stay. */
+  rename(conversation: string): void {
+    const { socket: _, ...before } = hostFiles(this.#places, this.#conversation);
+    const after = hostFiles(this.#places, conversation);
+    this.#conversation = conversation;
+    for (const [kind, file] of Object.entries(before) as [keyof typeof before, string][]) {
+      if (existsSync(file)) writing(file, () => renameSync(file, after[kind]));
+    }
+    this.removeRecord();
+    if (!this.#stopped) this.listen(this.#onSocket).catch(console.error);
   }
 
   stopListening(): void {
+    this.#stopped = true;
     clearTimeout(this.#mending);
     this.#watcher?.close();
     this.#server?.close();
@@ -50,12 +80,5 @@ export class Listener {
 
   removeRecord(): void {
     rmSync(hostRecordFile(this.#places, process.pid), { force: true });
-  }
-
-  #writeRecord(): string {
-    const record = hostRecordFile(this.#places, process.pid);
-    if (!existsSync(record))
-      writeFileSync(record, JSON.stringify({ pid: process.pid, conversation: this.#conversation }));
-    return record;
   }
 }

@@ -21,6 +21,7 @@ export async function startHost(
 ): Promise<StartedHost | HostStartFailure> {
   const places = findPlaces(env);
   const listener = new Listener(places, launch.conversation);
+  listener.writeRecord();
   try {
     refuseCrashLoop(places, launch);
     const host = new Host(await openConversation({ places, env, programs, cwd: launch.cwd }, launch), launch, listener);

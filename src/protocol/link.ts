@@ -169,8 +169,9 @@ export class Link {
   }
 
   async #attach(mode: DialMode, giveUp: AbortController): Promise<void> {
-    const { conversation, cwd, dial } = this.#options;
-    const peer: Peer = new Peer(await dial(mode, giveUp.signal), {
+    const { cwd, dial } = this.#options;
+    const conversation = this.state?.id ?? this.#options.conversation;
+    const peer: Peer = new Peer(await dial(mode, giveUp.signal, conversation), {
       heard: () => peer === this.#peer && this.#liveness.heard(),
       request: (method, params) => this.#answer(method, params),
       notification: (method, params) => this.#receive(peer, method, params),

@@ -15,7 +15,7 @@ import {
   updateChatConfig,
 } from "./chat-config.ts";
 import { readBytes } from "./disk.ts";
-import { folderOf, LOG_FILE } from "./ids.ts";
+import { faultOfId, folderOf, LOG_FILE } from "./ids.ts";
 import { FolderLock } from "./lock.ts";
 import { LogFile, type OutsideChange } from "./log-file.ts";
 import { SAVED_FILE, type Saved, SavedFile } from "./saved.ts";
@@ -27,8 +27,10 @@ const WRITTEN_FOLDERS = [".", "branches", "files", "attachments"];
 
 /** A conversation's folder, held under its lock. There is no other way to write to one. */
 export class ConversationStore {
-  readonly id: string;
-  readonly folder: string;
+  /** Both follow a rename of the folder. */
+  id: string;
+  folder: string;
+  onRenamed: (from: string) => void = () => {};
   readonly #places: Places;
   readonly #notify: (text: string) => void;
   readonly #lock: FolderLock;
@@ -36,6 +38,7 @@ export class ConversationStore {
   readonly #saved: SavedFile;
   /** `config.toml` as last seen. Were it lost with the folder, the allowed hosts would silently be all hosts. */
   #config: Buffer | null = null;
+  #toldGone = false;
 
   /** Makes the folder if need be. If another program holds the lock, it refuses, having written nothing. */
   constructor(places: Places, id: string, notify: (text: string) => void) {
@@ -117,6 +120,7 @@ export class ConversationStore {
 
   /** The copy appears whole or not at all. `after` is the last message that it gets. */
   fork(id: string, after?: number): void {
+    this.followFolder();
     const target = folderOf(this.#places, id);
     if (existsSync(target)) throw new Refusal("conflict", `There is a conversation named ${id} already.`);
     const names = readdirSync(this.folder).filter((name) =>
@@ -152,11 +156,61 @@ export class ConversationStore {
     this.#lock.release();
   }
 
+  /**
+   * A folder that was renamed among the logs is known by the lock in it, and the conversation takes its name. One that
+   * was moved elsewhere is a copy from then on, and is unlocked. Nothing is written under the old name here, since the
+   * user may be about to move the folder back.
+   */
+  followFolder(): void {
+    if (this.#lock.released || this.#lock.isIn(this.folder)) return;
+    const renamed = this.#lock.isLinked ? this.#nameOfLockedFolder() : undefined;
+    if (renamed !== undefined) {
+      this.#takeName(renamed);
+      return;
+    }
+    this.#lock.letGo();
+    if (this.#toldGone || existsSync(this.folder)) return;
+    this.#toldGone = true;
+    this.#notify(
+      `The folder ${this.folder} was moved or deleted. The conversation is still live, so its log and settings will ` +
+        "be written there again. /delete removes it for good.",
+    );
+  }
+
+  #nameOfLockedFolder(): string | undefined {
+    const { logs } = this.#places;
+    const entries = existsSync(logs) ? readdirSync(logs, { withFileTypes: true }) : [];
+    return entries.find(
+      (entry) => entry.isDirectory() && !faultOfId(entry.name) && this.#lock.isIn(join(logs, entry.name)),
+    )?.name;
+  }
+
+  #takeName(id: string): void {
+    const { id: from, folder: left } = this;
+    this.id = id;
+    this.folder = folderOf(this.#places, id);
+    this.#log.movedTo(this.folder);
+    this.#saved.movedTo(this.folder);
+    this.onRenamed(from);
+    if (readChatConfig(this.#places, this.folder).workspace === join(left, "workspace"))
+      this.updateConfig({ workspace: join(this.folder, "workspace") });
+  }
+
   #holdLock(): void {
-    makeFolder(this.folder);
+    this.followFolder();
     if (!this.#lock.renew(this.folder)) return;
-    this.#notify("Another program removed or replaced the lock file, so the lock was taken again.");
-    if (this.#config && !existsSync(configFile(this.folder))) replaceFile(configFile(this.folder), this.#config);
+    if (!this.#toldGone)
+      this.#notify("Another program removed or replaced the lock file, so the lock was taken again.");
+    this.#toldGone = false;
+    try {
+      if (this.#config && !existsSync(configFile(this.folder))) replaceFile(configFile(this.folder), this.#config);
+      this.#log.restore();
+      this.#saved.restore(this.messages);
+    } catch (error) {
+      // The next write then begins the restoring again.
+      this.#lock.letGo();
+      throw error;
+    }
   }
 
   #rememberConfig(): void {

@@ -11,7 +11,7 @@ import {
   writeSync,
 } from "node:fs";
 import { basename, join } from "node:path";
-import { writing } from "../config/write.ts";
+import { makeFolder, writing } from "../config/write.ts";
 import { Refusal } from "../protocol/refusal.ts";
 
 /** macOS takes the lock as it opens the file, given `O_SHLOCK` or `O_EXLOCK`. */
@@ -20,24 +20,53 @@ const OPEN_FLAGS = { shared: 0x10, exclusive: 0x20 };
 /** gptme's lock: `flock(2)` on `.lock`, which also holds the holder's PID. */
 export class FolderLock {
   #descriptor: number | null;
+  #released = false;
 
   constructor(folder: string) {
     this.#descriptor = take(folder);
   }
 
+  get released(): boolean {
+    return this.#released;
+  }
+
+  /** The locked file is still in some folder. */
+  get isLinked(): boolean {
+    return this.#descriptor !== null && fstatSync(this.#descriptor).nlink > 0;
+  }
+
+  /** Whether the locked file is the one in this folder. */
+  isIn(folder: string): boolean {
+    if (this.#descriptor === null) return false;
+    const held = fstatSync(this.#descriptor);
+    try {
+      const there = statSync(lockFile(folder));
+      return there.ino === held.ino && there.dev === held.dev;
+    } catch {
+      return false;
+    }
+  }
+
   /** Takes the lock again if its file is no longer the one in `folder`. Returns whether it had to. */
   renew(folder: string): boolean {
-    if (this.#descriptor === null) throw new Refusal("storage", "The conversation is closed.");
-    if (statSync(lockFile(folder), { throwIfNoEntry: false })?.ino === fstatSync(this.#descriptor).ino) return false;
+    if (this.#released) throw new Refusal("storage", "The conversation is closed.");
+    if (this.isIn(folder)) return false;
+    makeFolder(folder);
     const fresh = take(folder);
-    this.release();
+    this.letGo();
     this.#descriptor = fresh;
     return true;
   }
 
-  release(): void {
+  /** Frees the file, until the next `renew`. */
+  letGo(): void {
     if (this.#descriptor !== null) closeSync(this.#descriptor);
     this.#descriptor = null;
+  }
+
+  release(): void {
+    this.#released = true;
+    this.letGo();
   }
 }
 

@@ -30,8 +30,7 @@ export class LogFile {
   messages: Message[];
   /** New after each rewrite, by this process or another. */
   revision: string;
-  readonly #folder: string;
-  readonly #path: string;
+  #folder: string;
   readonly #notify: (text: string) => void;
   /** The file as this process last left it. */
   #stamp = "";
@@ -39,12 +38,19 @@ export class LogFile {
 
   constructor(folder: string, notify: (text: string) => void) {
     this.#folder = folder;
-    this.#path = join(folder, LOG_FILE);
     this.#notify = notify;
     if (!existsSync(this.#path)) replaceFile(this.#path, "");
     this.messages = this.#load();
     this.revision = revisionOnDisk(folder);
     this.#mostBranches = Number.parseInt(this.revision, 10);
+  }
+
+  get #path(): string {
+    return join(this.#folder, LOG_FILE);
+  }
+
+  movedTo(folder: string): void {
+    this.#folder = folder;
   }
 
   /** One whole line, synced, or nothing. Its cost does not depend on the log's length. */
@@ -97,15 +103,8 @@ export class LogFile {
   /** Notices another program's write. A log that only grew is adopted; otherwise this side is saved as a branch. */
   reconcile(): OutsideChange {
     if (this.#isAsLeft()) return "same";
+    if (this.restore()) return "same";
     const ours = this.messages;
-    const ourText = (): string => ours.map(encodeLine).join("");
-    const size = statSync(this.#path, { throwIfNoEntry: false })?.size;
-    if (size === undefined || (size === 0 && ours.length > 0)) {
-      replaceFile(this.#path, ourText());
-      this.#stamp = this.#currentStamp();
-      this.#notify("Another program removed or emptied the log, so it was written again.");
-      return "same";
-    }
     const theirs = this.#load();
     if (ours.every((message, index) => isSame(message, theirs[index]))) {
       this.messages = [...ours, ...theirs.slice(ours.length)];
@@ -115,7 +114,7 @@ export class LogFile {
     const stamp = this.#stamp;
     this.#stamp = "";
     const branch = this.#freeBranch("conflict");
-    replaceFile(branch, ourText());
+    replaceFile(branch, ours.map(encodeLine).join(""));
     this.#stamp = stamp;
     this.messages = theirs;
     this.#revise();
@@ -123,6 +122,16 @@ export class LogFile {
       `Another program rewrote the log. The conversation goes on from its version; the one before is in ${branch}.`,
     );
     return "replaced";
+  }
+
+  /** Writes the log again if it is gone or empty. Returns whether it did. */
+  restore(): boolean {
+    const size = statSync(this.#path, { throwIfNoEntry: false })?.size;
+    if (size !== undefined && (size > 0 || this.messages.length === 0)) return false;
+    replaceFile(this.#path, this.messages.map(encodeLine).join(""));
+    this.#stamp = this.#currentStamp();
+    this.#notify("Another program removed or emptied the log, so it was written again.");
+    return true;
   }
 
   #revise(): void {

@@ -49,8 +49,7 @@ const schema = z.looseObject({
 
 /** `segue.json`. */
 export class SavedFile {
-  readonly #folder: string;
-  readonly #path: string;
+  #folder: string;
   /** Keys that a later version added. */
   #others: object = {};
   #newer = false;
@@ -58,7 +57,19 @@ export class SavedFile {
 
   constructor(folder: string) {
     this.#folder = folder;
-    this.#path = join(folder, SAVED_FILE);
+  }
+
+  get #path(): string {
+    return join(this.#folder, SAVED_FILE);
+  }
+
+  movedTo(folder: string): void {
+    this.#folder = folder;
+  }
+
+  /** Writes the draft and the queue again if the file is gone. */
+  restore(log: readonly Message[]): void {
+    if (this.#onDisk !== NOTHING && !existsSync(this.#path)) this.save(this.#onDisk, log);
   }
 
   /** A reply or a call in progress comes back only if the log is as it was then. What the user typed always does. */

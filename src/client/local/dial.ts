@@ -8,7 +8,7 @@ import { checkId, conversationExists, folderOf } from "../../store/ids.ts";
 import { lockHolder } from "../../store/lock.ts";
 import type { Launch } from "../hosts.ts";
 import { connectToHost, frozenHost } from "./connect.ts";
-import { hostRecords } from "./records.ts";
+import { type HostRecord, hostRecords } from "./records.ts";
 import { spawnHost } from "./spawn.ts";
 
 /** Who starts the hosts that are missing, and how. */
@@ -68,10 +68,28 @@ async function outwaitRival(places: Places, id: string, signal?: AbortSignal): P
     const channel = await connectToHost(places, id, { signal });
     if (channel) return channel;
     const holder = lockHolder(folderOf(places, id));
-    if (!holder || !hostRecords(places).some(({ pid }) => pid === holder)) return Boolean(holder);
-    if (Date.now() >= deadline) throw frozenHost(places, id, holder);
+    const rival = holder && hostRecords(places).find(({ pid }) => pid === holder);
+    if (!rival) return Boolean(holder);
+    if (rival.conversation !== id) return reachUnderOtherName(places, id, rival, signal);
+    if (Date.now() >= deadline) throw frozenHost(places, id, rival.pid);
     return null;
   };
   // A rival that is killed before it listens changes no file.
   return lookUntil(places, look, { signal, alsoAfterMs: [500, 2000, 8000, RIVAL_WAIT_MS + 100] });
+}
+
+/** The folder's host knows it by another name. A connection makes it look, and take the new name if it was renamed. */
+async function reachUnderOtherName(
+  places: Places,
+  id: string,
+  { conversation: other, pid }: HostRecord,
+  signal?: AbortSignal,
+): Promise<LineChannel | boolean> {
+  (await connectToHost(places, other, { signal }))?.close();
+  const channel = await connectToHost(places, id, { signal });
+  if (channel || lockHolder(folderOf(places, id)) !== pid) return channel ?? false;
+  throw new Refusal(
+    "locked",
+    `The folder of ${id} is live under the name ${other} (PID ${pid}). Open it by that name, or first run "segue stop ${other}".`,
+  );
 }

@@ -81,6 +81,8 @@ async function followHost(
   const ended = new AbortController();
   let changed = false;
   const tell = (status: HostStatus): void => {
+    // A host whose folder was renamed is found again under its new name.
+    if (status.conversation !== id) ended.abort();
     if (!ended.signal.aborted) onStatus(status);
   };
   const peer = new Peer(channel, {
