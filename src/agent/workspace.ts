@@ -31,7 +31,9 @@ export class Workspace {
     this.#directory = identityOf(this.path);
     const options = {
       workspace: this.path,
-      folder: journal.store.folder,
+      get folder(): string {
+        return journal.store.folder;
+      },
       home: site.places.home,
       env: site.env,
       allowHosts: () => this.#config.settings.allowHosts,

@@ -17,7 +17,7 @@ export type { ShellState };
 
 export interface ToolboxOptions {
   workspace: string;
-  /** The conversation's folder. */
+  /** The conversation's folder. Read it at each use, since a rename changes it. */
   folder: string;
   home: string;
   env: Environment;
@@ -42,12 +42,13 @@ export class Toolbox {
     const env = shellEnvironment(options.env);
     const outputs = join(folder, "tool-outputs");
     const shell = new ShellSession({ workspace, env, jobs: inheritedJobs ?? new Jobs(outputs), onJobs });
-    const originals = new Originals(join(folder, "segue-originals"));
+    const originals = new Originals(() => join(options.folder, "segue-originals"));
     this.#options = options;
     this.#shell = shell;
     this.#originals = originals;
     this.#servers = new McpServers({ workspace, env, outputs, warn });
     const context = { workspace, home, env, outputs, shell, shellTimeout, originals, allowHosts };
+    Object.defineProperty(context, "outputs", { get: () => join(options.folder, "tool-outputs") });
     this.builtin = BUILTIN_TOOLS.map((spec) => bindTool(spec, context));
   }
 

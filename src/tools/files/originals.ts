@@ -18,10 +18,14 @@ const LONGEST_DIFF = 500_000;
 
 /** Each file as it was before the file tools first changed it. On disk, so that it outlives the host. */
 export class Originals {
-  readonly #folder: string;
+  readonly #findFolder: () => string;
 
-  constructor(folder: string) {
-    this.#folder = folder;
+  constructor(findFolder: () => string) {
+    this.#findFolder = findFolder;
+  }
+
+  get #folder(): string {
+    return this.#findFolder();
   }
 
   keep(original: Original): void {

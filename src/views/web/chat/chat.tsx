@@ -27,6 +27,9 @@ export function Chat({ id, page, takeFirstPrompt }: Props): ReactNode {
     const { connection } = dialogue;
     const stopReporting = reportActivity(connection, page.attention);
     page.outbox.use(connection);
+    // The address follows a rename of the folder, once all that was sent or typed has reached the host.
+    const isRenamed = ({ link, id } = connection): boolean => !!link && link.state.id !== id && !link.pending.length;
+    void connection.until(isRenamed).then(() => connection.isClosed || page.router.go(connection.state?.id ?? null));
     void connection.open().then((link) => {
       if (!link) return;
       link.handlers.ask = (question, signal) => dialogue.ask(question, signal);
@@ -37,7 +40,7 @@ export function Chat({ id, page, takeFirstPrompt }: Props): ReactNode {
       connection.close();
       page.attention.show(null);
     };
-  }, [dialogue, page.attention, page.outbox]);
+  }, [dialogue, page.attention, page.outbox, page.router]);
 
   useEffect(() => {
     // Once the bar is open, the key is the browser's again.

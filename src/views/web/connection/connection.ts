@@ -55,7 +55,7 @@ export class Connection extends Observable {
           conversation: this.id,
           kind: "web",
           remote: true,
-          dial: (mode, giveUp) => this.server.dial(this.id, mode, giveUp),
+          dial: (mode, giveUp, name) => this.server.dial(name, mode, giveUp),
         });
         if (!signal.aborted) return this.#adopt(link);
         link.close();
