@@ -27,7 +27,8 @@ export type ConversationEvent =
   | { type: "history/replaced"; history: History; rewrite: Rewrite }
   // A turn
   | { type: "turn/changed"; turn: Turn }
-  | { type: "turn/ended"; id: string; ending: TurnEnding }
+  // `reply` is one that the disk refused. It stays in view until it is appended.
+  | { type: "turn/ended"; id: string; ending: TurnEnding; reply?: Reply }
   // A reply. A second `started` means that the first try was dropped.
   | { type: "reply/started" }
   | { type: "reply/grew"; part: keyof Reply; text: string }

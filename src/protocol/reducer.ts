@@ -28,7 +28,7 @@ function changesFrom(state: ConversationState, event: ConversationEvent): Partia
     case "turn/changed":
       return { turn: event.turn };
     case "turn/ended":
-      return { turn: null, reply: null, running: [], approvals: [] };
+      return { turn: null, reply: event.reply ?? null, running: [], approvals: [] };
     case "reply/started":
       return { reply: { text: "", reasoning: "" } };
     case "reply/grew":
