@@ -1,4 +1,5 @@
 import type { QueuedPrompt, RunningTool } from "../protocol/state.ts";
+import { WRITE_AGAIN_MS } from "./backlog.ts";
 import type { Journal } from "./journal.ts";
 
 /** With the time that a write takes, this keeps what a crash can lose under half a second. */
@@ -8,12 +9,18 @@ const INTERVAL_MS = 300;
 export class Autosave {
   readonly #journal: Journal;
   #timer: NodeJS.Timeout | null = null;
+  #refused = false;
 
   constructor(journal: Journal) {
     this.#journal = journal;
     journal.subscribe(({ type }) => {
       if (type === "reply/grew" || type === "tool/output" || type === "draft/changed") this.soon();
     });
+  }
+
+  /** The disk has refused the draft, so the host's memory alone holds it. */
+  get holdsDraft(): boolean {
+    return this.#refused && this.#journal.state.draft.text !== "";
   }
 
   /** Saves the state as it is about to be. Throws if the disk refuses. */
@@ -29,6 +36,7 @@ export class Autosave {
       running,
       alongside,
     });
+    this.#refused = false;
   }
 
   soon(): void {
@@ -43,6 +51,8 @@ export class Autosave {
       this.write();
     } catch {
       // The next write to the log meets the same trouble, and reports it.
+      this.#refused = true;
+      if (!this.#journal.store.closed) this.#timer = setTimeout(() => this.flush(), WRITE_AGAIN_MS).unref();
     }
   }
 }

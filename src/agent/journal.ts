@@ -8,10 +8,12 @@ import {
   messageCount,
   type Notice,
   pageOf,
+  type Reply,
   restingState,
   type Settings,
 } from "../protocol/state.ts";
 import type { ConversationStore } from "../store/conversation-store.ts";
+import { Backlog } from "./backlog.ts";
 
 const MOST_MESSAGES_IN_STATE = 200;
 
@@ -24,12 +26,18 @@ export class Journal {
   /** The last message that views had when the disk refused what came after it; until the next turn begins. */
   stalledAfter: string | undefined;
   readonly #listeners = new Set<(event: ConversationEvent) => void>();
-  /** What the agent did while the disk refused it. These go in ahead of the next message. */
-  readonly #unwritten: Message[] = [];
+  /** These go in ahead of the next message. */
+  readonly #backlog: Backlog;
+  readonly #postponed: (() => void)[] = [];
 
   constructor(store: ConversationStore, settings: Settings) {
     this.store = store;
     this.state = restingState(store.id, newId(), pageOf(store.messages, store.revision), settings);
+    this.#backlog = new Backlog({
+      store,
+      retry: () => this.catchUp(),
+      notice: (level, text) => this.notice(level, text),
+    });
     store.onRenamed = (from) => {
       this.emit({ type: "conversation/renamed", id: store.id, from });
       this.notice("info", `The folder of ${from} was renamed, so this conversation is now named ${store.id}.`);
@@ -40,9 +48,14 @@ export class Journal {
     return this.store.messages;
   }
 
+  /** What the agent did, and the disk has not taken yet. */
+  get unwritten(): readonly Message[] {
+    return this.#backlog.messages;
+  }
+
   /** The last message that shows, or that will once the disk takes it. */
   get latest(): Message | undefined {
-    return this.#unwritten.findLast(({ hide }) => !hide) ?? this.messages.findLast(({ hide }) => !hide);
+    return this.unwritten.findLast(({ hide }) => !hide) ?? this.messages.findLast(({ hide }) => !hide);
   }
 
   subscribe(listener: (event: ConversationEvent) => void): () => void {
@@ -51,8 +64,18 @@ export class Journal {
   }
 
   emit(event: ConversationEvent): void {
-    if (event.type === "turn/changed" && !this.state.turn) this.stalledAfter = undefined;
-    if (event.type === "turn/ended" && this.#unwritten.length > 0) this.stalledAfter = this.state.history.ids.at(-1);
+    if (event.type === "turn/changed" && !this.state.turn) {
+      this.stalledAfter = undefined;
+      this.store.held.reserve();
+    }
+    if (event.type === "turn/ended" && this.unwritten.length > 0) {
+      this.stalledAfter = this.state.history.ids.at(-1);
+      this.#backlog.stall();
+      this.#publish({ ...event, reply: this.#unwrittenReply() });
+    } else this.#publish(event);
+  }
+
+  #publish(event: ConversationEvent): void {
     this.state = reduce(this.state, event);
     if (this.state.history.messages.length > MOST_MESSAGES_IN_STATE) this.state = this.snapshot();
     for (const listener of [...this.#listeners]) listener(event);
@@ -81,7 +104,27 @@ export class Journal {
 
   /** Puts a message in line to be written, without trying the disk now. */
   owe(message: Message): void {
-    this.#unwritten.push(message);
+    this.#backlog.add(withId(message));
+  }
+
+  /** Has a write that the disk refused made ahead of the next message. */
+  postpone(write: () => void): void {
+    this.#postponed.push(write);
+  }
+
+  /** Has the views show a reply that the last host left, and that the disk still refuses. */
+  showUnwrittenReply(): void {
+    const reply = this.#unwrittenReply();
+    if (!reply) return;
+    this.emit({ type: "reply/started" });
+    for (const part of ["reasoning", "text"] as const) this.emit({ type: "reply/grew", part, text: reply[part] });
+  }
+
+  #unwrittenReply(): Reply | undefined {
+    const message = this.unwritten.find(({ role }) => role === "assistant");
+    if (!message) return undefined;
+    const { reply } = this.state;
+    return reply?.text || reply?.reasoning ? reply : { text: message.content, reasoning: "" };
   }
 
   /** Call `catchUp` before making `messages`. Should another program write in between, this is refused. */
@@ -92,14 +135,17 @@ export class Journal {
 
   /** Takes in what another program wrote, then writes what is owed. */
   catchUp(): void {
-    const known = this.messages.length;
-    const outside = this.store.reconcile();
-    if (outside === "replaced") this.#replaced({ cause: "outside" });
-    if (outside === "grew") this.#announceFrom(known);
-    for (let owed = this.#unwritten[0]; owed; owed = this.#unwritten[0]) {
-      this.#write(owed);
-      this.#unwritten.shift();
+    try {
+      const known = this.messages.length;
+      const outside = this.store.reconcile();
+      if (outside === "replaced") this.#replaced({ cause: "outside" });
+      if (outside === "grew") this.#announceFrom(known);
+      this.#backlog.writeWith((message) => this.#write(message));
+    } catch (error) {
+      this.#backlog.stall();
+      throw error;
     }
+    for (; this.#postponed[0]; this.#postponed.shift()) this.#postponed[0]();
   }
 
   #write(message: Message): void {

@@ -1,8 +1,9 @@
 import type { Site } from "../config/site.ts";
-import { Refusal } from "../protocol/refusal.ts";
+import { isRefusal, Refusal } from "../protocol/refusal.ts";
 import type { HostLaunch } from "../protocol/requests.ts";
-import { checkChatPatch } from "../store/chat-config.ts";
+import { type ChatChanges, checkChatPatch } from "../store/chat-config.ts";
 import { ConversationStore } from "../store/conversation-store.ts";
+import { isDiskFull } from "../store/disk.ts";
 import { conversationExists, folderOf } from "../store/ids.ts";
 import { planChange, readConfig } from "./config.ts";
 import { openingMessage } from "./context/messages.ts";
@@ -38,11 +39,16 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     // With no saved format, gptme wrote its calls as Markdown.
     const unformatted = !config.current.chat.toolFormat && store.messages.some(({ role }) => role === "assistant");
     const adopts = unformatted && config.current.settings.toolFormat === "tool";
-    config.save(adopts ? { toolFormat: "markdown", ...changes } : changes);
+    config.save(changes);
+    if (adopts && !changes.toolFormat) saveSoon(conversation, { toolFormat: "markdown" });
     if (settings.approvalMode) conversation.approvals.set({ mode: settings.approvalMode });
     if (isNew) await begin(conversation, seed);
     else recover(journal, conversation.queue);
 
+    if (isDiskFull(folder)) {
+      const cure = "You can read the conversation, but nothing can be added until you free some space.";
+      journal.notice("warning", `The disk that holds ${folder} is full. ${cure}`);
+    }
     if (isNew && launch.source !== "script" && conversation.state.settings.model === "tour")
       journal.notice("info", "Send any message to begin the tour.");
 
@@ -53,6 +59,16 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
   } catch (error) {
     store.close();
     throw error;
+  }
+}
+
+/** For a change that the user did not ask for: a disk that refuses it does not keep the conversation shut. */
+function saveSoon({ config, journal }: Conversation, changes: ChatChanges): void {
+  try {
+    config.save(changes);
+  } catch (error) {
+    if (!isRefusal(error, "storage")) throw error;
+    journal.postpone(() => config.save(changes));
   }
 }
 

@@ -1,8 +1,9 @@
 import { CUT_MARKER, callsOf, writeReasoning } from "../protocol/calls/split.ts";
 import type { Message } from "../protocol/message.ts";
 import { callId, idsOf } from "../protocol/message-ids.ts";
-import { NO_DRAFT, type Reply, type RunningTool } from "../protocol/state.ts";
+import { NO_DRAFT, type Reply, type RunningTool, type Settings } from "../protocol/state.ts";
 import { type CallResult, type NamedCall, resultMessage } from "./calls/result.ts";
+import { reportingErrors } from "./failure.ts";
 import type { Journal } from "./journal.ts";
 import type { PromptQueue } from "./queue.ts";
 
@@ -15,18 +16,25 @@ export function recover(journal: Journal, queue: PromptQueue): void {
   const waiting = saved.queue.filter(({ id }) => !isInLog(journal.messages, id));
   if (waiting.length > 0) queue.show(waiting.map((prompt) => ({ ...prompt, held: true })));
 
-  if (saved.reply?.text || saved.reply?.reasoning) journal.record(cutReply(saved.reply, journal));
-  const open = unansweredCalls(journal);
-  const begun = [...(saved.running ? [saved.running] : []), ...(saved.alongside ?? [])];
+  const held = journal.store.held.load(journal.messages, (text) => journal.notice("warning", text));
+  for (const message of held) journal.owe(message);
+  if (held.length === 0 && (saved.reply?.text || saved.reply?.reasoning)) journal.owe(cutReply(saved.reply, journal));
+  const open = unansweredCalls([...journal.messages, ...journal.unwritten], journal.state.settings);
+  const begun = [...(saved.running ? [saved.running] : []), ...(saved.alongside ?? [])].filter(
+    ({ id }) => !held.some(({ metadata }) => metadata?.segue?.result?.call === id),
+  );
   // The user's own command is in no reply. The first release gave a running call no id that the log knows.
   const [stranger] = begun.filter(({ id }) => !open.some((call) => call.id === id));
   if (stranger) {
-    journal.record(resultMessage(stranger.byUser ? stranger : (open.shift() ?? stranger), outcomeUnknown(stranger)));
+    journal.owe(resultMessage(stranger.byUser ? stranger : (open.shift() ?? stranger), outcomeUnknown(stranger)));
   }
   for (const call of open) {
     const running = begun.find(({ id }) => id === call.id);
-    journal.record(resultMessage(call, running ? outcomeUnknown(running) : NEVER_BEGUN));
+    journal.owe(resultMessage(call, running ? outcomeUnknown(running) : NEVER_BEGUN));
   }
+  // A disk that refuses these must not keep the user from reading.
+  if (journal.unwritten.length > 0) reportingErrors(journal, () => journal.catchUp());
+  journal.showUnwrittenReply();
 }
 
 // An /undo of a result leaves the same log, and that call did run.
@@ -54,12 +62,12 @@ function cutReply({ text, reasoning }: Reply, { state: { settings } }: Journal):
 }
 
 /** Those of a last reply that Segue wrote. Results are written in the order of their calls. */
-function unansweredCalls({ messages, state }: Journal): NamedCall[] {
+function unansweredCalls(messages: Message[], settings: Settings): NamedCall[] {
   const at = messages.findLastIndex((message) => !message.metadata?.segue?.result);
   const reply = messages[at];
   if (reply?.role !== "assistant" || !reply.metadata?.segue) return [];
   const [id = ""] = idsOf(messages, at, at + 1);
-  return callsOf(reply, state.settings)
+  return callsOf(reply, settings)
     .map((call, position) => ({ id: callId(id, position), call }))
     .slice(messages.length - at - 1);
 }

@@ -42,9 +42,9 @@ export function openRuntime({ runtime }: Places): string {
 }
 
 /** A host's files. The names are short because a socket path past about 100 bytes is silently cut. */
-export function hostFiles(places: Places, conversation: string): { socket: string; carry: string; log: string } {
+export function hostFiles(places: Places, conversation: string): Record<"socket" | "carry" | "log" | "held", string> {
   const stem = join(openRuntime(places), shortHash(conversation));
-  return { socket: `${stem}.sock`, carry: `${stem}.carry`, log: `${stem}.log` };
+  return { socket: `${stem}.sock`, carry: `${stem}.carry`, log: `${stem}.log`, held: `${stem}.held` };
 }
 
 /** Holds `{pid, conversation}` from before a host tries the lock until it ends. */

@@ -127,8 +127,19 @@ export class Host implements HostAccess {
     });
   }
 
-  /** Resolves once the lock is free. Connections end a moment later, so the request that asked is still answered. */
-  close(closing: Closing): Promise<void> {
+  /**
+   * Resolves once the lock is free. Connections end a moment later, so the request that asked is still answered. A host
+   * with something that the disk refused outlasts an /exit, to write it once there is room, and refuses a handover.
+   */
+  async close(closing: Closing): Promise<void> {
+    if (!this.closing) this.conversation.autosave.flush();
+    if (!this.closing && this.#holdsUnsaved()) {
+      if (closing.reason === "exit" && closing.by) return;
+      if (closing.reason === "released" || (closing.reason === "restart" && closing.by)) {
+        this.conversation.journal.catchUp();
+        this.conversation.autosave.write();
+      }
+    }
     this.#closing ??= this.#shutDown(closing).finally(() => {
       setImmediate(async () => {
         await Promise.all([...this.#connections].map((connection) => connection.end()));
@@ -185,8 +196,14 @@ export class Host implements HostAccess {
     this.#watchIdle();
   }
 
-  #isBeingAnswered(): boolean {
-    return this.views.attached.some(({ isWritingAnswer }) => isWritingAnswer);
+  #holdsUnsaved(): boolean {
+    const { journal, autosave, turns } = this.conversation;
+    return !turns.busy && (journal.unwritten.length > 0 || autosave.holdsDraft);
+  }
+
+  /** Something would be lost with the host, so it does not end by itself. */
+  #isNeeded(): boolean {
+    return this.#holdsUnsaved() || this.views.attached.some(({ isWritingAnswer }) => isWritingAnswer);
   }
 
   /** However short the setting, the view that started the host gets to attach. */
@@ -195,7 +212,7 @@ export class Host implements HostAccess {
     const seconds = secondsToLive(this.conversation.state, this.conversation.config.current.user.segue.idleSeconds);
     if (seconds === null) return;
     this.#idleTimer = setTimeout(
-      () => (this.#isBeingAnswered() ? this.#watchIdle(REJOIN_MS) : this.close({ reason: "idle" })),
+      () => (this.#isNeeded() ? this.#watchIdle(REJOIN_MS) : this.close({ reason: "idle" })),
       Math.max(seconds * 1000, least),
     );
   }
@@ -204,7 +221,7 @@ export class Host implements HostAccess {
     const { turn, jobs, views } = this.conversation.state;
     const newer = this.views.attached.find((view) => view === this.#newerView);
     if (!newer) this.#newerView = null;
-    if (!newer || turn || jobs > 0 || this.#isBeingAnswered()) return;
+    if (!newer || turn || jobs > 0 || this.#isNeeded()) return;
     if (views.some((view) => needs(view, "everyEvent"))) return;
     void this.close({ reason: "upgrade", by: newer.info.id });
   }

@@ -2,7 +2,7 @@ import { existsSync, rmSync } from "node:fs";
 import { type ServerRecord, serverRecordFile } from "../client/server-record.ts";
 import { openRuntime, type Places } from "../config/places.ts";
 import { replaceFile } from "../config/write.ts";
-import { isRefusal } from "../protocol/refusal.ts";
+import { isRefusal, messageOf } from "../protocol/refusal.ts";
 import { FolderLock } from "../store/lock.ts";
 
 const CHECK_EVERY_MS = 3000;
@@ -39,14 +39,19 @@ export class RecordKeeper {
       if (ours && !(written && existsSync(file))) replaceFile(file, JSON.stringify(record));
       written = ours;
     };
-    write();
-    this.#timer = setInterval(() => {
+    let lastFailure = "";
+    const tryToWrite = (): void => {
       try {
         write();
       } catch (error) {
-        console.error(error);
+        if (messageOf(error) !== lastFailure) console.error(messageOf(error));
+        lastFailure = messageOf(error);
       }
-    }, CHECK_EVERY_MS);
+    };
+    // The user's own server is of use with no record, as on a full disk. One that a terminal started is not.
+    if (record.onDemand) write();
+    else tryToWrite();
+    this.#timer = setInterval(tryToWrite, CHECK_EVERY_MS);
   }
 
   /** The lock goes with the process, so whoever waits for it knows that the port is free too. */

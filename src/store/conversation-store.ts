@@ -1,6 +1,6 @@
 import { cpSync, existsSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import type { Places } from "../config/places.ts";
+import { hostFiles, type Places } from "../config/places.ts";
 import { makeFolder, removeUnfinished, replaceFile, syncFolder, writing } from "../config/write.ts";
 import type { Message } from "../protocol/message.ts";
 import { Refusal } from "../protocol/refusal.ts";
@@ -15,6 +15,7 @@ import {
   updateChatConfig,
 } from "./chat-config.ts";
 import { readBytes } from "./disk.ts";
+import { HeldFile } from "./held.ts";
 import { faultOfId, folderOf, LOG_FILE } from "./ids.ts";
 import { FolderLock } from "./lock.ts";
 import { LogFile, type OutsideChange } from "./log-file.ts";
@@ -31,6 +32,7 @@ export class ConversationStore {
   id: string;
   folder: string;
   onRenamed: (from: string) => void = () => {};
+  readonly held = new HeldFile(() => hostFiles(this.#places, this.id).held);
   readonly #places: Places;
   readonly #notify: (text: string) => void;
   readonly #lock: FolderLock;
@@ -65,6 +67,10 @@ export class ConversationStore {
 
   get revision(): string {
     return this.#log.revision;
+  }
+
+  get closed(): boolean {
+    return this.#lock.released;
   }
 
   /** Checks that the lock and the log are still this process's. If not, `messages` is brought up to date. */
@@ -150,9 +156,11 @@ export class ConversationStore {
   remove(): void {
     this.#holdLock();
     writing(this.folder, () => rmSync(this.folder, { recursive: true, force: true }));
+    this.held.clear();
   }
 
   close(): void {
+    if (!this.closed) this.held.close();
     this.#lock.release();
   }
 
@@ -162,7 +170,7 @@ export class ConversationStore {
    * user may be about to move the folder back.
    */
   followFolder(): void {
-    if (this.#lock.released || this.#lock.isIn(this.folder)) return;
+    if (this.closed || this.#lock.isIn(this.folder)) return;
     const renamed = this.#lock.isLinked ? this.#nameOfLockedFolder() : undefined;
     if (renamed !== undefined) {
       this.#takeName(renamed);

@@ -1,4 +1,4 @@
-import { existsSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readFileSync, statfsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { messageOf, Refusal } from "../protocol/refusal.ts";
 
@@ -10,6 +10,12 @@ export function readBytes(file: string): Buffer {
   } catch (error) {
     throw new Refusal("storage", `Could not read ${file}: ${messageOf(error)}.`);
   }
+}
+
+/** Some file systems count no blocks at all. Root may use those that are kept back from other users. */
+export function isDiskFull(folder: string): boolean {
+  const { blocks, bfree, bavail } = statfsSync(folder);
+  return blocks > 0 && (process.geteuid?.() === 0 ? bfree : bavail) === 0;
 }
 
 /** The first path in a folder that is free, counting from 0. */

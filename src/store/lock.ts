@@ -98,10 +98,20 @@ function take(folder: string): number {
   }
   try {
     // At once, and over the old PID before cutting it: gptme removes a held lock that names a dead process.
-    writing(folder, () => ftruncateSync(descriptor, writeSync(descriptor, `${process.pid}`, 0)));
+    writing(folder, () => ftruncateSync(descriptor, writePid(descriptor)));
     return descriptor;
   } catch (error) {
     closeSync(descriptor);
+    throw error;
+  }
+}
+
+/** Gives the bytes written. On a full disk the lock goes without a PID, so that the conversation can still be read. */
+function writePid(descriptor: number): number {
+  try {
+    return writeSync(descriptor, `${process.pid}`, 0);
+  } catch (error) {
+    if (["ENOSPC", "EDQUOT", "EFBIG"].includes((error as NodeJS.ErrnoException).code ?? "")) return 0;
     throw error;
   }
 }

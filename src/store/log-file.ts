@@ -7,13 +7,14 @@ import {
   ftruncateSync,
   openSync,
   readSync,
+  rmSync,
   statSync,
 } from "node:fs";
 import { join } from "node:path";
 import { replaceFile, writing } from "../config/write.ts";
 import { newId } from "../protocol/id.ts";
 import type { Message } from "../protocol/message.ts";
-import { Refusal } from "../protocol/refusal.ts";
+import { messageOf, Refusal } from "../protocol/refusal.ts";
 import { freePath, readBytes } from "./disk.ts";
 import { LOG_FILE } from "./ids.ts";
 import { checkMessage, encodeLine, localTimestamp } from "./line.ts";
@@ -40,7 +41,9 @@ export class LogFile {
     this.#folder = folder;
     this.#notify = notify;
     if (!existsSync(this.#path)) replaceFile(this.#path, "");
-    this.messages = this.#load();
+    this.messages = this.#load((error) =>
+      notify(`The log has damaged lines, which are left out until they can be set aside. ${messageOf(error)}`),
+    );
     this.revision = revisionOnDisk(folder);
     this.#mostBranches = Number.parseInt(this.revision, 10);
   }
@@ -141,12 +144,18 @@ export class LogFile {
     this.#mostBranches = Math.max(this.#mostBranches, Number.parseInt(onDisk, 10));
   }
 
-  #load(): Message[] {
+  /** With `onUnmended`, a log whose damage cannot be set aside is read all the same, and `reconcile` tries again. */
+  #load(onUnmended?: (error: unknown) => void): Message[] {
     // Taken first, so that a write during the read is noticed next time.
     const stamp = this.#currentStamp();
     const log = readLog(this.#folder);
-    if (log.damaged.length > 0) this.#setAside(log);
-    this.#stamp = log.damaged.length > 0 ? this.#currentStamp() : stamp;
+    try {
+      if (log.damaged.length > 0) this.#setAside(log);
+      this.#stamp = log.damaged.length > 0 ? this.#currentStamp() : stamp;
+    } catch (error) {
+      if (!onUnmended) throw error;
+      onUnmended(error);
+    }
     return log.messages;
   }
 
@@ -154,7 +163,13 @@ export class LogFile {
   #setAside({ lines, damaged }: ParsedLog): void {
     const aside = freePath(this.#folder, (count) => `damaged-${count}.txt`);
     replaceFile(aside, joinLines(damaged.map(({ bytes }) => bytes)));
-    replaceFile(this.#path, joinLines(lines));
+    try {
+      replaceFile(this.#path, joinLines(lines));
+    } catch (error) {
+      // Or each try on a nearly full disk would leave another copy.
+      if (readLog(this.#folder).damaged.length > 0) rmSync(aside);
+      throw error;
+    }
     const named = damaged.slice(0, MOST_LINES_NAMED).map(({ line, fault }) => `line ${line} (${fault})`);
     const more = damaged.length > named.length ? ` and ${damaged.length - named.length} more` : "";
     this.#notify(`The log was damaged at ${named.join(", ")}${more}. Those bytes are set aside in ${aside}.`);

@@ -125,7 +125,8 @@ export class SavedFile {
   }
 }
 
-function markOf(log: readonly Message[]): string {
+/** Names the end of a log. It begins with the count of its messages. */
+export function markOf(log: readonly Message[]): string {
   const last = log.at(-1);
   return `${log.length}:${createHash("sha256")
     .update(`${last?.timestamp}${last?.content.slice(-4096)}`)
