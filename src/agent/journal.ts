@@ -87,7 +87,9 @@ export class Journal {
   }
 
   notice(level: Notice["level"], text: string): void {
-    this.emit({ type: "notice/added", notice: { id: newId(), level, text, after: messageCount(this.state.history) } });
+    // Above a long reply that the disk refused, the notice of that would be off the screen.
+    const after = messageCount(this.state.history) + (this.unwritten[0]?.role === "assistant" ? 1 : 0);
+    this.emit({ type: "notice/added", notice: { id: newId(), level, text, after } });
   }
 
   /** For what a view can send again: if the disk refuses it, nothing has happened. */

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import type { Site } from "../config/site.ts";
 import { isRefusal, Refusal } from "../protocol/refusal.ts";
 import type { HostLaunch } from "../protocol/requests.ts";
@@ -24,6 +25,7 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
   if (launch.source === "script")
     requireWorkspace(readConfig(site, folder, changes).settings, "Pass -w with a directory to go on in.");
 
+  const hadFolder = existsSync(folder);
   const notes: string[] = [];
   let notify = (text: string): void => void notes.push(text);
   const store = new ConversationStore(places, id, (text) => notify(text));
@@ -57,7 +59,12 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
       journal.notice("warning", `Segue lacks these tools of this conversation: ${lacking.join(", ")}.`);
     return conversation;
   } catch (error) {
-    store.close();
+    try {
+      // A full disk must not leave an empty conversation in the list.
+      if (!hadFolder && store.messages.length === 0) store.remove();
+    } finally {
+      store.close();
+    }
     throw error;
   }
 }

@@ -7,6 +7,7 @@ import { hostFiles } from "../../src/config/places.ts";
 import { replaceDraft } from "../../src/protocol/draft.ts";
 import { canLimitFiles, limitFileSize, linesOf, logFile, user } from "../store/support.ts";
 import { gate } from "../support/model-server.ts";
+import { openTerminal } from "../support/pty.ts";
 import { isAlive, program } from "../support/sandbox.ts";
 import { attach, converse, noticesOf } from "../support/view.ts";
 import { createWorld, said, shellCall } from "../support/world.ts";
@@ -37,12 +38,12 @@ async function heldReply() {
   return { sandbox, view, pid, kill };
 }
 
-/** Starts a host that can write no byte to any file. */
-async function startOnFullDisk(sandbox, conversation = "c") {
+/** Starts a host that can write no byte to any file, and gives its PID. */
+async function startOnFullDisk(sandbox, answer = /^null/) {
   const host = spawn("prlimit", ["--fsize=0:", process.execPath, program("segue-host")], { env: sandbox.env });
   sandbox.own(host.pid);
-  host.stdin.end(JSON.stringify({ conversation, source: "terminal", cwd: sandbox.workspace }));
-  expect(`${(await once(host.stdout, "data"))[0]}`).toBe("null\n");
+  host.stdin.end(JSON.stringify({ conversation: "c", source: "terminal", cwd: sandbox.workspace }));
+  expect(`${(await once(host.stdout, "data"))[0]}`).toMatch(answer);
   return host.pid;
 }
 
@@ -56,6 +57,16 @@ describe.runIf(canLimitFiles)("on a full disk", () => {
     limitFileSize(pid, "unlimited");
     await expect.poll(() => noticesOf(view)).toContain("is saved now");
     expect([said(sandbox.log("c")), view.state.reply]).toEqual([WHOLE, null]);
+  });
+
+  test("a terminal shows a refused reply, and says that it is not saved until it is", async () => {
+    const { sandbox, pid } = await heldReply();
+    const terminal = openTerminal(sandbox, "segue", ["--name", "c"]);
+    await terminal.waitFor(/and the second\..*The disk refused this reply/s);
+    limitFileSize(pid, "unlimited");
+    await terminal.waitFor("is saved now");
+    await terminal.waitForGone("The disk refused this reply");
+    expect(terminal.text().split("and the second.")).toHaveLength(2);
   });
 
   test("a refused reply outlasts a kill, shows while the disk is still full, and is written once", async () => {
@@ -86,6 +97,12 @@ describe.runIf(canLimitFiles)("on a full disk", () => {
     const [, aside] = /They are in (\S+)\./.exec(noticesOf(await attach(sandbox, "c")));
     expect(readFileSync(aside, "utf8")).toContain("and the second.");
     expect(said(sandbox.log("c"))).toEqual(["user: work", "user: in gptme"]);
+  });
+
+  test("a new conversation is refused with the cause, and leaves no folder", async () => {
+    const { sandbox } = await createWorld();
+    await startOnFullDisk(sandbox, /size limit/);
+    expect(existsSync(sandbox.folder("c"))).toBe(false);
   });
 
   test("a torn log from gptme can be read, a draft is kept, and all is written once there is room", async () => {

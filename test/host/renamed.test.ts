@@ -27,7 +27,7 @@ test("a folder that is renamed in mid-turn takes the turn, the queue and the dra
 
   const second = await attach(sandbox, "new");
   expect([second.state.epoch, second.state.draft.text]).toEqual([view.state.epoch, "half typed"]);
-  await second.submit("/approvals auto");
+  await second.request("approval/answer", { id: second.state.approvals[0].id, answer: { kind: "yes", further: 1 } });
   await expect.poll(() => sandbox.log("new").at(-1).content).toBe("Echo: three");
   expect(promptsIn(sandbox.log("new"))).toEqual(["one", "two", "three"]);
   expect(await view.request("changes/list", {})).toMatchObject([{ path: "a.txt" }]);
