@@ -53,7 +53,8 @@ export class Feed {
 
   /** Messages were removed, or a reply was dropped: what came after them now comes after the last. */
   settle(): void {
-    const end = messageCount(this.#link.state.history) - 0.5;
+    const { history, reply } = this.#link.state;
+    const end = messageCount(history) + (reply ? 0.5 : -0.5);
     this.asides = this.asides.map((aside) => (aside.index > end ? { ...aside, index: end } : aside));
   }
 

@@ -3,6 +3,7 @@ import type { Link } from "../../../protocol/link.ts";
 import { isCommand } from "../../../protocol/outcome.ts";
 import { describePending, isUsersAction } from "../../../protocol/pending.ts";
 import type { ConversationState, QueuedPrompt } from "../../../protocol/state.ts";
+import { hasUnsavedReply, UNSAVED_REPLY } from "../../../protocol/unsaved.ts";
 import { clip, type Line, lineWidth, type Span, span, spread } from "../text/line.ts";
 import { contextMeter } from "./context.ts";
 
@@ -24,6 +25,7 @@ function stateOf({ state, status, silent }: Link): Span {
   if (status.kind !== "live") return span(status.kind === "reconnecting" ? "reconnecting" : "no host", "warning");
   if (silent) return span("no answer", "warning");
   if (state.approvals.length > 0) return span("approval", "warning");
+  if (hasUnsavedReply(state)) return span("reply not saved", "warning");
   return state.turn ? span("working", "accent") : span("ready", "dim");
 }
 
@@ -72,13 +74,14 @@ export function activityLine({ turn, reply, approvals }: ConversationState, widt
 }
 
 /** That the host has gone silent, and what has been waiting for it long enough to be noticed. */
-export function waitingLines({ silent, pending, status }: Link, width: number): Line[] {
+export function waitingLines({ silent, pending, status, state }: Link, width: number): Line[] {
   const isWell = status.kind === "live" && !silent;
   // A command may rightly take long, as when it asks a question.
   const shown = pending
     .filter((request) => isUsersAction(request) && Date.now() - request.since >= NOTICEABLE_MS)
     .filter((request) => !isWell || request.method !== "input/submit" || !isCommand(request.params.text));
   return [
+    ...(hasUnsavedReply(state) ? [[span(UNSAVED_REPLY, "warning")]] : []),
     ...(silent ? [[span('The host does not answer. Waiting for it… ("segue ps" gives its PID)', "warning")]] : []),
     ...shown.slice(-3).map((request) => [span(`↳ ${describePending(request)}`, "dim")]),
   ].map((line) => clip(line, width));

@@ -2,6 +2,7 @@ import type { ReactNode } from "react";
 import { shortDuration } from "../../../protocol/amounts.ts";
 import { describePending, isUsersAction } from "../../../protocol/pending.ts";
 import type { Closing, Turn } from "../../../protocol/state.ts";
+import { hasUnsavedReply, UNSAVED_REPLY } from "../../../protocol/unsaved.ts";
 import { useConversation, useDialogue, useStanding } from "../chat/context.ts";
 import type { Standing } from "../connection/connection.ts";
 import { useWatched } from "../parts/observable.ts";
@@ -31,9 +32,11 @@ export function StatusLine(): ReactNode {
     troubleOf(useStanding()) ?? (silent ? "Disconnected: nothing has come for some seconds. Waiting…" : undefined);
   const turn = useConversation((state) => state.turn);
   const waits = useConversation(({ approvals }) => approvals.length > 0);
+  const isUnsaved = useConversation(hasUnsavedReply);
   return (
     <div className="status" role="status">
       {trouble && <p className="trouble">{trouble}</p>}
+      {isUnsaved && <p className="trouble">{UNSAVED_REPLY}</p>}
       {pending && (
         <p key={pending.number} className="muted late">
           {describePending(pending)}
