@@ -1,4 +1,5 @@
 import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { hostFiles, type Places } from "../config/places.ts";
 import type { HostLaunch } from "../protocol/requests.ts";
 import type { Permissions } from "../protocol/state.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
@@ -22,8 +23,9 @@ export function readCarry(file: string): Carry | null {
   }
 }
 
-export function writeCarry(file: string, carry: Carry | null): void {
+export function writeCarry(places: Places, conversation: string, carry: Carry | null): void {
   try {
+    const file = hostFiles(places, conversation).carry;
     if (carry) writeFileSync(file, JSON.stringify(carry), { mode: 0o600 });
     else rmSync(file, { force: true });
   } catch {

@@ -169,7 +169,7 @@ export class Host implements HostAccess {
       await this.conversation.stop();
       if (closing.reason === "deleted") journal.store.remove();
     } finally {
-      writeCarry(this.#files.carry, carry);
+      writeCarry(this.conversation.site.places, journal.state.id, carry);
       if (statSync(this.#files.log, { throwIfNoEntry: false })?.size === 0) rmSync(this.#files.log, { force: true });
       // The socket goes before the lock, or it could be the next host's that is removed.
       this.#listener.stopListening();
@@ -228,8 +228,8 @@ export class Host implements HostAccess {
 
   /** What the next host gets if this one dies. */
   #keepCarry(): void {
-    const { permissions } = this.conversation.state;
-    writeCarry(this.#files.carry, { source: this.#launch.source, permissions, trial: this.#trial });
+    const { id, permissions } = this.conversation.state;
+    writeCarry(this.conversation.site.places, id, { source: this.#launch.source, permissions, trial: this.#trial });
   }
 
   #takeOver(carry: Carry | null): void {
