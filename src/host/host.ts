@@ -12,6 +12,8 @@ import { needs } from "../protocol/views.ts";
 import type { HostAccess } from "./access.ts";
 import { type Carry, readCarry, writeCarry } from "./carry.ts";
 import { Connection } from "./connection.ts";
+import { crashesSoFar } from "./crashes.ts";
+import { followFolder, watchOwnFolder } from "./folder-watch.ts";
 import { secondsToLive } from "./lifetime.ts";
 import type { Listener } from "./listener.ts";
 import { requestHandler } from "./requests.ts";
@@ -35,10 +37,11 @@ export class Host implements HostAccess {
   readonly ended: Promise<void>;
   readonly #launch: HostLaunch;
   readonly #listener: Listener;
-  readonly #files: ReturnType<typeof hostFiles>;
   readonly #connections = new Set<Connection>();
   readonly #handle: ReturnType<typeof requestHandler>;
   readonly #startedAt = Date.now();
+  readonly #stopWatching: () => void;
+  #trial: Carry["trial"];
   #markEnded: () => void = () => {};
   #closing: Promise<void> | null = null;
   #idleTimer: NodeJS.Timeout | undefined;
@@ -51,14 +54,16 @@ export class Host implements HostAccess {
     this.#launch = launch;
     this.#handle = requestHandler(this);
     this.#listener = listener;
-    this.#files = hostFiles(conversation.site.places, launch.conversation);
     this.ended = new Promise((resolve) => {
       this.#markEnded = resolve;
     });
     conversation.turns.scriptsOnly = launch.source === "script";
-    this.#takeOver(readCarry(this.#files.carry));
+    const carry = readCarry(this.#files.carry);
+    this.#trial = { startedAt: this.#startedAt, crashesBefore: crashesSoFar(carry) };
+    this.#takeOver(carry);
     conversation.journal.subscribe((event) => this.#relay(event));
-    this.#keepPermissions();
+    this.#stopWatching = watchOwnFolder(conversation.site.places.logs, conversation.journal);
+    this.#keepCarry();
     this.#watchIdle();
   }
 
@@ -66,7 +71,12 @@ export class Host implements HostAccess {
     return this.#closing !== null;
   }
 
+  get #files(): ReturnType<typeof hostFiles> {
+    return hostFiles(this.conversation.site.places, this.conversation.state.id);
+  }
+
   accept(socket: Socket): void {
+    followFolder(this.conversation.journal);
     const connection = new Connection(socket, this.conversation.journal, {
       request: this.#handle,
       leave: (leaving) => this.#detach(leaving, true),
@@ -117,8 +127,19 @@ export class Host implements HostAccess {
     });
   }
 
-  /** Resolves once the lock is free. Connections end a moment later, so the request that asked is still answered. */
-  close(closing: Closing): Promise<void> {
+  /**
+   * Resolves once the lock is free. Connections end a moment later, so the request that asked is still answered. A host
+   * with something that the disk refused outlasts an /exit, to write it once there is room, and refuses a handover.
+   */
+  async close(closing: Closing): Promise<void> {
+    if (!this.closing) this.conversation.autosave.flush();
+    if (!this.closing && this.#holdsUnsaved()) {
+      if (closing.reason === "exit" && closing.by) return;
+      if (closing.reason === "released" || (closing.reason === "restart" && closing.by)) {
+        this.conversation.journal.catchUp();
+        this.conversation.autosave.write();
+      }
+    }
     this.#closing ??= this.#shutDown(closing).finally(() => {
       setImmediate(async () => {
         await Promise.all([...this.#connections].map((connection) => connection.end()));
@@ -132,6 +153,7 @@ export class Host implements HostAccess {
     const { journal, turns, queue } = this.conversation;
     const { source } = this.#launch;
     clearTimeout(this.#idleTimer);
+    this.#stopWatching();
     let carry: Carry | null = closing.reason === "idle" ? { source } : null;
     if (closing.reason === "restart" || closing.reason === "upgrade") {
       await turns.stop();
@@ -147,7 +169,7 @@ export class Host implements HostAccess {
       await this.conversation.stop();
       if (closing.reason === "deleted") journal.store.remove();
     } finally {
-      writeCarry(this.#files.carry, carry);
+      writeCarry(this.conversation.site.places, journal.state.id, carry);
       if (statSync(this.#files.log, { throwIfNoEntry: false })?.size === 0) rmSync(this.#files.log, { force: true });
       // The socket goes before the lock, or it could be the next host's that is removed.
       this.#listener.stopListening();
@@ -165,14 +187,23 @@ export class Host implements HostAccess {
     const { epoch, seq } = this.conversation.state;
     const line = JSON.stringify({ jsonrpc: "2.0", method: "state/event", params: { epoch, seq, event } });
     for (const { connection } of this.views.attached) connection?.sendEvent(line);
+    if (event.type === "conversation/renamed") this.#listener.rename(event.id);
     if (this.closing || event.type === "reply/grew" || event.type === "tool/output") return;
-    if (event.type === "permissions/changed") this.#keepPermissions();
+    const isProven = event.type === "history/appended" && this.#trial !== undefined;
+    if (isProven) this.#trial = undefined;
+    if (isProven || event.type === "permissions/changed") this.#keepCarry();
     if (this.#newerView) setImmediate(() => this.#upgradeIfIdle());
     this.#watchIdle();
   }
 
-  #isBeingAnswered(): boolean {
-    return this.views.attached.some(({ isWritingAnswer }) => isWritingAnswer);
+  #holdsUnsaved(): boolean {
+    const { journal, autosave, turns } = this.conversation;
+    return !turns.busy && (journal.unwritten.length > 0 || autosave.holdsDraft);
+  }
+
+  /** Something would be lost with the host, so it does not end by itself. */
+  #isNeeded(): boolean {
+    return this.#holdsUnsaved() || this.views.attached.some(({ isWritingAnswer }) => isWritingAnswer);
   }
 
   /** However short the setting, the view that started the host gets to attach. */
@@ -181,7 +212,7 @@ export class Host implements HostAccess {
     const seconds = secondsToLive(this.conversation.state, this.conversation.config.current.user.segue.idleSeconds);
     if (seconds === null) return;
     this.#idleTimer = setTimeout(
-      () => (this.#isBeingAnswered() ? this.#watchIdle(REJOIN_MS) : this.close({ reason: "idle" })),
+      () => (this.#isNeeded() ? this.#watchIdle(REJOIN_MS) : this.close({ reason: "idle" })),
       Math.max(seconds * 1000, least),
     );
   }
@@ -190,13 +221,15 @@ export class Host implements HostAccess {
     const { turn, jobs, views } = this.conversation.state;
     const newer = this.views.attached.find((view) => view === this.#newerView);
     if (!newer) this.#newerView = null;
-    if (!newer || turn || jobs > 0 || this.#isBeingAnswered()) return;
+    if (!newer || turn || jobs > 0 || this.#isNeeded()) return;
     if (views.some((view) => needs(view, "everyEvent"))) return;
     void this.close({ reason: "upgrade", by: newer.info.id });
   }
 
-  #keepPermissions(): void {
-    writeCarry(this.#files.carry, { source: this.#launch.source, permissions: this.conversation.state.permissions });
+  /** What the next host gets if this one dies. */
+  #keepCarry(): void {
+    const { id, permissions } = this.conversation.state;
+    writeCarry(this.conversation.site.places, id, { source: this.#launch.source, permissions, trial: this.#trial });
   }
 
   #takeOver(carry: Carry | null): void {

@@ -27,7 +27,8 @@ export type ConversationEvent =
   | { type: "history/replaced"; history: History; rewrite: Rewrite }
   // A turn
   | { type: "turn/changed"; turn: Turn }
-  | { type: "turn/ended"; id: string; ending: TurnEnding }
+  // `reply` is one that the disk refused. It stays in view until it is appended.
+  | { type: "turn/ended"; id: string; ending: TurnEnding; reply?: Reply }
   // A reply. A second `started` means that the first try was dropped.
   | { type: "reply/started" }
   | { type: "reply/grew"; part: keyof Reply; text: string }
@@ -42,6 +43,7 @@ export type ConversationEvent =
   | { type: "queue/changed"; queue: Queue }
   | { type: "draft/changed"; draft: Draft }
   // The rest
+  | { type: "conversation/renamed"; id: string; from: string }
   | { type: "permissions/changed"; permissions: Permissions }
   | { type: "settings/changed"; settings: Settings }
   | { type: "context/changed"; context: ContextUse }

@@ -28,7 +28,7 @@ function changesFrom(state: ConversationState, event: ConversationEvent): Partia
     case "turn/changed":
       return { turn: event.turn };
     case "turn/ended":
-      return { turn: null, reply: null, running: [], approvals: [] };
+      return { turn: null, reply: event.reply ?? null, running: [], approvals: [] };
     case "reply/started":
       return { reply: { text: "", reasoning: "" } };
     case "reply/grew":
@@ -49,6 +49,8 @@ function changesFrom(state: ConversationState, event: ConversationEvent): Partia
       return { queue: event.queue };
     case "draft/changed":
       return { draft: event.draft };
+    case "conversation/renamed":
+      return { id: event.id };
     case "permissions/changed":
       return { permissions: event.permissions };
     case "settings/changed":

@@ -11,7 +11,7 @@ import {
   writeSync,
 } from "node:fs";
 import { basename, join } from "node:path";
-import { writing } from "../config/write.ts";
+import { makeFolder, writing } from "../config/write.ts";
 import { Refusal } from "../protocol/refusal.ts";
 
 /** macOS takes the lock as it opens the file, given `O_SHLOCK` or `O_EXLOCK`. */
@@ -19,28 +19,54 @@ const OPEN_FLAGS = { shared: 0x10, exclusive: 0x20 };
 
 /** gptme's lock: `flock(2)` on `.lock`, which also holds the holder's PID. */
 export class FolderLock {
-  readonly #folder: string;
   #descriptor: number | null;
+  #released = false;
 
   constructor(folder: string) {
-    this.#folder = folder;
     this.#descriptor = take(folder);
   }
 
-  /** Takes the lock again if its file was removed or replaced. Returns whether it had to. */
-  renew(): boolean {
-    if (this.#descriptor === null) throw new Refusal("storage", "The conversation is closed.");
-    if (statSync(lockFile(this.#folder), { throwIfNoEntry: false })?.ino === fstatSync(this.#descriptor).ino)
+  get released(): boolean {
+    return this.#released;
+  }
+
+  /** The locked file is still in some folder. */
+  get isLinked(): boolean {
+    return this.#descriptor !== null && fstatSync(this.#descriptor).nlink > 0;
+  }
+
+  /** Whether the locked file is the one in this folder. */
+  isIn(folder: string): boolean {
+    if (this.#descriptor === null) return false;
+    const held = fstatSync(this.#descriptor);
+    try {
+      const there = statSync(lockFile(folder));
+      return there.ino === held.ino && there.dev === held.dev;
+    } catch {
       return false;
-    const fresh = take(this.#folder);
-    this.release();
+    }
+  }
+
+  /** Takes the lock again if its file is no longer the one in `folder`. Returns whether it had to. */
+  renew(folder: string): boolean {
+    if (this.#released) throw new Refusal("storage", "The conversation is closed.");
+    if (this.isIn(folder)) return false;
+    makeFolder(folder);
+    const fresh = take(folder);
+    this.letGo();
     this.#descriptor = fresh;
     return true;
   }
 
-  release(): void {
+  /** Frees the file, until the next `renew`. */
+  letGo(): void {
     if (this.#descriptor !== null) closeSync(this.#descriptor);
     this.#descriptor = null;
+  }
+
+  release(): void {
+    this.#released = true;
+    this.letGo();
   }
 }
 
@@ -72,10 +98,20 @@ function take(folder: string): number {
   }
   try {
     // At once, and over the old PID before cutting it: gptme removes a held lock that names a dead process.
-    writing(folder, () => ftruncateSync(descriptor, writeSync(descriptor, `${process.pid}`, 0)));
+    writing(folder, () => ftruncateSync(descriptor, writePid(descriptor)));
     return descriptor;
   } catch (error) {
     closeSync(descriptor);
+    throw error;
+  }
+}
+
+/** Gives the bytes written. On a full disk the lock goes without a PID, so that the conversation can still be read. */
+function writePid(descriptor: number): number {
+  try {
+    return writeSync(descriptor, `${process.pid}`, 0);
+  } catch (error) {
+    if (["ENOSPC", "EDQUOT", "EFBIG"].includes((error as NodeJS.ErrnoException).code ?? "")) return 0;
     throw error;
   }
 }

@@ -7,13 +7,14 @@ import {
   ftruncateSync,
   openSync,
   readSync,
+  rmSync,
   statSync,
 } from "node:fs";
 import { join } from "node:path";
 import { replaceFile, writing } from "../config/write.ts";
 import { newId } from "../protocol/id.ts";
 import type { Message } from "../protocol/message.ts";
-import { Refusal } from "../protocol/refusal.ts";
+import { messageOf, Refusal } from "../protocol/refusal.ts";
 import { freePath, readBytes } from "./disk.ts";
 import { LOG_FILE } from "./ids.ts";
 import { checkMessage, encodeLine, localTimestamp } from "./line.ts";
@@ -30,8 +31,7 @@ export class LogFile {
   messages: Message[];
   /** New after each rewrite, by this process or another. */
   revision: string;
-  readonly #folder: string;
-  readonly #path: string;
+  #folder: string;
   readonly #notify: (text: string) => void;
   /** The file as this process last left it. */
   #stamp = "";
@@ -39,12 +39,21 @@ export class LogFile {
 
   constructor(folder: string, notify: (text: string) => void) {
     this.#folder = folder;
-    this.#path = join(folder, LOG_FILE);
     this.#notify = notify;
     if (!existsSync(this.#path)) replaceFile(this.#path, "");
-    this.messages = this.#load();
+    this.messages = this.#load((error) =>
+      notify(`The log has damaged lines, which are left out until they can be set aside. ${messageOf(error)}`),
+    );
     this.revision = revisionOnDisk(folder);
     this.#mostBranches = Number.parseInt(this.revision, 10);
+  }
+
+  get #path(): string {
+    return join(this.#folder, LOG_FILE);
+  }
+
+  movedTo(folder: string): void {
+    this.#folder = folder;
   }
 
   /** One whole line, synced, or nothing. Its cost does not depend on the log's length. */
@@ -97,15 +106,8 @@ export class LogFile {
   /** Notices another program's write. A log that only grew is adopted; otherwise this side is saved as a branch. */
   reconcile(): OutsideChange {
     if (this.#isAsLeft()) return "same";
+    if (this.restore()) return "same";
     const ours = this.messages;
-    const ourText = (): string => ours.map(encodeLine).join("");
-    const size = statSync(this.#path, { throwIfNoEntry: false })?.size;
-    if (size === undefined || (size === 0 && ours.length > 0)) {
-      replaceFile(this.#path, ourText());
-      this.#stamp = this.#currentStamp();
-      this.#notify("Another program removed or emptied the log, so it was written again.");
-      return "same";
-    }
     const theirs = this.#load();
     if (ours.every((message, index) => isSame(message, theirs[index]))) {
       this.messages = [...ours, ...theirs.slice(ours.length)];
@@ -115,7 +117,7 @@ export class LogFile {
     const stamp = this.#stamp;
     this.#stamp = "";
     const branch = this.#freeBranch("conflict");
-    replaceFile(branch, ourText());
+    replaceFile(branch, ours.map(encodeLine).join(""));
     this.#stamp = stamp;
     this.messages = theirs;
     this.#revise();
@@ -125,6 +127,16 @@ export class LogFile {
     return "replaced";
   }
 
+  /** Writes the log again if it is gone or empty. Returns whether it did. */
+  restore(): boolean {
+    const size = statSync(this.#path, { throwIfNoEntry: false })?.size;
+    if (size !== undefined && (size > 0 || this.messages.length === 0)) return false;
+    replaceFile(this.#path, this.messages.map(encodeLine).join(""));
+    this.#stamp = this.#currentStamp();
+    this.#notify("Another program removed or emptied the log, so it was written again.");
+    return true;
+  }
+
   #revise(): void {
     const onDisk = revisionOnDisk(this.#folder);
     // If the user has cleared out the branches, their count could repeat an earlier revision.
@@ -132,12 +144,18 @@ export class LogFile {
     this.#mostBranches = Math.max(this.#mostBranches, Number.parseInt(onDisk, 10));
   }
 
-  #load(): Message[] {
+  /** With `onUnmended`, a log whose damage cannot be set aside is read all the same, and `reconcile` tries again. */
+  #load(onUnmended?: (error: unknown) => void): Message[] {
     // Taken first, so that a write during the read is noticed next time.
     const stamp = this.#currentStamp();
     const log = readLog(this.#folder);
-    if (log.damaged.length > 0) this.#setAside(log);
-    this.#stamp = log.damaged.length > 0 ? this.#currentStamp() : stamp;
+    try {
+      if (log.damaged.length > 0) this.#setAside(log);
+      this.#stamp = log.damaged.length > 0 ? this.#currentStamp() : stamp;
+    } catch (error) {
+      if (!onUnmended) throw error;
+      onUnmended(error);
+    }
     return log.messages;
   }
 
@@ -145,7 +163,13 @@ export class LogFile {
   #setAside({ lines, damaged }: ParsedLog): void {
     const aside = freePath(this.#folder, (count) => `damaged-${count}.txt`);
     replaceFile(aside, joinLines(damaged.map(({ bytes }) => bytes)));
-    replaceFile(this.#path, joinLines(lines));
+    try {
+      replaceFile(this.#path, joinLines(lines));
+    } catch (error) {
+      // Or each try on a nearly full disk would leave another copy.
+      if (readLog(this.#folder).damaged.length > 0) rmSync(aside);
+      throw error;
+    }
     const named = damaged.slice(0, MOST_LINES_NAMED).map(({ line, fault }) => `line ${line} (${fault})`);
     const more = damaged.length > named.length ? ` and ${damaged.length - named.length} more` : "";
     this.#notify(`The log was damaged at ${named.join(", ")}${more}. Those bytes are set aside in ${aside}.`);

@@ -51,8 +51,7 @@ const schema = z.looseObject({
 
 /** `segue.json`. */
 export class SavedFile {
-  readonly #folder: string;
-  readonly #path: string;
+  #folder: string;
   /** Keys that a later version added. */
   #others: object = {};
   #newer = false;
@@ -60,7 +59,19 @@ export class SavedFile {
 
   constructor(folder: string) {
     this.#folder = folder;
-    this.#path = join(folder, SAVED_FILE);
+  }
+
+  get #path(): string {
+    return join(this.#folder, SAVED_FILE);
+  }
+
+  movedTo(folder: string): void {
+    this.#folder = folder;
+  }
+
+  /** Writes the draft and the queue again if the file is gone. */
+  restore(log: readonly Message[]): void {
+    if (this.#onDisk !== NOTHING && !existsSync(this.#path)) this.save(this.#onDisk, log);
   }
 
   /** A reply or a call in progress comes back only if the log is as it was then. What the user typed always does. */
@@ -116,7 +127,8 @@ export class SavedFile {
   }
 }
 
-function markOf(log: readonly Message[]): string {
+/** Names the end of a log. It begins with the count of its messages. */
+export function markOf(log: readonly Message[]): string {
   const last = log.at(-1);
   return `${log.length}:${createHash("sha256")
     .update(`${last?.timestamp}${last?.content.slice(-4096)}`)
