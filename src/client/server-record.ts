@@ -1,9 +1,10 @@
 import { createHmac } from "node:crypto";
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, rmSync } from "node:fs";
 import { isIPv4 } from "node:net";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { openRuntime, type Places } from "../config/places.ts";
+import { readBounded } from "../config/read.ts";
 import { tryJson } from "../protocol/json.ts";
 import { lockHolder } from "../store/lock.ts";
 
@@ -76,5 +77,5 @@ export async function stopStartedServer(places: Places): Promise<boolean> {
 }
 
 function readIfThere(file: string): string {
-  return existsSync(file) ? readFileSync(file, "utf8") : "";
+  return existsSync(file) ? readBounded(file).toString() : "";
 }

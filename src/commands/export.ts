@@ -1,6 +1,7 @@
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { extname } from "node:path";
 import type { Conversation } from "../agent/conversation.ts";
+import { readBounded } from "../config/read.ts";
 import type { Message } from "../protocol/message.ts";
 import { messageOf, Refusal } from "../protocol/refusal.ts";
 import { historyRows } from "../protocol/transcript.ts";
@@ -45,7 +46,7 @@ async function render({ journal, state }: Conversation, format: "md" | "html"): 
   if (format === "md") return (await import("./export/markdown.ts")).exportMarkdown(title, rows);
   const readImage = (message: Message, file: string): Buffer | null => {
     const path = attachmentPath(journal.store.folder, message, file);
-    return path === null ? null : readFileSync(path);
+    return path === null ? null : readBounded(path);
   };
   return (await import("./export/html.ts")).exportHtml(title, rows, readImage);
 }

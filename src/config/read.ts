@@ -2,7 +2,7 @@ import { closeSync, constants, fstatSync, openSync, readSync } from "node:fs";
 import { isRefusal, messageOf, Refusal } from "../protocol/refusal.ts";
 
 /** For Segue's own files, which have no stated limit. Node holds no larger file in one piece. */
-export const ANY_SIZE = 2 ** 31 - 1;
+const ANY_SIZE = 2 ** 31 - 1;
 
 const PIECE = 64 * 1024;
 /** Files that the kernel makes up report no size, and some never end. */
@@ -12,7 +12,7 @@ const MOST_BEYOND_SIZE = 16 * 1024 * 1024;
  * The one way to read a whole file. It never takes more than `limit` bytes, whatever size the file reports, and never
  * waits on a pipe or a device. A refusal's message is a clause that names the cause; the system's errors pass as they are.
  */
-export function readBounded(path: string, limit: number): Buffer {
+export function readBounded(path: string, limit = ANY_SIZE): Buffer {
   const descriptor = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY);
   try {
     const stats = fstatSync(descriptor);
@@ -36,7 +36,7 @@ export function readBounded(path: string, limit: number): Buffer {
 }
 
 /** As `readBounded`, but any failure is a refusal that names the file. */
-export function readBytes(path: string, limit: number): Buffer {
+export function readBytes(path: string, limit = ANY_SIZE): Buffer {
   try {
     return readBounded(path, limit);
   } catch (error) {

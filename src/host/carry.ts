@@ -1,5 +1,6 @@
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { hostFiles, type Places } from "../config/places.ts";
+import { readBounded } from "../config/read.ts";
 import type { HostLaunch } from "../protocol/requests.ts";
 import type { Permissions } from "../protocol/state.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
@@ -17,7 +18,7 @@ export interface Carry {
 
 export function readCarry(file: string): Carry | null {
   try {
-    return JSON.parse(readFileSync(file, "utf8"));
+    return JSON.parse(readBounded(file).toString());
   } catch {
     return null;
   }

@@ -1,6 +1,7 @@
 import { cpSync, existsSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { hostFiles, type Places } from "../config/places.ts";
+import { readBytes } from "../config/read.ts";
 import { makeFolder, removeUnfinished, replaceFile, syncFolder, writing } from "../config/write.ts";
 import type { Message } from "../protocol/message.ts";
 import { Refusal } from "../protocol/refusal.ts";
@@ -14,7 +15,6 @@ import {
   saveChatKeys,
   updateChatConfig,
 } from "./chat-config.ts";
-import { readBytes } from "./disk.ts";
 import { HeldFile } from "./held.ts";
 import { faultOfId, folderOf, LOG_FILE } from "./ids.ts";
 import { FolderLock } from "./lock.ts";

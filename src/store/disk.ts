@@ -1,16 +1,5 @@
-import { existsSync, readFileSync, statfsSync, statSync } from "node:fs";
+import { existsSync, statfsSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf, Refusal } from "../protocol/refusal.ts";
-
-/** A pipe or a device is refused, since reading one may never end. */
-export function readBytes(file: string): Buffer {
-  try {
-    if (!statSync(file).isFile()) throw new Error("it is not a file");
-    return readFileSync(file);
-  } catch (error) {
-    throw new Refusal("storage", `Could not read ${file}: ${messageOf(error)}.`);
-  }
-}
 
 /** Some file systems count no blocks at all. Root may use those that are kept back from other users. */
 export function isDiskFull(folder: string): boolean {

@@ -1,7 +1,7 @@
 import { closeSync, constants, existsSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { readBytes } from "../config/read.ts";
 import { newId } from "../protocol/id.ts";
 import type { Message } from "../protocol/message.ts";
-import { readBytes } from "./disk.ts";
 import { decodeLine, encodeLine } from "./line.ts";
 import { markOf } from "./saved.ts";
 

@@ -1,16 +1,7 @@
 import { spawnSync } from "node:child_process";
-import {
-  closeSync,
-  constants,
-  existsSync,
-  fstatSync,
-  ftruncateSync,
-  openSync,
-  readFileSync,
-  statSync,
-  writeSync,
-} from "node:fs";
+import { closeSync, constants, existsSync, fstatSync, ftruncateSync, openSync, statSync, writeSync } from "node:fs";
 import { basename, join } from "node:path";
+import { readBounded } from "../config/read.ts";
 import { makeFolder, writing } from "../config/write.ts";
 import { Refusal } from "../protocol/refusal.ts";
 
@@ -85,7 +76,7 @@ function lockFile(folder: string): string {
 }
 
 function pidIn(folder: string): number {
-  return Number.parseInt(readFileSync(lockFile(folder), "utf8"), 10) || 0;
+  return Number.parseInt(readBounded(lockFile(folder)).toString(), 10) || 0;
 }
 
 function take(folder: string): number {

@@ -11,11 +11,12 @@ import {
   statSync,
 } from "node:fs";
 import { join } from "node:path";
+import { readBytes } from "../config/read.ts";
 import { replaceFile, writing } from "../config/write.ts";
 import { newId } from "../protocol/id.ts";
 import type { Message } from "../protocol/message.ts";
 import { messageOf, Refusal } from "../protocol/refusal.ts";
-import { freePath, readBytes } from "./disk.ts";
+import { freePath } from "./disk.ts";
 import { LOG_FILE } from "./ids.ts";
 import { checkMessage, encodeLine, localTimestamp } from "./line.ts";
 import { linesIn, type ParsedLog, readLog, revisionOnDisk } from "./read.ts";

@@ -1,9 +1,9 @@
 import { isUtf8 } from "node:buffer";
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
+import { readBytes } from "../config/read.ts";
 import type { Message } from "../protocol/message.ts";
 import { Refusal } from "../protocol/refusal.ts";
-import { readBytes } from "./disk.ts";
 import { LOG_FILE } from "./ids.ts";
 import { decodeLine } from "./line.ts";
 

@@ -2,11 +2,12 @@ import { createHash } from "node:crypto";
 import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
+import { readBytes } from "../config/read.ts";
 import { replaceFile, writing } from "../config/write.ts";
 import { tryJson } from "../protocol/json.ts";
 import type { Message } from "../protocol/message.ts";
 import type { Draft, QueuedPrompt, Reply, RunningTool } from "../protocol/state.ts";
-import { freePath, readBytes } from "./disk.ts";
+import { freePath } from "./disk.ts";
 
 /** The live state that the log has no place for. */
 export interface Saved {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { attachMentioned } from "../../src/agent/prompt/mentions.ts";
 import { loadProjectConfig } from "../../src/config/project.ts";
-import { ANY_SIZE, readBounded } from "../../src/config/read.ts";
+import { readBounded } from "../../src/config/read.ts";
 import { keepCopy } from "../../src/store/attachments.ts";
 import { readEditable } from "../../src/tools/files/text-file.ts";
 import { createSandbox } from "../support/sandbox.ts";
@@ -35,7 +35,7 @@ describe.runIf(existsSync(ENDLESS))("a link to a file that never ends is refused
     ["as a config", ({ places, workspace }) => loadProjectConfig(places, workspace), "over 1 MB"],
     ["as an attachment", (sandbox, link) => keepCopy(sandbox.root, link), "far longer than its size says"],
     ["as a file to edit", (_, link) => readEditable(link), "over 16 MB"],
-    ["as one of Segue's own files", (_, link) => readBounded(link, ANY_SIZE), "far longer than its size says"],
+    ["as one of Segue's own files", (_, link) => readBounded(link), "far longer than its size says"],
   ])("%s", async (_, use, cause) => {
     const sandbox = await createSandbox();
     const link = join(sandbox.workspace, "gptme.toml");

@@ -9,7 +9,9 @@ test.each(KINDS)(
     const { sandbox, terminal } = await openTalk(kind);
     sandbox.write("big.log", "x".repeat(97_000));
     sandbox.write("docs/my notes.md", "milk");
-    terminal.type("see big.log @gone.txt @mynot");
+    terminal.type("see big.log @gone.txt ");
+    await terminal.waitFor("attaches big.log");
+    terminal.type("@mynot");
     await terminal.waitFor("docs/my notes.md");
     terminal.type(keys.tab);
     await terminal.waitFor(/attaches big.log 97 KB.*\n.*not attached: gone.txt.*\n.*attaches docs\/my notes.md 4 B/);

@@ -1,5 +1,6 @@
-import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { readdirSync, rmSync } from "node:fs";
 import { hostRecordFile, openRuntime, type Places } from "../../config/places.ts";
+import { readBounded } from "../../config/read.ts";
 
 export interface HostRecord {
   pid: number;
@@ -19,7 +20,7 @@ export function hostRecords(places: Places): HostRecord[] {
         rmSync(file, { force: true });
       }
       try {
-        return [JSON.parse(readFileSync(file, "utf8"))];
+        return [JSON.parse(readBounded(file).toString())];
       } catch {
         // The record is gone, or half written.
         return [];

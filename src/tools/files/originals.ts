@@ -1,7 +1,7 @@
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { ANY_SIZE, readBytes } from "../../config/read.ts";
+import { readBytes } from "../../config/read.ts";
 import { replaceFile } from "../../config/write.ts";
 import type { FileChange } from "../../protocol/message.ts";
 import { messageOf } from "../../protocol/refusal.ts";
@@ -46,7 +46,7 @@ export class Originals {
 function changeSince(record: string, workspace: string): FileChange[] {
   let path = record;
   try {
-    const original: Original = JSON.parse(readBytes(record, ANY_SIZE).toString());
+    const original: Original = JSON.parse(readBytes(record).toString());
     path = shownPath(original.path, workspace);
     const now = readEditable(original.path);
     if (now === original.text) return [];

@@ -1,8 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { readBounded } from "../../../config/read.ts";
 import type { Site } from "../../../config/site.ts";
 import { Refusal } from "../../../protocol/refusal.ts";
 
@@ -23,7 +24,7 @@ export async function editExternally(text: string, env: Site["env"]): Promise<st
       const cause = code === 127 ? "was not found. Set EDITOR to one that you have" : "ended with an error";
       throw new Refusal("unavailable", `The editor (${editor}) ${cause}. The text is unchanged.`);
     }
-    const edited = new TextDecoder().decode(readFileSync(file)).replaceAll("\r\n", "\n");
+    const edited = new TextDecoder().decode(readBounded(file)).replaceAll("\r\n", "\n");
     // Editors end a file with a line feed.
     return text.endsWith("\n") ? edited : edited.replace(/\n$/, "");
   } finally {
