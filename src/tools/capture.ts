@@ -15,6 +15,8 @@ export interface Kept {
   tail: number;
 }
 
+export const KEPT: Kept = { head: 6_000, tail: 14_000 };
+
 /** A tool's output, in fixed memory: its head and tail, and all of it in a file once it is longer than those. */
 export class Capture {
   readonly #folder: string;
@@ -26,7 +28,7 @@ export class Capture {
   #trouble: string | null = null;
   #ended = false;
 
-  constructor(folder: string, kept: Kept = { head: 6_000, tail: 14_000 }) {
+  constructor(folder: string, kept: Kept = KEPT) {
     this.#folder = folder;
     this.#kept = kept;
   }

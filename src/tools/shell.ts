@@ -1,10 +1,12 @@
 import * as z from "zod/mini";
 import { refuseOver } from "../protocol/limits.ts";
 import { Refusal } from "../protocol/refusal.ts";
-import { Capture } from "./capture.ts";
+import { Capture, KEPT } from "./capture.ts";
 import { contentOf, type Part, stdoutBlock } from "./content.ts";
 import { ALWAYS_ASKS } from "./grant.ts";
+import { described, optionalWholeNumber } from "./input.ts";
 import { clearanceOf } from "./shell/clearance.ts";
+import { deadline, LONGEST_TIMEOUT, requireWithinLimit } from "./shell/deadline.ts";
 import { jobCommand } from "./shell/job-commands.ts";
 import { LiveOutput, withoutColours } from "./shell/live.ts";
 import { oneLine } from "./text.ts";
@@ -12,8 +14,13 @@ import type { ToolContext, ToolResult, ToolRun } from "./tool.ts";
 import { defineTool } from "./tool.ts";
 
 const DEFAULT_TIMEOUT = 600;
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
+/** No one is asked about a command that only reads, so no one may be there to stop it. */
+const READING_TIMEOUT = 60;
 const LONGEST_COMMAND = 1024 * 1024;
+
+/** In the written formats a timeout is a comment, so that gptme can run the same call. */
+const TIMEOUT_LINE = /^\s*#[ \t]*timeout[ \t]*[:=]?[ \t]*(\d+)[ \t]*(?:s|seconds)?[ \t]*\n/i;
+const TIMEOUT_ARGUMENT = /^(?:timeout[:= ]\s*)?"?(\d+)s?"?$/i;
 
 /** What to tell the model when a failed command's output shows one of these. */
 const HINTS: [RegExp, string][] = [
@@ -32,47 +39,60 @@ export const shell = defineTool({
   name: "shell",
   description:
     "Run a command in a persistent bash. The directory and variables carry over; there is no terminal or input. " +
-    "For a server or a long job, call `bg COMMAND`, then `jobs`, `output N` or `kill N`, each as a whole call.",
-  input: z.object({ command: z.string() }),
+    `Of output past ${KEPT.head + KEPT.tail} bytes you get the start, the end and a file with all of it. ` +
+    `A command is ended after ${DEFAULT_TIMEOUT} s unless the user has set another time, and one that only reads ` +
+    `after ${READING_TIMEOUT} s. For up to ${LONGEST_TIMEOUT} s, give a timeout, or begin with the line \`# timeout: SECONDS\`. ` +
+    "For a server or a long job, make `bg COMMAND` the whole call; you are told at your next step when it has ended. " +
+    "Also as whole calls: `jobs`, `kill N`, `output N` for what job N has printed since you last looked, and " +
+    "`output N SECONDS [TEXT]` to wait first until it ends or prints TEXT.",
+  input: z.object({ command: z.string(), timeout: described(optionalWholeNumber, "In seconds") }),
   example: { argument: "", body: "npm test" },
-  fromText: (argument, body) => ({ command: body.trim() === "" ? argument : body }),
+  fromText: (argument, body) =>
+    body.trim() === "" ? { command: argument } : { command: body, timeout: TIMEOUT_ARGUMENT.exec(argument)?.[1] },
 
-  async prepare({ command: given }, context) {
+  async prepare({ command: given, timeout: givenTimeout }, context) {
     // In a text saved with CRLF throughout, bash would take each CR for part of a word.
-    const command = /(?<!\r)\n/.test(given) ? given : given.replaceAll("\r\n", "\n");
-    refuseOver(LONGEST_COMMAND, command.length, "The command");
+    const text = /(?<!\r)\n/.test(given) ? given : given.replaceAll("\r\n", "\n");
+    refuseOver(LONGEST_COMMAND, text.length, "The command");
+    const command = text.replace(TIMEOUT_LINE, "");
+    const timeout = Number(TIMEOUT_LINE.exec(text)?.[1] ?? givenTimeout) || undefined;
+    const { shellTimeout: usual = DEFAULT_TIMEOUT } = context;
+    requireWithinLimit(timeout ?? 0, Math.max(LONGEST_TIMEOUT, usual));
     if (command.trim() === "") throw new Refusal("invalid", "The command is empty.");
     if (command.includes("\0")) throw new Refusal("invalid", "bash cannot take a command with a NUL character.");
     const shown = {
       summary: oneLine(command),
-      preview: { kind: "command" as const, text: command },
-      editable: { text: command, input: (edited: string) => ({ command: edited }) },
+      preview: { kind: "command" as const, text },
+      editable: { text, input: (edited: string) => ({ command: edited, timeout: givenTimeout }) },
     };
-    const job = jobCommand(command, context.shell);
+    const job = jobCommand(command, timeout, context.shell);
+    if (!job || job.starts !== undefined) context.shell.requireDirectory();
     if (!job) {
       const clearance = await clearanceOf(command, context.shell, context);
-      return { ...shown, ...clearance, run: (run) => runCommand(command, context, run) };
+      const seconds = timeout ?? (clearance.harmless ? Math.min(usual || READING_TIMEOUT, READING_TIMEOUT) : usual);
+      return { ...shown, ...clearance, run: (run) => runCommand(command, seconds, context, run) };
     }
     const clearance = job.starts === undefined ? ALWAYS_ASKS : await clearanceOf(job.starts, context.shell, context);
-    const run = async (): Promise<ToolResult> => ({ status: "ok", ...contentOf(await job.run()) });
-    return { ...shown, ...clearance, harmless: job.readOnly, run };
+    return { ...shown, ...clearance, harmless: job.readOnly, run: job.run };
   },
 });
 
-async function runCommand(command: string, context: ToolContext, { signal, output }: ToolRun): Promise<ToolResult> {
-  const { outputs, shellTimeout: timeout = DEFAULT_TIMEOUT } = context;
-  const capture = new Capture(outputs);
+async function runCommand(
+  command: string,
+  timeout: number,
+  context: ToolContext,
+  { signal, output }: ToolRun,
+): Promise<ToolResult> {
+  const capture = new Capture(context.outputs);
   const live = new LiveOutput(output);
-  const late = new AbortController();
-  const timer = timeout > 0 ? setTimeout(() => late.abort(), Math.min(timeout * 1000, LONGEST_TIMER_MS)) : undefined;
-  const stop = AbortSignal.any([signal, late.signal]);
+  const { stop, cancel } = deadline(timeout, signal);
   const { code, meanwhile, notes } = await context.shell
     .run(command, stop, (bytes) => {
       capture.write(bytes);
       live.write(bytes);
     })
     .finally(() => {
-      clearTimeout(timer);
+      cancel();
       capture.end();
       live.end();
     });
@@ -84,7 +104,9 @@ async function runCommand(command: string, context: ToolContext, { signal, outpu
   }
   if (signal.aborted) parts.push("The user interrupted the command.");
   else if (stop.aborted)
-    parts.push(`The command timed out after ${timeout} s and was ended. Start long jobs with \`bg\`.`);
+    parts.push(
+      `The command timed out after ${timeout} s and was ended. Give it a longer timeout, or start it with \`bg\`.`,
+    );
   else if (code !== 0) {
     parts.push(...HINTS.filter(([sign]) => sign.test(text)).map(([, hint]) => hint), `Return code: ${code}`);
   }

@@ -7,7 +7,7 @@ import { createSandbox } from "./sandbox.ts";
 /** A real toolbox in a sandbox, closed with the test. Calls run with no approval. */
 export async function createToolbox({ env, sandbox: given, ...options } = {}) {
   const sandbox = given ?? (await createSandbox(env));
-  const seen = { jobs: 0, warnings: [], live: [] };
+  const seen = { jobs: 0, exits: [], warnings: [], live: [] };
   const folder = sandbox.folder("c");
   const toolbox = new Toolbox({
     workspace: sandbox.workspace,
@@ -18,6 +18,7 @@ export async function createToolbox({ env, sandbox: given, ...options } = {}) {
     onJobs: (count) => {
       seen.jobs = count;
     },
+    onJobExit: ({ line }) => seen.exits.push(line),
     warn: (text) => seen.warnings.push(text),
     ...options,
   });

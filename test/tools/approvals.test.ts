@@ -41,6 +41,9 @@ test("commands that plainly read the workspace need no approval", async () => {
     ],
     ...['grep -rn --include="*.js" "a b" . 2>/dev/null', "cat a.txt 2>&1 | sort -rn | uniq -c", "cd src && ls # note"],
     "find . -name '*.js' -not -path './node_modules/*'",
+    ...["echo hi /etc; echo -n '*'", "stat -c %s a.txt", "cut -d/ -f2 a.txt", "tail -n +2 a.txt", "sort -t/ -k2 a.txt"],
+    ...["cat *.txt", "wc -l src/*.js [ab]*", "cd src && ls ?.js", "ls *.none", "echo *.txt", "grep -n x *.txt"],
+    ...["grep -rnP --color=never -A 2 /api/ src", "grep -r --include *.js -e ../a -e b .", "grep -c -- -x a.txt"],
   ];
   expect(await harmless(...commands)).toEqual(commands);
 });
@@ -84,7 +87,7 @@ test("a command that could write, run a program or expand to anything asks", asy
       "ls # x\nrm x",
       "constructor",
     ],
-    ...["echo hi", "printf hi", "sleep 1", "true", "cd src", "bg ls", "kill 123456"],
+    ...["echo $HOME", "echo hi > x", "printf hi", "sleep 1", "true", "cd src", "bg ls", "kill 123456"],
   ];
   expect(await harmless(...commands)).toEqual([]);
 });
@@ -107,6 +110,53 @@ test("a command that could read outside the workspace asks", async () => {
     ...["cd missing || cat ../a.txt", "cd src | cat ../a.txt && ls", `cat /proc/self/root${sandbox.workspace}/a.txt`],
   ];
   expect(await harmless(...commands)).toEqual([]);
+});
+
+test("a reader that would never end asks", async () => {
+  const { harmless, path } = await furnished();
+  symlinkSync("/dev/zero", path("zero"));
+  execFileSync("mkfifo", [path("src/pipe.log")]);
+  execFileSync("rm", [path("src/inner-leak")]);
+  const commands = [
+    ...["tail +1f a.txt", "tail +f a.txt", "tail -1f a.txt", "tail -cf a.txt", "tail -F a.txt", "tail --follow a.txt"],
+    ...["cat fif?", "wc src/*.log", "cut -c1 fifo", "grep x fifo", "grep -R x src", "head -c1 zero", "cat /dev/zero"],
+  ];
+  expect(await harmless(...commands)).toEqual([]);
+});
+
+test.runIf(process.platform === "linux")("the kernel's files ask, even in a workspace that holds them", async () => {
+  const { prepare } = await createToolbox({ workspace: "/proc" });
+  expect((await prepare("shell", { command: "cat version" })).harmless).toBe(false);
+});
+
+test("a glob is judged by what the shell makes of it", async () => {
+  const { harmless, shell, sandbox, path } = await furnished();
+  for (const name of ["opts/-o", "opts/x", "dots/a", "dots/.env", "lines/a\nb"]) sandbox.write(name, "");
+  symlinkSync("../leak", Buffer.from(`${path("src")}/\xff.odd`, "latin1"));
+  const asking = ["cd opts && sort *", "cat src/*.odd", "echo out/*", "ls o*/s*", "ls ../*", "ls /*", "cat ~/*"];
+  expect(await harmless(...asking, "cat dots/*", "cat lines/*")).toEqual(["cat dots/*", "cat lines/*"]);
+  await shell("shopt -s dotglob");
+  expect(await harmless("cat dots/*")).toEqual([]);
+});
+
+test("a command that would show a file with keys asks, whatever is granted", async () => {
+  const { harmless, where, sandbox, path } = await furnished();
+  for (const name of ["app/.env", "app/.env.example", "app/tls/site.key"]) sandbox.write(name, "TOKEN=1\n");
+  sandbox.write("app/main.js", "use(TOKEN); // see .env\n");
+  sandbox.write("linked/main.js", "");
+  symlinkSync("../app/.env", path("linked/settings"));
+  const free = [
+    ...["cat app/.env.example", "ls -a app/.env", "wc -l app/.env", "stat app/.env", "grep .env app/main.js"],
+    ...["grep -rn use app", "grep -Rn use app", "grep -r --include=*.js TOKEN app", "echo .env", "cat app/*.js"],
+  ];
+  const asking = [
+    ...["cat app/.env", "cd app && head -1 .env", "cat app/.e*", "cat app/*/*", "cat linked/settings", "sort app/.env"],
+    ...["grep T app/.env", "grep -e T app/.env", "grep -r TOKEN app", "grep -rq TOKEN app", "cd app && grep -rv use"],
+    ...["grep -R TOKEN linked", "sed -n 1p app/.env", "cut -d= -f2 app/.env", "cat --odd app/.env", "bg cat app/.env"],
+  ];
+  expect(await harmless(...free, ...asking)).toEqual(free);
+  const grants = ["cat", "head", "sort", "grep", "cut"].map((prefix) => ({ tool: "shell", prefix }));
+  expect(await where(asking, (call) => call.grant || call.isCoveredBy(grants))).toEqual([]);
 });
 
 test("paths are judged from where the shell is", async () => {
@@ -170,7 +220,13 @@ test("always offers the program, with the subcommand or script where that says w
 test("a prefix covers that command, and nothing joined to it", async () => {
   const { where } = await furnished();
   const grants = [{ tool: "shell", prefix: "npm test" }, { tool: "shell", prefix: "mkdir" }, { tool: "save" }];
-  const covered = ["npm test", "npm  'test' -- a*", "mkdir a && npm test", "cd src && npm test 2>&1 | tail -5"];
+  const covered = [
+    "npm test",
+    "npm  'test' -- a*",
+    "mkdir a && npm test",
+    "cd src && npm test 2>&1 | tail -5",
+    "npm test; echo ok",
+  ];
   const others = [
     ...[
       "npm",

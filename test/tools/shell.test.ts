@@ -1,10 +1,12 @@
-import { readFileSync, statSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { chmodSync, mkdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { splitAtMark } from "../../src/tools/shell/marked.ts";
-import { isAlive } from "../support/sandbox.ts";
+import { createSandbox, isAlive } from "../support/sandbox.ts";
 import { createToolbox } from "../support/toolbox.ts";
+import { untilFile } from "../support/world.ts";
 
 test("a result has gptme's wording, with both streams in order", async () => {
   const { shell } = await createToolbox();
@@ -125,6 +127,103 @@ test("a timeout ends the command and says so", async () => {
   expect(exists("never")).toBe(false);
 });
 
+test("a call sets its own timeout, in each way of writing it", async () => {
+  const { call, prepare, tool } = await createToolbox({ shellTimeout: 0.01 });
+  const { fromText } = tool("shell");
+  const inputs = [
+    { command: "sleep 0.05", timeout: 60 },
+    fromText("", "# timeout: 60\nsleep 0.05"),
+    fromText("timeout=60", "sleep 0.05"),
+    fromText("60", "sleep 0.05"),
+    (await prepare("shell", { command: "true", timeout: 60 })).editable.input("sleep 0.05"),
+  ];
+  for (const input of inputs) expect((await call("shell", input)).status, JSON.stringify(input)).toBe("ok");
+  expect((await call("shell", { command: "sleep 600", timeout: 1 })).content).toContain("timed out after 1 s");
+  await expect(prepare("shell", { command: "ls", timeout: 120_000 })).rejects.toThrow("in seconds, and at most 3600");
+});
+
+test("a command that runs unasked has a time limit, even where the user has set none", async () => {
+  const { prepare, run, sandbox, path } = await createToolbox({ shellTimeout: 0 });
+  sandbox.write("a", "");
+  const reading = await prepare("shell", { command: "echo begun; cat a" });
+  rmSync(path("a"));
+  execFileSync("mkfifo", [path("a")]);
+  const timers = vi.spyOn(globalThis, "setTimeout");
+  onTestFinished(() => timers.mockRestore());
+  const result = run(reading);
+  timers.mock.calls.find(([, ms]) => ms === 60_000)[0]();
+  expect([reading.harmless, (await result).content]).toEqual([true, expect.stringContaining("timed out after 60 s")]);
+});
+
+test("an interrupt skips a subshell where extdebug does not trace into one, as in bash 3.2", async () => {
+  const sandbox = await createSandbox();
+  const bash = execFileSync("bash", ["-c", "echo $BASH"], { encoding: "utf8" }).trim();
+  const untraced = `SEGUE_SCRIPT=\${SEGUE_SCRIPT/shopt -s extdebug;/shopt -s extdebug; set +T;}`;
+  chmodSync(sandbox.write(join(sandbox.root, "bin/bash"), `#!${bash}\n${untraced}\nexec ${bash} "$@"\n`), 0o755);
+  sandbox.env.PATH = `${sandbox.root}/bin:${sandbox.env.PATH}`;
+  const { shell, printed, seen, exists } = await createToolbox({ sandbox });
+  const interrupt = new AbortController();
+  const result = shell("sh -c 'echo begun; exec sleep 600' || (: > never)", interrupt.signal);
+  await expect.poll(() => seen.live).toContain("begun\n");
+  interrupt.abort();
+  await result;
+  expect([exists("never"), await printed("echo $-")]).toEqual([false, expect.not.stringContaining("T")]);
+});
+
+test("a result names the directory when the shell has moved", async () => {
+  const { shell, sandbox } = await createToolbox();
+  expect((await shell("mkdir a; cd a")).content).toContain(`The shell is now in ${sandbox.workspace}/a.`);
+  expect((await shell("(cd ..)")).content).not.toContain("now in");
+  expect((await shell("rmdir ../a")).content).toContain(`/a is gone. The shell is now in ${sandbox.workspace}.`);
+});
+
+test("the shell follows a directory that was deleted and made again, and runs nothing in place of one that is gone", async () => {
+  const { shell, printed, sandbox, path, exists } = await createToolbox();
+  await shell("KEPT=yes");
+  rmSync(sandbox.workspace, { recursive: true });
+  await expect(shell("true")).rejects.toThrow(`The workspace ${sandbox.workspace} is gone`);
+  mkdirSync(path("sub"), { recursive: true });
+  expect(await printed("ls; echo $KEPT; cd sub")).toBe("sub\nyes");
+  await shell("rm -r $PWD; mkdir $PWD");
+  await shell("touch made");
+  expect(exists("sub/made")).toBe(true);
+
+  rmSync(path("sub"), { recursive: true });
+  await expect(shell("touch never")).rejects.toThrow(/not run.*sub is gone/);
+  expect([await printed("pwd"), exists("never")]).toEqual([sandbox.workspace, false]);
+});
+
+test("the latest login's variables reach the shell, its jobs and its successor, and nothing else changes", async () => {
+  const { shell, printed, toolbox, sandbox } = await createToolbox({ env: { SSH_AUTH_SOCK: "first", DISPLAY: ":0" } });
+  const show = `echo $SSH_AUTH_SOCK \${DISPLAY-unset} $KRB5CCNAME $KEPT`;
+  await shell("KEPT=yes; export KRB5CCNAME=own");
+  toolbox.logIn({ since: 2, variables: { SSH_AUTH_SOCK: "it's new", PATH: "/nowhere" } });
+  toolbox.logIn({ since: 1, variables: { SSH_AUTH_SOCK: "older" } });
+  await shell(`bg ${show}`);
+  expect([await printed("output 1 60"), await printed(show)]).toEqual(["it's new unset own", "it's new unset own yes"]);
+
+  sandbox.env.SSH_AUTH_SOCK = "restarted";
+  const next = await createToolbox({ sandbox });
+  next.toolbox.restoreShell(await toolbox.shellState());
+  expect(await next.printed(show)).toBe("restarted :0 own");
+});
+
+test("output gives only what is new, and waits for a text, the job's end or the time", async () => {
+  const { shell, printed, sandbox, seen, toolbox } = await createToolbox();
+  await shell(`bg echo one; ${untilFile("a")}; echo ready now; ${untilFile("b")}; echo last; exit 2`);
+  expect(await printed("output 1 60 one")).toBe("one");
+  expect((await shell("output 1")).content).toMatch(/running.*No new output$/s);
+  expect((await shell("output 1 1")).content).toContain("The wait ended after 1 s");
+  expect((await shell("output 1 60", AbortSignal.abort())).status).toBe("interrupted");
+  const ready = printed('output 1 60 "ready now"');
+  sandbox.write("a", "");
+  expect(await ready).toBe("ready now");
+  const ended = shell("# timeout: 60\noutput 1");
+  sandbox.write("b", "");
+  expect((await ended).content).toMatch(/exited with code 2.*stdout\nlast\n/s);
+  expect([seen.exits.length, toolbox.shell.takeNews()]).toEqual([1, []]);
+});
+
 test("a process started with & lets the call return, counts as a job until it ends, and is heard later", async () => {
   const { shell, printed, seen, sandbox, exists } = await createToolbox();
   const waiter = "(until [ -e go ]; do sleep 0.02; done; echo late; touch done) &";
@@ -144,7 +243,7 @@ test("bg starts a job in the shell's directory and environment, which jobs, outp
   const pid = await pidIn("sub/pid");
   await shell("exit");
   await expect.poll(() => said("jobs")).toMatch(/#1 running.*\n.*#2 exited with code 4/);
-  expect(await said("output 1")).toContain(`${sandbox.workspace}/sub 1`);
+  expect(await said("output 1 60 /sub")).toContain(`${sandbox.workspace}/sub 1`);
   expect(await said("output 2")).toContain("stdout\nbye\n");
   expect([seen.jobs, isAlive(pid)]).toEqual([1, true]);
   expect(await said("kill 1")).toContain("#1 killed");

@@ -4,9 +4,11 @@ import type { Duplex } from "node:stream";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Environment } from "../../config/places.ts";
 import { shellQuote } from "../../protocol/command-lines.ts";
+import { LOGIN_VARIABLES, type LoginVariables, loginVariablesOf } from "../../protocol/login.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import { type Guarded, spawnGuarded } from "../guard.ts";
 import { DRIVER, LAUNCHER } from "./driver.ts";
+import { UNATTENDED } from "./environment.ts";
 import { splitAtMark } from "./marked.ts";
 import { awaitsSubstitution, isRunning, type Process, roots, signal, startedBy, withDescendants } from "./processes.ts";
 
@@ -15,6 +17,8 @@ export interface ShellState {
   cwd: string;
   /** The exported variables, as `export -p` prints them. */
   exports: string;
+  /** The login that the shell was last given. Its commands may have changed those variables since. */
+  login?: LoginVariables;
 }
 
 export interface Completion {
@@ -23,21 +27,10 @@ export interface Completion {
   answer: string;
 }
 
-/** With no terminal these would wait, or fail in a way that is hard to read. */
-const UNATTENDED = {
-  TERM: "dumb",
-  PAGER: "cat",
-  GIT_PAGER: "cat",
-  EDITOR: "false",
-  VISUAL: "false",
-  GIT_EDITOR: "false",
-  GIT_TERMINAL_PROMPT: "0",
-  SSH_ASKPASS_REQUIRE: "never",
-  PYTHONUNBUFFERED: "1",
-};
-
 const KILL_AFTER_MS = 1000;
 const GIVE_UP_AFTER_MS = 3000;
+/** For what the host itself runs in a shell. */
+export const OWN_COMMAND_MS = 5000;
 
 /** One bash process, which runs one command at a time. */
 export class Bash {
@@ -54,21 +47,22 @@ export class Bash {
   #marks = 0;
   #complete: ((completion: Completion) => void) | null = null;
 
-  static async start(cwd: string, env: Environment, exports?: string): Promise<Bash> {
+  static async start(cwd: string, env: Environment, inherited: ShellState | null): Promise<Bash> {
     const bash = new Bash(cwd, { ...env, ...UNATTENDED, PWD: cwd });
     await bash.#completion();
     if (!bash.alive) throw new Refusal("unavailable", `bash does not start in ${cwd}. Check that it is on PATH.`);
     bash.#relay = bash.#processes().map(({ pid }) => pid);
-    if (exports) {
+    if (inherited?.exports) {
       const names = Object.keys(env).filter((name) => /^[a-z_]\w*$/i.test(name));
-      await bash.run(`unset -v ${names.join(" ")}\n${exports}\nPWD=${shellQuote(cwd)}`);
+      await bash.run(`unset -v ${names.join(" ")}\n${inherited.exports}\nPWD=${shellQuote(cwd)}`);
+      bash.state = { ...bash.state, login: inherited.login };
     }
     return bash;
   }
 
   private constructor(cwd: string, env: Environment) {
     const mark = randomUUID();
-    this.state = { cwd, exports: "" };
+    this.state = { cwd, exports: "", login: loginVariablesOf(env) };
     this.#guarded = spawnGuarded("bash", ["--norc", "-c", LAUNCHER], {
       cwd,
       env: { ...env, SEGUE_SCRIPT: DRIVER, SEGUE_MARK: mark },
@@ -93,26 +87,53 @@ export class Bash {
     this.#exited.then((completion) => this.#complete?.(completion));
   }
 
-  /** An abort ends the command and what it started. The shell and what earlier commands started stay. */
-  async run(command: string, abort?: AbortSignal): Promise<Completion> {
+  /**
+   * An abort ends the command and what it started. The shell and what earlier commands started stay.
+   * `isSubshell` says that the shell itself never waits on a substitution in the command.
+   */
+  async run(command: string, abort?: AbortSignal, isSubshell = false): Promise<Completion> {
     const earlier = abort ? new Set(this.#processes().map(({ pid }) => pid)) : new Set<number>();
     const completion = this.#completion();
     let stopping: Promise<void> | undefined;
     const stop = (): void => {
-      stopping = this.#interrupt(command, earlier);
+      stopping = this.#interrupt(isSubshell ? "" : command, earlier);
     };
     abort?.addEventListener("abort", stop);
-    this.#channel.write(`${command}\0`);
+    this.#channel.write(`${this.state.cwd}\0${command}\0`);
     const result = await completion;
     abort?.removeEventListener("abort", stop);
     await stopping;
     return result;
   }
 
+  /** Changes only what differs from the last login, so that an agent that a command started stays in use. */
+  async logIn(login: LoginVariables): Promise<void> {
+    const last = this.state.login;
+    const changes = LOGIN_VARIABLES.filter((name) => !last || last[name] !== login[name]).map((name) =>
+      login[name] === undefined ? `builtin unset -v ${name}` : `builtin export ${name}=${shellQuote(login[name])}`,
+    );
+    if (changes.length === 0) return;
+    await this.run(changes.join("; "), AbortSignal.timeout(OWN_COMMAND_MS));
+    this.state = { ...this.state, login };
+  }
+
   /** The processes that commands have left running, without their children. */
   strays(): number[] {
     const pids = roots(this.#processes()).map(({ pid }) => pid);
     return pids.filter((pid) => !this.#relay.includes(pid));
+  }
+
+  /** Ends one of the strays, and its children. */
+  async endStray(stray: number): Promise<void> {
+    const all = this.#processes();
+    const doomed = withDescendants(
+      all.filter(({ pid }) => pid === stray),
+      all,
+    ).map(({ pid }) => pid);
+    for (const name of ["SIGTERM", "SIGKILL"] as const) {
+      for (const pid of doomed.filter(isRunning)) signal(pid, name);
+      for (const until = Date.now() + KILL_AFTER_MS; doomed.some(isRunning) && Date.now() < until; ) await delay(20);
+    }
   }
 
   async end(): Promise<void> {
@@ -140,7 +161,7 @@ export class Bash {
     while (this.#marks > 0 && this.#fields.length > 4) {
       this.#marks--;
       const [answer = "", status = "", cwd = "", exports = ""] = this.#fields.splice(0, 4);
-      this.state = { cwd: cwd.slice(0, -1) || this.state.cwd, exports };
+      this.state = { ...this.state, cwd: cwd.slice(0, -1) || this.state.cwd, exports };
       if (!status.startsWith("exit")) this.#complete?.({ code: Number(status), answer });
     }
   }

@@ -1,11 +1,13 @@
-import { statSync } from "node:fs";
 import { dirname, isAbsolute } from "node:path";
 import type { Environment } from "../../config/places.ts";
+import { isSecretName } from "../../config/secrets.ts";
+import { newId } from "../../protocol/id.ts";
 import { isInside, realPlace } from "../paths.ts";
 import { ERROR_TRAP } from "./driver.ts";
 import type { PlainCommand, PlainScript } from "./plain.ts";
-import { onlyReads, STEERED_BY } from "./readers.ts";
+import { READERS } from "./readers.ts";
 import type { ShellSession } from "./session.ts";
+import { type Finding, listing, placeInside, type Spot, worstOf } from "./spot.ts";
 
 export interface Bounds {
   workspace: string;
@@ -13,49 +15,77 @@ export interface Bounds {
   env: Environment;
 }
 
-const BUILTINS = ["cd", "pwd"];
+const BUILTINS = ["cd", "echo", "pwd"];
 const LOADER_VARIABLES = ["LD_PRELOAD", "LD_AUDIT", "LD_LIBRARY_PATH", "GCONV_PATH", "DYLD_INSERT_LIBRARIES"];
+const MOST_MATCHES = 2000;
 
-/**
- * The script's commands that provably only read inside the workspace.
- * `null` if nothing can be said of it, since its opening `cd` may lead out.
- */
-export async function provenReaders(
+/** Variables that give a command more options, or other places to go. */
+const STEERED_BY = new Map([
+  ["cd", "CDPATH"],
+  ["grep", "GREP_OPTIONS"],
+  ["rg", "RIPGREP_CONFIG_PATH"],
+]);
+
+/** What can be proved of each of a script's commands. `null` if nothing, since its opening `cd` may lead out. */
+export async function findingsOf(
   { directory, commands }: PlainScript,
   shell: ShellSession,
   bounds: Bounds,
-): Promise<PlainCommand[] | null> {
-  const readers = commands.filter(onlyReads);
-  const names = new Set(readers.map(({ words: [name = ""] }) => name));
+): Promise<Finding[] | null> {
+  const { workspace, env } = bounds;
+  const names = new Set(commands.flatMap(programsFor));
   if (directory !== undefined) names.add("cd");
-  if (names.size === 0) return [];
-  const genuine = await genuineAmong([...names], shell, bounds);
-  const workspace = bounds.workspace;
+  const genuine = names.size > 0 ? await genuineAmong([...names], shell, bounds) : [];
 
-  let cwd = shell.state?.cwd ?? workspace;
-  if (directory !== undefined) {
-    // `cd` takes `..` by name, not through links, and `-` and `+` words are not paths.
-    if (!genuine.includes("cd") || /^[-+]|(^|\/)\.\.(\/|$)/.test(directory)) return null;
-    if (!staysInside(workspace, cwd, directory)) return null;
-    cwd = realPlace(cwd, directory);
+  let cwd = placeInside({ workspace, cwd: shell.cwd }, directory ?? ".");
+  // `cd` takes `..` by name, not through links, and `-` and `+` words are not paths.
+  if (directory !== undefined && (!cwd || !genuine.includes("cd") || /^[-+]|(^|\/)\.\.(\/|$)/.test(directory))) {
+    return null;
   }
-  // Every argument is tried as a path, patterns too: that needs no knowledge of which ones are.
-  return readers.filter(
-    ({ words: [name = "", ...args] }) =>
-      genuine.includes(name) && [".", ...args].every((arg) => staysInside(workspace, cwd, arg)),
-  );
+  const isAway = cwd === null;
+  cwd ??= shell.cwd;
+  const spot: Spot = { workspace, env, cwd, lines: (script) => shell.inspect(cwd, script) };
+  const findings: Finding[] = [];
+  for (const command of commands) {
+    const programs = programsFor(command);
+    const isProvable = !isAway && programs.length > 0 && programs.every((name) => genuine.includes(name));
+    findings.push(
+      (isProvable ? await judge(command, { ...spot, piped: command.piped }) : null) ?? judgeByNames(command),
+    );
+  }
+  return findings;
 }
 
-function staysInside(workspace: string, cwd: string, path: string): boolean {
-  try {
-    const place = realPlace(cwd, path);
-    const stats = statSync(place, { throwIfNoEntry: false });
-    // In the shell, /proc/self and /dev/fd lead elsewhere than they do here.
-    const isOwn = /(^|\/)(proc|dev)\//.test(path) && (isAbsolute(path) || path.includes(".."));
-    return !isOwn && isInside(workspace, place) && (!stats || stats.isFile() || stats.isDirectory());
-  } catch {
-    return false;
-  }
+/** A reader's program, and those that judging it takes. */
+function programsFor({ words: [name = ""] }: PlainCommand): string[] {
+  const reader = READERS.get(name);
+  return reader ? [name, ...(reader.uses ?? [])] : [];
+}
+
+async function judge(command: PlainCommand, spot: Spot): Promise<Finding | null> {
+  const [name = "", ...written] = command.words;
+  const args = command.exact ? written : await expanded(command, spot);
+  const finding = args && (await READERS.get(name)?.judge(args, spot));
+  if (!args || !finding) return null;
+  const matches = args.filter((arg) => !written.includes(arg));
+  return worstOf(finding, listing(spot, matches));
+}
+
+/** No grant for a reader covers a file with keys, even where the rest of the command cannot be followed. */
+function judgeByNames({ words: [name = "", ...args] }: PlainCommand): Finding {
+  const shows = READERS.has(name) && (name !== "git" || ["show", "diff", "log"].some((verb) => args.includes(verb)));
+  return shows && args.some((arg) => isSecretName(arg.replace(/^.*:/, ""))) ? "secret" : "unproven";
+}
+
+/** The shell itself matches the globs, since earlier commands may have changed how it does. */
+async function expanded({ words, globbed }: PlainCommand, spot: Spot): Promise<string[] | null> {
+  const beforeGlobs = words.flatMap((word) => /^([^*?[]*\/)[^/]*[*?[]/.exec(word)?.[1] ?? []);
+  if (globbed === undefined || listing(spot, beforeGlobs) !== "free") return null;
+  const end = newId();
+  const lines = await spot.lines(
+    `builtin set -- ${globbed}; (($# <= ${MOST_MATCHES})) && for each; do builtin printf '%s${end}' "$each"; done`,
+  );
+  return lines?.join("\n").split(end).slice(0, -1) ?? null;
 }
 
 /** The names that still mean what they meant, whatever earlier commands did to functions, aliases, PATH and traps. */

@@ -4,6 +4,8 @@ export interface PlainCommand {
   words: string[];
   /** False if the shell will expand a glob or a `~` in the words. */
   exact: boolean;
+  /** The arguments as they are written, unless the shell will expand more in the words than the globs in these. */
+  globbed?: string;
   /** The command reads the output of the one before. */
   piped: boolean;
   /** Where the command's words and redirections stand in the source. */
@@ -55,8 +57,11 @@ function plainCommand({ name, prefix, args, redirects }: Command, piped: boolean
   if (!all.every(({ parts = [] }) => parts.every(isPlain))) return null;
   const bare = all.map(unquotedText).join(" ");
   if (/[$`(){}]/.test(bare)) return null;
-  const exact = !/[*?[]|(^|[ =:])~/.test(bare);
-  return { words: all.map(({ value }) => value), exact, piped, spans: [...all, ...redirects] };
+  const hasTilde = /(^|[ =:])~/.test(bare);
+  const exact = !hasTilde && !/[*?[]/.test(bare);
+  const written = all.slice(1).map(({ text }) => text);
+  const globbed = hasTilde ? undefined : written.join(" ");
+  return { words: all.map(({ value }) => value), exact, globbed, piped, spans: [...all, ...redirects] };
 }
 
 /** What is left of a word without its quoted and escaped characters. */

@@ -1,5 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { RUN_SCRIPT } from "../guard.ts";
+import { oneLine } from "../text.ts";
 
 export interface Process {
   pid: number;
@@ -44,6 +46,18 @@ export function awaitsSubstitution(shell: number, command: string): boolean {
       return false;
     }
   });
+}
+
+/** A process's command line, on one line. */
+export function commandOf(pid: number): string {
+  try {
+    const words = existsSync("/proc/self/stat")
+      ? readFileSync(`/proc/${pid}/cmdline`, "utf8")
+      : execFileSync("/bin/ps", ["-o", "command=", "-p", `${pid}`], { encoding: "utf8" });
+    return words.includes(RUN_SCRIPT) ? "(a subshell)" : oneLine(words.replaceAll("\0", " "));
+  } catch {
+    return "(a process)";
+  }
 }
 
 /** False if the process is gone, or is not ours to signal. */

@@ -1,7 +1,10 @@
 import { existsSync } from "node:fs";
 import type { Environment } from "../../config/places.ts";
+import { shellQuote } from "../../protocol/command-lines.ts";
+import type { LoginVariables } from "../../protocol/login.ts";
 import { Refusal } from "../../protocol/refusal.ts";
-import { Bash, type ShellState } from "./bash.ts";
+import { realPlace } from "../paths.ts";
+import { Bash, OWN_COMMAND_MS, type ShellState } from "./bash.ts";
 import { CHANNEL } from "./driver.ts";
 import type { Job, Jobs } from "./jobs.ts";
 import { isRunning } from "./processes.ts";
@@ -11,7 +14,12 @@ export interface SessionOptions {
   env: Environment;
   /** Jobs outlast the shell that started them. */
   jobs: Jobs;
+  /** The model has used a shell that this one replaces. */
+  replacesAnother: boolean;
+  login(): LoginVariables;
   onJobs(count: number): void;
+  /** A job has ended by itself. */
+  onJobExit(job: Job): void;
 }
 
 export interface Ran {
@@ -21,6 +29,9 @@ export interface Ran {
   /** What the model should know about the shell itself. */
   notes: string[];
 }
+
+/** How the news of a reset begins. */
+export const RESET_NEWS = "The shell was reset";
 
 const MEANWHILE_BYTES = 4000;
 const STRAY_CHECK_MS = 2000;
@@ -35,16 +46,21 @@ export class ShellSession {
   #inherited: ShellState | null = null;
   #meanwhile: Buffer = Buffer.alloc(0);
   #notes: string[] = [];
+  #replacesAnother: boolean;
   #lastUse: Promise<unknown> = Promise.resolve();
   #strayCheck: NodeJS.Timeout | undefined;
   #counted: number;
   #closed = false;
 
   constructor(options: SessionOptions) {
+    this.#replacesAnother = options.replacesAnother;
     this.#options = options;
     this.jobs = options.jobs;
     this.#counted = this.jobs.running;
-    this.jobs.onChange = () => this.#countJobs();
+    this.jobs.onChange = (job) => {
+      this.#countJobs();
+      if (job.status.startsWith("exited") && !this.#closed) options.onJobExit(job);
+    };
   }
 
   get state(): ShellState | null {
@@ -56,8 +72,11 @@ export class ShellSession {
     return cwd !== undefined && existsSync(cwd) ? cwd : this.#options.workspace;
   }
 
-  run(command: string, signal: AbortSignal, onOutput: (bytes: Buffer) => void): Promise<Ran> {
+  async run(command: string, signal: AbortSignal, onOutput: (bytes: Buffer) => void): Promise<Ran> {
+    this.requireDirectory();
+    const earlier = this.#takeNotes();
     return this.#use(async (bash) => {
+      const from = bash.state.cwd;
       const meanwhile = this.#meanwhile.toString();
       this.#meanwhile = Buffer.alloc(0);
       const between = bash.onOutput;
@@ -65,21 +84,52 @@ export class ShellSession {
       const { code } = signal.aborted ? { code: 130 } : await bash.run(command, signal);
       bash.onOutput = between;
       if (!bash.alive) this.#bury(bash);
+      else if (bash.state.cwd !== from) this.#notes.push(`The shell is now in ${bash.state.cwd}.`);
       this.#watchStrays();
-      return { code, meanwhile, notes: this.#notes.splice(0) };
+      return { code, meanwhile, notes: [...earlier, ...this.#takeNotes()] };
     });
   }
 
-  startJob(command: string): Promise<Job> {
+  /** A command that was written for a directory that is gone must not run in another. */
+  requireDirectory(): void {
+    const moved = this.#leaveLostDirectory();
+    if (moved) throw new Refusal("missing", `The command was not run. ${moved}`);
+  }
+
+  /** What has become of the shell and its jobs without the model's knowing. Each thing is given once. */
+  takeNews(): string[] {
+    if (this.#bash?.alive === false) this.#bury(this.#bash);
+    const ended = this.jobs.all.filter(({ hasNews }) => hasNews);
+    return [...this.#takeNotes(), ...ended.map((job) => `${job.report()}. \`output ${job.id}\` gives what is unread.`)];
+  }
+
+  async endStray(pid: number): Promise<void> {
+    await this.#bash?.endStray(pid);
+    this.#notes.push(`The user ended PID ${pid}, which was started with &.`);
+    this.#watchStrays();
+  }
+
+  async startJob(command: string): Promise<Job> {
+    this.requireDirectory();
     return this.jobs.start(command, () => this.#startBash());
   }
 
-  /** What a script of builtins prints in the shell as it is now. */
+  /** What a script prints in the shell as it is now. Any substitution in it must be in a subshell. */
   ask(script: string): Promise<string> {
     return this.#use(async (bash) => {
-      const { answer } = await bash.run(`{ ${script}; } >&${CHANNEL} 2>/dev/null`, AbortSignal.timeout(5000));
-      return answer;
+      const late = AbortSignal.timeout(OWN_COMMAND_MS);
+      const { answer } = await bash.run(`{ ${script}; } >&${CHANNEL} 2>/dev/null`, late, true);
+      return late.aborted ? "" : answer;
     });
+  }
+
+  /** The lines that a script prints in a subshell in `directory`. `null` if it fails or is slow. */
+  async inspect(directory: string, script: string): Promise<string[] | null> {
+    // The substitution drops any NUL, which would end a field of the shell's report.
+    const printed = `__segue_text=$(${script}) && builtin printf '%s.' "$__segue_text"`;
+    const answer = await this.ask(`(builtin unset IFS; builtin cd -- ${shellQuote(directory)} && ${printed})`);
+    if (answer === "") return null;
+    return answer === "." ? [] : answer.slice(0, -1).split("\n");
   }
 
   reset(state: ShellState | null): void {
@@ -98,7 +148,9 @@ export class ShellSession {
   #use<Result>(work: (bash: Bash) => Promise<Result>): Promise<Result> {
     const result = this.#lastUse.then(async () => {
       if (this.#bash?.alive === false) this.#bury(this.#bash);
+      this.#requireWorkspace();
       this.#bash ??= await this.#startBash();
+      await this.#bash.logIn(this.#options.login());
       this.#bash.onOutput = (bytes) => {
         this.#meanwhile = Buffer.concat([this.#meanwhile, bytes.subarray(-MEANWHILE_BYTES)]).subarray(-MEANWHILE_BYTES);
       };
@@ -109,12 +161,39 @@ export class ShellSession {
   }
 
   async #startBash(): Promise<Bash> {
-    const { cwd } = this;
-    if (!existsSync(cwd)) throw new Refusal("missing", `The workspace ${cwd} is gone. Choose another with /workspace.`);
-    const bash = await Bash.start(cwd, this.#options.env, this.state?.exports);
+    this.#requireWorkspace();
+    const bash = await Bash.start(this.cwd, this.#options.env, this.state);
+    await bash.logIn(this.#options.login());
     if (!this.#closed) return bash;
     await bash.end();
     throw new Refusal("unavailable", "The conversation is closing.");
+  }
+
+  #requireWorkspace(): void {
+    const { cwd } = this;
+    if (!existsSync(cwd)) throw new Refusal("missing", `The workspace ${cwd} is gone. Choose another with /workspace.`);
+  }
+
+  /** Moves to the workspace if the shell's directory is gone, and says so. */
+  #leaveLostDirectory(): string | null {
+    const { state, cwd } = this;
+    if (!state || state.cwd === cwd || !existsSync(cwd)) return null;
+    const moved = { ...state, cwd: realPlace("/", cwd) };
+    if (this.#bash) this.#bash.state = moved;
+    else this.#inherited = moved;
+    return `The directory ${state.cwd} is gone. The shell is now in ${moved.cwd}.`;
+  }
+
+  #takeNotes(): string[] {
+    const moved = this.#leaveLostDirectory();
+    const notes = [...(moved ? [moved] : []), ...this.#notes.splice(0)];
+    if (this.#replacesAnother) {
+      const lost = this.#inherited ? "Functions and variables that were not exported" : "Variables and functions";
+      const jobs = this.jobs.all.length > 0 ? "processes started with &" : "any background jobs";
+      notes.unshift(`${RESET_NEWS}, and is in ${this.cwd}. ${lost} are gone, as are ${jobs}.`);
+    }
+    this.#replacesAnother = false;
+    return notes;
   }
 
   #bury(bash: Bash): void {
@@ -122,7 +201,9 @@ export class ShellSession {
     this.#inherited = bash.state;
     this.#bash = null;
     const jobs = this.strays.length > 0 ? " What it had started with & ended too." : "";
-    this.#notes.push(`The shell exited. A new shell takes over in ${this.cwd}, with the exported variables.${jobs}`);
+    this.#notes.push(
+      `The shell exited. A new shell takes over in ${this.cwd}, with the exported variables only.${jobs}`,
+    );
   }
 
   /** Strays are not the host's children, so nothing tells when they end. With none, no timer runs. */
