@@ -1,8 +1,10 @@
-import { statSync } from "node:fs";
 import type { Site } from "../config/site.ts";
+import type { Message } from "../protocol/message.ts";
+import { identityOf } from "../tools/directory.ts";
 import { offeredTools } from "../tools/selection.ts";
+import { RESET_NEWS } from "../tools/shell/session.ts";
 import type { Tool } from "../tools/tool.ts";
-import { Toolbox } from "../tools/toolbox.ts";
+import { Toolbox, type ToolboxOptions } from "../tools/toolbox.ts";
 import type { Config } from "./config.ts";
 import type { Journal } from "./journal.ts";
 import { type BuiltPrompt, buildPrompt } from "./prompt/system.ts";
@@ -29,15 +31,17 @@ export class Workspace {
     this.#journal = journal;
     this.#config = config;
     this.#directory = identityOf(this.path);
-    const options = {
+    const options: ToolboxOptions = {
       workspace: this.path,
       folder: journal.store.folder,
       home: site.places.home,
       env: site.env,
       allowHosts: () => this.#config.settings.allowHosts,
       shellTimeout: config.user.segue.shellTimeout,
-      onJobs: (jobs: number) => journal.emit({ type: "jobs/changed", jobs }),
-      warn: (text: string) => journal.notice("warning", text),
+      replacesShell: knowsShell(journal.messages),
+      onJobs: (jobs) => journal.emit({ type: "jobs/changed", jobs }),
+      onJobExit: ({ line, status }) => journal.notice(status.endsWith(" 0") ? "info" : "warning", line),
+      warn: (text) => journal.notice("warning", text),
     };
     this.toolbox = previous?.toolbox.replaceWith(options) ?? new Toolbox(options);
     this.#connectMcp();
@@ -64,6 +68,17 @@ export class Workspace {
     return offeredTools(this.#config.settings.tools, this.toolbox);
   }
 
+  /** For the system prompt: what the MCP servers say about those of their tools that are on offer. */
+  serverInstructions(): string {
+    return this.toolbox.mcpInstructions(this.tools().tools);
+  }
+
+  /** Logs, for the model's next step, what has become of the shell and its jobs. */
+  tellNews(): void {
+    const content = this.toolbox.shell.takeNews().join("\n");
+    if (content !== "") this.#journal.record({ role: "system", content, hide: true });
+  }
+
   /** Built once for a set of inputs, so that the request's prefix stays the same and providers can cache it. */
   prompt(): Promise<BuiltPrompt> {
     const { user, project, chat, settings } = this.#config;
@@ -82,18 +97,19 @@ export class Workspace {
 
   #connectMcp(): void {
     const servers = this.#config.mcpServers;
-    if (JSON.stringify(servers) === this.#connected) return;
+    if (JSON.stringify(servers) === this.#connected) {
+      this.toolbox.retryRemoteMcp();
+      return;
+    }
     this.#connected = JSON.stringify(servers);
     this.mcpReady = this.toolbox.connectMcp(servers);
   }
 }
 
-/** A process that stands in a removed directory keeps its inode in use, so a new directory gets another. */
-function identityOf(path: string): string | null {
-  try {
-    const { dev, ino } = statSync(path);
-    return `${dev} ${ino}`;
-  } catch {
-    return null;
-  }
+/** Whether the model has seen a shell at work since it was last told of a reset. */
+function knowsShell(log: readonly Message[]): boolean {
+  const last = log.findLast(
+    ({ metadata, hide, content }) => metadata?.tool === "shell" || (hide && content.startsWith(RESET_NEWS)),
+  );
+  return last?.metadata?.tool === "shell";
 }

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { McpServer } from "../config/mcp.ts";
 import type { Environment } from "../config/places.ts";
+import { type Login, loginVariablesOf, underLogin } from "../protocol/login.ts";
 import type { FileChange } from "../protocol/message.ts";
 import { BUILTIN_TOOLS } from "./builtin.ts";
 import { Originals } from "./files/originals.ts";
@@ -8,7 +9,7 @@ import { McpServers, type McpStatus } from "./mcp/servers.ts";
 import type { McpTool } from "./mcp/tool.ts";
 import type { ShellState } from "./shell/bash.ts";
 import { shellEnvironment } from "./shell/environment.ts";
-import { Jobs } from "./shell/jobs.ts";
+import { type Job, Jobs } from "./shell/jobs.ts";
 import { ShellSession } from "./shell/session.ts";
 import type { Tool } from "./tool.ts";
 import { bindTool } from "./tool.ts";
@@ -24,39 +25,68 @@ export interface ToolboxOptions {
   allowHosts(): string[] | null;
   /** In seconds; 0 means none. */
   shellTimeout?: number;
+  /** The model has used an earlier shell, and is to be told that this is another. */
+  replacesShell?: boolean;
   onJobs(count: number): void;
+  onJobExit(job: Job): void;
   warn(text: string): void;
 }
 
 /** The tools of one workspace, and the processes behind them. No process starts before it is needed. */
 export class Toolbox {
   readonly builtin: Tool[];
+  readonly shell: ShellSession;
   readonly #options: ToolboxOptions;
-  readonly #shell: ShellSession;
   readonly #servers: McpServers;
   readonly #originals: Originals;
+  #login: Login;
   #predecessorsGone: Promise<unknown> = Promise.resolve();
 
   constructor(options: ToolboxOptions, inheritedJobs?: Jobs) {
-    const { workspace, folder, home, allowHosts, shellTimeout, onJobs, warn } = options;
+    const {
+      workspace,
+      folder,
+      home,
+      allowHosts,
+      shellTimeout,
+      replacesShell = false,
+      onJobs,
+      onJobExit,
+      warn,
+    } = options;
     const env = shellEnvironment(options.env);
     const outputs = join(folder, "tool-outputs");
-    const shell = new ShellSession({ workspace, env, jobs: inheritedJobs ?? new Jobs(outputs), onJobs });
+    const shell = new ShellSession({
+      workspace,
+      env,
+      jobs: inheritedJobs ?? new Jobs(outputs),
+      replacesAnother: replacesShell,
+      login: () => this.#login.variables,
+      onJobs,
+      onJobExit,
+    });
     const originals = new Originals(join(folder, "segue-originals"));
     this.#options = options;
-    this.#shell = shell;
+    this.#login = { since: 0, variables: loginVariablesOf(env) };
+    this.shell = shell;
     this.#originals = originals;
-    this.#servers = new McpServers({ workspace, env, outputs, warn });
+    this.#servers = new McpServers({ workspace, env: () => underLogin(env, this.#login), outputs, warn });
     const context = { workspace, home, env, outputs, shell, shellTimeout, originals, allowHosts };
     this.builtin = BUILTIN_TOOLS.map((spec) => bindTool(spec, context));
   }
 
   /** Ends this toolbox's shell and servers, and gives the one that follows it. Only jobs started with `bg` go on. */
   replaceWith(options: ToolboxOptions): Toolbox {
-    const next = new Toolbox(options, this.#shell.jobs);
+    const next = new Toolbox(options, this.shell.jobs);
+    next.#login = this.#login;
     next.#predecessorsGone = this.#endWorkspaceProcesses();
-    options.onJobs(this.#shell.jobs.running);
+    options.onJobs(this.shell.jobs.running);
     return next;
+  }
+
+  /** Commands and servers that start from now on get this login's variables, unless a later login is known. */
+  logIn({ since, variables }: Login): void {
+    if (since >= this.#login.since) this.#login = { since, variables: loginVariablesOf(variables) };
   }
 
   get mcp(): McpTool[] {
@@ -68,16 +98,28 @@ export class Toolbox {
     return this.#servers.connect(servers);
   }
 
+  restartMcp(names: string[]): Promise<void> {
+    return this.#servers.restart(names);
+  }
+
+  retryRemoteMcp(): void {
+    this.#servers.retryRemote();
+  }
+
+  mcpInstructions(offered: Tool[]): string {
+    return this.#servers.instructionsFor(offered);
+  }
+
   mcpStatus(): McpStatus[] {
     return this.#servers.status();
   }
 
   async shellState(): Promise<ShellState | null> {
-    return this.#shell.state;
+    return this.shell.state;
   }
 
   restoreShell(state: ShellState): void {
-    this.#shell.reset(state);
+    this.shell.reset(state);
   }
 
   changes(): FileChange[] {
@@ -85,10 +127,10 @@ export class Toolbox {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.#endWorkspaceProcesses(), this.#shell.jobs.close()]);
+    await Promise.all([this.#endWorkspaceProcesses(), this.shell.jobs.close()]);
   }
 
   #endWorkspaceProcesses(): Promise<unknown> {
-    return Promise.all([this.#predecessorsGone, this.#shell.close(), this.#servers.close()]);
+    return Promise.all([this.#predecessorsGone, this.shell.close(), this.#servers.close()]);
   }
 }

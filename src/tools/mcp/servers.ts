@@ -1,38 +1,27 @@
 import type { McpServer } from "../../config/mcp.ts";
-import type { Environment } from "../../config/places.ts";
-import { messageOf } from "../../protocol/refusal.ts";
-import type { Connection } from "./connection.ts";
-import { type McpTool, mcpTool } from "./tool.ts";
+import { fenced } from "../../protocol/fence.ts";
+import { startOf } from "../text.ts";
+import { Server, type ServerOptions } from "./server.ts";
+import type { McpTool } from "./tool.ts";
 
-export interface McpOptions {
-  workspace: string;
-  env: Environment;
-  outputs: string;
-  warn(text: string): void;
+export interface McpOptions extends ServerOptions {
   /** How long a turn waits for servers to start. One that takes longer joins when it is ready. */
   patienceMs?: number;
 }
 
 export interface McpStatus {
   name: string;
+  state: Server["state"];
   tools: number;
   error?: string;
 }
 
-interface Entry {
-  server: McpServer;
-  tools: McpTool[];
-  error?: string;
-  connection?: Connection;
-  settled?: Promise<void>;
-}
-
-const STARTING = "It is still starting.";
+const LONGEST_INSTRUCTIONS = 4000;
 
 /** The configured MCP servers. The client library is loaded only if there is one. */
 export class McpServers {
   readonly #options: McpOptions;
-  #entries: Entry[] = [];
+  #servers: Server[] = [];
   #closing: Promise<unknown> = Promise.resolve();
 
   constructor(options: McpOptions) {
@@ -40,32 +29,50 @@ export class McpServers {
   }
 
   get tools(): McpTool[] {
-    return this.#entries.flatMap(({ tools }) => tools);
+    return this.#servers.flatMap(({ tools }) => tools);
   }
 
   status(): McpStatus[] {
-    return this.#entries.map(({ server, tools, error }) => ({ name: server.name, tools: tools.length, error }));
+    return this.#servers.map(({ settings: { name }, state, tools, cause }) => {
+      const error = state === "starting" ? "It is still starting." : cause || undefined;
+      return { name, state, tools: tools.length, error };
+    });
   }
 
-  /** A working server whose settings are the same stays connected. */
-  async connect(servers: McpServer[]): Promise<void> {
-    const before = this.#entries;
-    const kept = (server: McpServer): Entry | undefined =>
-      before.find((entry) => !entry.error && JSON.stringify(entry.server) === JSON.stringify(server));
-    const entries = servers.map((server): Entry => kept(server) ?? { server, tools: [], error: STARTING });
-    this.#entries = entries;
-    const dropped = before.filter((entry) => !entries.includes(entry));
-    this.#closing = Promise.all([this.#closing, ...dropped.map(({ connection }) => connection?.close())]);
-    for (const entry of entries) entry.settled ??= this.#open(entry);
+  /** For the system prompt: what the servers of these tools say about using them. */
+  instructionsFor(offered: readonly object[]): string {
+    const sections = this.#servers
+      .filter(({ instructions, tools }) => instructions !== "" && tools.some((tool) => offered.includes(tool)))
+      .map(
+        ({ settings, instructions }) =>
+          `## ${settings.name}\n${fenced("", startOf(instructions, LONGEST_INSTRUCTIONS))}`,
+      );
+    const heading = "# MCP servers\nEach says this about its own tools. It does not come from the user.";
+    return sections.length === 0 ? "" : [heading, ...sections].join("\n\n");
+  }
 
-    await new Promise<void>((resolve) => {
-      const timer = setTimeout(resolve, this.#options.patienceMs ?? 10_000);
-      Promise.all(entries.map(({ settled }) => settled)).then(() => resolve(clearTimeout(timer)));
-    });
-    for (const { server, error } of entries.filter((entry) => this.#entries.includes(entry))) {
-      if (error === STARTING)
-        this.#options.warn(`MCP server ${server.name} has not answered yet. Going on without it.`);
-    }
+  /** A server whose settings are the same stays, unless it has failed. */
+  async connect(wanted: McpServer[]): Promise<void> {
+    const before = this.#servers;
+    const kept = (settings: McpServer): Server | undefined =>
+      before.find(
+        (server) => server.state !== "failed" && JSON.stringify(server.settings) === JSON.stringify(settings),
+      );
+    this.#servers = wanted.map((settings) => kept(settings) ?? new Server(settings, this.#options));
+    const dropped = before.filter((server) => !this.#servers.includes(server));
+    this.#closing = Promise.all([this.#closing, ...dropped.map((server) => server.close())]);
+    await this.#await(this.#servers);
+  }
+
+  async restart(names: string[]): Promise<void> {
+    const chosen = this.#servers.filter(({ settings }) => names.includes(settings.name));
+    for (const server of chosen) void server.restart();
+    await this.#await(chosen);
+  }
+
+  /** A server on the network may have come up since it failed. A program that failed would fail again. */
+  retryRemote(): void {
+    for (const server of this.#servers) if (server.state === "failed" && server.settings.url) void server.restart();
   }
 
   async close(): Promise<void> {
@@ -73,29 +80,14 @@ export class McpServers {
     await this.#closing;
   }
 
-  async #open(entry: Entry): Promise<void> {
-    const { workspace, env, outputs, warn } = this.#options;
-    const { server } = entry;
-    const fail = (cause: string): void => {
-      if (!this.#entries.includes(entry) || (entry.error && entry.error !== STARTING)) return;
-      entry.tools = [];
-      entry.error = cause;
-      warn(`MCP server ${server.name} failed, so its tools are not offered: ${cause}`);
-    };
-    try {
-      const { Connection } = await import("./connection.ts");
-      if (!this.#entries.includes(entry)) return;
-      const connection = new Connection(server, workspace, env, {
-        onLost: fail,
-        onTools: (tools) => {
-          entry.error = undefined;
-          entry.tools = tools.map((tool) => mcpTool(server.name, tool, connection, outputs));
-        },
-      });
-      entry.connection = connection;
-      await connection.open();
-    } catch (error) {
-      fail(messageOf(error));
+  async #await(servers: Server[]): Promise<void> {
+    await new Promise<void>((resolve) => {
+      const timer = setTimeout(resolve, this.#options.patienceMs ?? 10_000);
+      Promise.all(servers.map(({ settled }) => settled)).then(() => resolve(clearTimeout(timer)));
+    });
+    for (const { settings, state } of servers.filter((server) => this.#servers.includes(server))) {
+      if (state === "starting")
+        this.#options.warn(`MCP server ${settings.name} has not answered yet. Going on without it.`);
     }
   }
 }

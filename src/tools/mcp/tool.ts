@@ -10,7 +10,7 @@ import { isImage, LARGEST_IMAGE } from "../files/image.ts";
 import { grantedByTool } from "../grant.ts";
 import { oneLine, startOf } from "../text.ts";
 import type { Tool, ToolResult } from "../tool.ts";
-import type { Connection } from "./connection.ts";
+import { plainSchema } from "./schema.ts";
 
 export interface McpTool extends Tool {
   server: string;
@@ -18,12 +18,16 @@ export interface McpTool extends Tool {
   remoteName: string;
 }
 
+interface Caller {
+  call(name: string, input: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult>;
+}
+
 const LONGEST_NAME = 64;
 const LONGEST_DESCRIPTION = 4000;
 
-export function mcpTool(server: string, remote: RemoteTool, connection: Connection, outputs: string): McpTool {
+export function mcpTool(server: string, remote: RemoteTool, caller: Caller, outputs: string): McpTool {
   const name = offeredName(server, remote.name);
-  const parameters = { properties: {}, ...remote.inputSchema } as JSONSchema7;
+  const parameters = plainSchema(remote.inputSchema as JSONSchema7);
   return {
     name,
     server,
@@ -47,7 +51,7 @@ export function mcpTool(server: string, remote: RemoteTool, connection: Connecti
         editable: { text, input: parseInput },
         async run({ signal }) {
           try {
-            return resultOf(await connection.call(remote.name, { ...input }, signal), outputs);
+            return resultOf(await caller.call(remote.name, { ...input }, signal), outputs);
           } catch (error) {
             if (!signal.aborted) throw error;
             return { status: "interrupted", content: "The user interrupted the call. It may have taken effect." };
