@@ -1,6 +1,10 @@
-import type { Outcome } from "../protocol/outcome.ts";
+import { counted } from "../protocol/amounts.ts";
+import type { Outcome, Question } from "../protocol/outcome.ts";
+import type { ConversationState } from "../protocol/state.ts";
 import { can, needs } from "../protocol/views.ts";
 import { type Command, say } from "./command.ts";
+
+type Running = Pick<ConversationState, "turn" | "jobs">;
 
 const leave = (outcome: Outcome = {}): Outcome => ({ ...outcome, action: { type: "leave" } });
 const goesOn = (id: string): Outcome => leave(say(`${id} stays live. "segue ps" lists it, and --name opens it again.`));
@@ -25,17 +29,10 @@ export const exit: Command = {
         (other) => other.id !== view.info.id && (can(other, "answer") || needs(other, "host")),
       );
     if (!isLast() || !view.interactive) return leave();
-    // The answer is about one turn, and the next may begin while the question is open.
-    for (let agreed = ""; conversation.state.turn && conversation.state.turn.id !== agreed; ) {
-      agreed = conversation.state.turn.id;
-      const answer = await view.ask({
-        kind: "choice",
-        text: "A turn is running. Stop it, or leave it running?",
-        choices: [
-          { value: "leave", key: "l", label: "Leave it running" },
-          { value: "stop", key: "s", label: "Stop it and exit" },
-        ],
-      });
+    // The answer is about what ran then, and more may begin while the question is open.
+    for (let agreed: Running = { turn: null, jobs: 0 }; hasGrown(conversation.state, agreed); ) {
+      agreed = conversation.state;
+      const answer = await view.ask(stopOrLeave(agreed));
       if (answer === null) return {};
       if (answer === "leave") return goesOn(id);
     }
@@ -43,3 +40,20 @@ export const exit: Command = {
     return leave();
   },
 };
+
+function hasGrown({ turn, jobs }: Running, before: Running): boolean {
+  return (turn !== null && turn.id !== before.turn?.id) || jobs > before.jobs;
+}
+
+function stopOrLeave({ turn, jobs }: Running): Question {
+  const what = [turn && "A turn", jobs > 0 && counted(jobs, "background job")].filter(Boolean).join(" and ");
+  const [are, them] = jobs + (turn ? 1 : 0) > 1 ? ["are", "them"] : ["is", "it"];
+  return {
+    kind: "choice",
+    text: `${what} ${are} running. Stop ${them}, or leave ${them} running?`,
+    choices: [
+      { value: "leave", key: "l", label: `Leave ${them} running` },
+      { value: "stop", key: "s", label: `Stop ${them} and exit` },
+    ],
+  };
+}

@@ -8,8 +8,10 @@ import { edit } from "./edit.ts";
 import { exportCommand } from "./export.ts";
 import { fork } from "./fork.ts";
 import { help } from "./help.ts";
+import { jobs } from "./jobs.ts";
 import { detach, exit } from "./leave.ts";
 import { clear, log } from "./log.ts";
+import { mcp } from "./mcp.ts";
 import { effort, model, models } from "./model.ts";
 import { newCommand } from "./new.ts";
 import { queue } from "./queue.ts";
@@ -27,9 +29,9 @@ import { workspace } from "./workspace.ts";
 /** In the order of /help. */
 export const commands: readonly Command[] = [
   ...[help, restart, detach, exit],
-  ...[model, models, effort, tools, approvals, workspace, trust],
+  ...[model, models, effort, tools, mcp, approvals, workspace, trust],
   ...[context, tokens, compact],
-  ...[shell, diff, undo, edit, retry, queue],
+  ...[shell, jobs, diff, undo, edit, retry, queue],
   ...[newCommand, resume, fork, rename, deleteCommand],
   ...[log, exportCommand, clear, setup, doctor],
 ];

@@ -2,7 +2,7 @@ import type { HostStatus } from "../protocol/requests.ts";
 import { activityOf, type ConversationState, messageCount } from "../protocol/state.ts";
 
 export function statusOf(state: ConversationState): HostStatus {
-  const { id, views, settings, history } = state;
+  const { id, views, settings, history, jobs } = state;
   return {
     conversation: id,
     pid: process.pid,
@@ -11,5 +11,6 @@ export function statusOf(state: ConversationState): HostStatus {
     workspace: settings.workspace,
     title: settings.title,
     messages: messageCount(history),
+    jobs,
   };
 }
