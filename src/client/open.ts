@@ -1,5 +1,6 @@
 import type { Site } from "../config/site.ts";
 import { type DialMode, Link } from "../protocol/link.ts";
+import { loginVariablesOf } from "../protocol/login.ts";
 import type { ViewKind } from "../protocol/views.ts";
 import { dialCurrentHost } from "./current-host.ts";
 import type { Hosts, Launch } from "./hosts.ts";
@@ -18,6 +19,8 @@ export async function openLink(
       conversation,
       kind,
       cwd: site.cwd,
+      login:
+        kind === "cli" || kind === "tui" ? { since: Date.now(), variables: loginVariablesOf(site.env) } : undefined,
       async dial(dialMode, signal) {
         const channel = await dialCurrentHost(hosts, next, dialMode, signal);
         next = { conversation, expect: "existing" };

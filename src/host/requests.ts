@@ -68,6 +68,7 @@ function openHandlers(host: HostAccess): Handlers<OpenMethod, Connection> {
       const { id } = journal.state;
       if (hello.conversation !== id) throw new Refusal("invalid", `This host serves ${id}, not ${hello.conversation}.`);
       const view = host.views.attach(connection, hello);
+      if (hello.login) host.conversation.workspace.toolbox.logIn(hello.login);
       host.compareBuild(view, hello.build);
       return { now: Date.now(), questions: view.questionIds };
     },

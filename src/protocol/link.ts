@@ -3,6 +3,7 @@ import { build, PROTOCOL_VERSION } from "./build.ts";
 import type { ConversationEvent, NumberedEvent } from "./events.ts";
 import { newId } from "./id.ts";
 import { limits, refuseOver } from "./limits.ts";
+import type { Login } from "./login.ts";
 import { isCommand, type Outcome, type Question } from "./outcome.ts";
 import { type Channel, ConnectionCut, Peer } from "./peer.ts";
 import { isUsersAction, mayGoToAnotherHost, type Pending } from "./pending.ts";
@@ -40,6 +41,8 @@ export interface LinkOptions {
   kind: ViewKind;
   dial: Dial;
   cwd?: string;
+  /** A terminal's. */
+  login?: Login;
   /** The way to the host crosses a network, so a connection can die unnoticed, and the host has another clock. */
   remote?: boolean;
 }
@@ -231,7 +234,7 @@ export class Link {
   }
 
   async #attach(mode: DialMode, giveUp: AbortController): Promise<void> {
-    const { conversation, cwd, dial, remote } = this.#options;
+    const { conversation, cwd, login, dial, remote } = this.#options;
     const peer: Peer = new Peer(await dial(mode, giveUp.signal), {
       heard: () => peer === this.#peer && this.#pulse?.heard(),
       request: (method, params) => this.#answer(method, params),
@@ -255,6 +258,7 @@ export class Link {
         conversation,
         view: this.view,
         cwd,
+        login,
         attempt: ++this.#attempts,
       };
       const { now, questions } = await Promise.race([

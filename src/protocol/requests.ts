@@ -78,6 +78,7 @@ export const requestSchemas = {
     view,
     cwd: z.optional(text),
     attempt: z.optional(index),
+    login: z.optional(z.object({ since: z.number(), variables: z.record(text, text) })),
   }),
   "view/update": z.object({ view }),
   /** The view can show questions now: the host asks what it has to about the workspace, trust and a model. */
@@ -177,6 +178,8 @@ export interface HostStatus {
   title: string | null;
   /** How many messages the log holds. */
   messages: number;
+  /** The background jobs that run. An older host does not say. */
+  jobs?: number;
 }
 
 interface Results {
