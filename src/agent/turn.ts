@@ -27,6 +27,7 @@ export async function runTurn(scope: TurnScope): Promise<TurnEnding> {
       journal.notice("warning", `Stopped at the step limit of ${maxSteps}.`);
       return { kind: "stepLimit" };
     }
+    workspace.tellNews();
     await takeSteers(scope);
     const { message, calls, problem, truncated } = await askWithinWindow(scope, modelId);
     const reply = message && withId(message);

@@ -27,7 +27,8 @@ export async function assembleContext({ journal, config, workspace }: Parts, win
   const { tools, lacking } = workspace.tools();
   const opening = openingOf(log);
   const entries = entriesOf(log, Math.floor(window * RESULT_SHARE));
-  const toolText = toolInstructions(tools, config.current.settings.toolFormat);
+  const format = config.current.settings.toolFormat;
+  const toolText = system(toolInstructions(tools, format), workspace.serverInstructions()).content;
   if (isOwn(opening)) {
     const sections = { instructions: built.instructions, tools: toolText, files: built.files };
     return { prompt: [system(built.instructions, toolText, filesSection(built.files))], sections, entries };
