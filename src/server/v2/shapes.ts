@@ -37,7 +37,7 @@ function toolUse(call: ToolCall, editable: string | undefined): PendingTool["too
   const { tool } = call;
   if (call.form === "text") return { tool, args: call.argument ? [call.argument] : [], content: editable ?? call.body };
   const { path, ...rest } = isTable(call.input) ? call.input : {};
-  const [only, ...others] = Object.values(rest);
+  const [only, ...others] = tool === "shell" ? [rest.command] : Object.values(rest);
   const content = typeof only === "string" && others.length === 0 ? only : JSON.stringify(rest);
   return { tool, args: typeof path === "string" ? [path] : [], content: editable ?? content };
 }
