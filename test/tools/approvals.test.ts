@@ -133,7 +133,16 @@ test("a glob is judged by what the shell makes of it", async () => {
   const { harmless, shell, sandbox, path } = await furnished();
   for (const name of ["opts/-o", "opts/x", "dots/a", "dots/.env", "lines/a\nb"]) sandbox.write(name, "");
   symlinkSync("../leak", Buffer.from(`${path("src")}/\xff.odd`, "latin1"));
-  const asking = ["cd opts && sort *", "cat src/*.odd", "echo out/*", "ls o*/s*", "ls ../*", "ls /*", "cat ~/*"];
+  const asking = [
+    "grep -R x lines",
+    "cd opts && sort *",
+    "cat src/*.odd",
+    "echo out/*",
+    "ls o*/s*",
+    "ls ../*",
+    "ls /*",
+    "cat ~/*",
+  ];
   expect(await harmless(...asking, "cat dots/*", "cat lines/*")).toEqual(["cat dots/*", "cat lines/*"]);
   await shell("shopt -s dotglob");
   expect(await harmless("cat dots/*")).toEqual([]);

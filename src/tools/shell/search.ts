@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import { resolve } from "node:path";
+import { isAbsolute, resolve } from "node:path";
 import { isSecretName } from "../../config/secrets.ts";
 import { shellQuote } from "../../protocol/command-lines.ts";
 import { isInside } from "../paths.ts";
@@ -63,12 +63,12 @@ async function judgeMatches(program: string, { options, operands }: Arguments, s
 /** `grep -R` also reads the links, pipes and devices that it meets. */
 async function judgeLinks(operands: string[], spot: Spot): Promise<Finding> {
   const roots = (operands.length > 0 ? operands : ["."]).map((path) => placeInside(spot, path) ?? spot.cwd);
-  const special = await spot.lines(
-    `find ${roots.map(shellQuote).join(" ")} ! -type d ! -type f -exec printf '%s//\\n' {} +; (($? <= 1))`,
+  // A name with a line break in it shows as a line that is no absolute path. `pwd` keeps such a line from being last.
+  const paths = await spot.lines(
+    `find ${roots.map(shellQuote).join(" ")} -name '*\n*' -o ! -type d ! -type f; builtin pwd`,
   );
-  // The slashes show that no name has a line break in it.
-  if (!special?.every((line) => line.endsWith("//"))) return "unproven";
-  const paths = special.map((line) => line.slice(0, -2));
+  if (!paths?.every(isAbsolute)) return "unproven";
+  paths.pop();
   const leadsToUnseenFolder = paths.some((path) => {
     const place = placeInside(spot, path);
     const isFolder = place !== null && statSync(place, { throwIfNoEntry: false })?.isDirectory();
