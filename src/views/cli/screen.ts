@@ -3,7 +3,7 @@ import type { Key } from "../terminal/device/keyboard.ts";
 import { LiveArea } from "../terminal/device/live-area.ts";
 import { fieldFrame } from "../terminal/draw/field.ts";
 import { itemLines, type Look } from "../terminal/draw/item.ts";
-import { activityLine, headline, queueLines, statusBar, waitingLines } from "../terminal/draw/status.ts";
+import { activityLine, headline, jobsLines, queueLines, statusBar, waitingLines } from "../terminal/draw/status.ts";
 import { runningLines } from "../terminal/draw/tool.ts";
 import type { Panel } from "../terminal/input/dialog.ts";
 import type { Screen, ScreenOptions, Stage } from "../terminal/stage.ts";
@@ -72,7 +72,9 @@ export class CliScreen implements Screen {
     const field =
       panel.field && fieldFrame(panel.field, terminal.columns - 1, Math.max(1, Math.floor(terminal.rows / 3)));
     const above = [...(panel.reading ? [] : [[]]), ...(activity ? [activity] : []), ...queue, ...panel.options];
-    const below = this.lively ? [statusBar(link, this.#stage.site.places.home, terminal.columns - 1)] : [];
+    const below = this.lively
+      ? [statusBar(link, this.#stage.site.places.home, terminal.columns - 1)]
+      : jobsLines(state);
     const room = terminal.rows - 1 - above.length - (field?.lines.length ?? 0) - below.length;
     const growing =
       room > 0

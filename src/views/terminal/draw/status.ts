@@ -37,6 +37,11 @@ export function headline(state: ConversationState, home: string): Line {
   ]);
 }
 
+/** The CLI has no status bar, so it counts the jobs on a line of their own. */
+export function jobsLines({ jobs }: ConversationState): Line[] {
+  return jobs > 0 ? [[span(`${counted(jobs, "job")} · /jobs`, "dim")]] : [];
+}
+
 /** Where the width runs out, the cost goes first, then the workspace's parents. */
 export function statusBar(link: Link, home: string, width: number): Line {
   const { state } = link;
