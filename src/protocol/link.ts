@@ -1,3 +1,4 @@
+import { type Login } from "./login.ts";
 import { AskedQuestions } from "./asked.ts";
 import { build, PROTOCOL_VERSION } from "./build.ts";
 import { Connector, type LinkStatus } from "./connector.ts";
@@ -28,6 +29,8 @@ export interface LinkOptions {
   kind: ViewKind;
   dial: Dial;
   cwd?: string;
+  /** A terminal's. */
+  login?: Login;
   /** The way to the host crosses a network, so a connection can die unnoticed, and the host has another clock. */
   remote?: boolean;
 }
@@ -169,7 +172,7 @@ export class Link {
   }
 
   async #attach(mode: DialMode, giveUp: AbortController): Promise<void> {
-    const { cwd, dial } = this.#options;
+    const { cwd, login, dial } = this.#options;
     const conversation = this.state?.id ?? this.#options.conversation;
     const peer: Peer = new Peer(await dial(mode, giveUp.signal, conversation), {
       heard: () => peer === this.#peer && this.#liveness.heard(),
@@ -194,6 +197,7 @@ export class Link {
         conversation,
         view: this.view,
         cwd,
+        login,
         attempt: ++this.#attempts,
       };
       const { now, questions } = await Promise.race([

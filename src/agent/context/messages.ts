@@ -29,7 +29,8 @@ export async function assembleContext(parts: Parts & Partial<TurnScope>, window:
   const { tools, lacking } = workspace.tools();
   const opening = openingOf(log);
   const entries = entriesOf(log, Math.floor(window * RESULT_SHARE));
-  const toolText = toolInstructions(tools, config.current.settings.toolFormat);
+  const format = config.current.settings.toolFormat;
+ const toolText = system(toolInstructions(tools, format), workspace.serverInstructions()).content;
   const now = `# Situation\n${situation}\n${approvalRules(journal.state.permissions, authority)}`;
   if (isOwn(opening)) {
     const sections = { instructions: `${built.instructions}\n\n${now}`, tools: toolText, files: built.files };
