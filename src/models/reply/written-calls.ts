@@ -24,8 +24,8 @@ export function writtenCalls(text: string, syntax: Syntax): WrittenCalls {
       last = undefined;
     } else if (span.kind === "calls") {
       if (span.fault) return { ...found, fault: span.fault, end: span.end < text.length ? span.end : undefined };
-      found.calls.push(...span.calls);
-      last = span;
+      for (const call of span.calls) found.calls.push(call);
+      last = { end: span.end, settled: span.settled && last?.settled !== false };
     }
   }
   return last && isProseUpTo(text.length) ? { ...found, end: last.end, settled: last.settled } : found;

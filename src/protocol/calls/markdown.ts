@@ -16,10 +16,18 @@ interface Closing {
   settled: boolean;
   /** A bare fence that could have closed the block was read as opening an inner one. */
   guessed: boolean;
+  /** The body could as well end at an earlier fence. */
+  ambiguous?: boolean;
 }
 
 /** A fence this much shorter than the block's own is plain text, so that any body can be written. */
 const SAFE_MARGIN = 2;
+/** Nobody nests fences longer than this, so the first one that matches closes the block. */
+const LONGEST_NESTED = 8;
+/** How far past a doubtful closing fence a better one is sought. The bound keeps a reply of many calls linear. */
+const MOST_FENCES_AHEAD = 24;
+const FILE_CALL = /^(save|append|patch)\s/;
+const REASONING = /^<think(ing)?>/;
 
 /** The fenced block that starts at `start`: a call, or where a quoted block ends. `null` if the line is no fence. */
 export function readBlock(text: string, start: number, isTool: (name: string) => boolean): Span | number | null {
@@ -34,7 +42,7 @@ export function readBlock(text: string, start: number, isTool: (name: string) =>
   const body = text[opener.end - 1] === "\r" ? written.replaceAll("\r\n", "\n").replace(/\r$/, "") : written;
   const argument = opener.info.slice(tool.length).trim();
   // A file may well hold a bare code block. In a script, it is as likely to be a result that the model made up.
-  const ambiguous = closing?.guessed && argument === "";
+  const ambiguous = closing?.ambiguous || (closing?.guessed && argument === "");
   const fault = closing ? (ambiguous ? "ambiguous" : undefined) : "unclosed";
   const calls: ToolCall[] = [{ form: "text", tool, argument, body }];
   return { kind: "calls", start, end, calls, fault, settled: closing?.settled ?? false };
@@ -50,28 +58,43 @@ export function writeBlock(tool: string, argument: string, body: string): string
 function findClosing(text: string, opener: Fence, isCall: boolean): Closing | null {
   let depth = 0;
   let guessed = false;
-  let next = nextFence(text, opener.end, opener);
-  while (next) {
-    const fence = next;
-    next = nextFence(text, fence.end, opener);
-    const closing = { bodyEnd: fence.start - 1, end: fence.end, guessed };
+  for (let fence = nextFence(text, opener.end, opener); fence; fence = nextFence(text, fence.end, opener)) {
+    const closing = { bodyEnd: fence.start - 1, end: fence.end, guessed, settled: true };
     if (fence.info !== "") {
-      const glued = depth === 0 && fence.ticks >= opener.ticks + 3;
-      if (glued) return { ...closing, end: fence.start + opener.ticks, settled: true };
+      const glued = fence.ticks >= opener.ticks + 3 || (fence.ticks === opener.ticks && REASONING.test(fence.info));
+      if (glued && depth === 0) return { ...closing, end: fence.start + opener.ticks };
       depth++;
     } else if (depth > 0) {
       depth--;
     } else if (fence.ticks === opener.ticks) {
-      if (!isCall) return { ...closing, settled: true };
       const following = text.slice(fence.end + 1, lineEnd(text, fence.end + 1));
-      if (following.trim() === "" || next?.start === fence.end + 1) return { ...closing, settled: true };
+      if (!isCall || following.trim() === "" || opener.ticks > LONGEST_NESTED) return closing;
       // Text follows directly. That opens an inner block only if a bare fence comes to close it.
-      if (next?.info !== "") return { ...closing, settled: next !== null };
+      const next = nextFence(text, fence.end, opener);
+      if (next?.info !== "") return unlessClosedLater(text, opener, closing);
+      if (next.start === fence.end + 1) return closing;
       depth++;
       guessed = true;
     }
   }
   return null;
+}
+
+/** A bare fence that the blocks after `closing` leave over may be the real end, and then the body would be cut short. */
+function unlessClosedLater(text: string, opener: Fence, closing: Closing): Closing {
+  let depth = 0;
+  for (let seen = 0, from = closing.end; seen < MOST_FENCES_AHEAD; seen++) {
+    const fence = nextFence(text, from, opener);
+    if (!fence) return { ...closing, settled: false };
+    if (depth === 0 && FILE_CALL.test(fence.info)) break;
+    if (depth === 0 && fence.info === "")
+      return { ...closing, bodyEnd: fence.start - 1, end: fence.end, ambiguous: true };
+    const closesAndOpens = depth > 0 && fence.ticks >= opener.ticks + 3;
+    if (fence.info === "" || REASONING.test(fence.info)) depth = Math.max(0, depth - 1);
+    else if (!closesAndOpens) depth++;
+    from = fence.end;
+  }
+  return closing;
 }
 
 function nextFence(text: string, from: number, opener: Fence): Fence | null {

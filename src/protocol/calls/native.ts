@@ -1,11 +1,13 @@
-import { tryJson } from "../json.ts";
+import { isTooDeep, tryJson } from "../json.ts";
 import type { ToolCall } from "../message.ts";
-import type { Span } from "./span.ts";
+import { matchAt, type Span } from "./span.ts";
 
 export type NativeCall = Extract<ToolCall, { form: "native" }>;
 
 const HEAD = /@([^\s()]+)\(([^\s()]+)\): *(?=\{|$)/y;
-const STRING_FIELD = /[{,]\s*"([\w-]+)"\s*:\s*"([^"\\]*(?:\\(?:u[\da-fA-F]{4}|[^u])[^"\\]*)*)"?\s*/gy;
+const STRING_FIELD = /\s*[{,]\s*"([\w-]+)"\s*:\s*"/y;
+/** An escape that the end of the text has cut. */
+const HALF_ESCAPE = /\\(u[\da-fA-F]{0,3})?$/;
 
 /** How a native call begins in a message's content; its input follows as JSON. */
 export function callHead(tool: string, id: string): string {
@@ -20,7 +22,8 @@ export function readNative(text: string, start: number): Span | null {
   const from = start + head.length;
   const end = objectEnd(text, from);
   const json = text.slice(from, end);
-  const input = end === undefined ? undefined : tryJson(json);
+  const parsed = end === undefined ? undefined : tryJson(json);
+  const input = isTooDeep(parsed) ? undefined : parsed;
   const calls: ToolCall[] = [{ form: "native", tool, id, input: input ?? stringsSoFar(json) }];
   const fault = input === undefined ? "malformed" : undefined;
   return { kind: "calls", start, end: end ?? text.length, calls, fault, settled: true };
@@ -57,7 +60,20 @@ function objectEnd(text: string, from: number): number | undefined {
 
 /** Enough of an unfinished input to show: its leading string fields. */
 function stringsSoFar(json: string): Record<string, unknown> {
-  return Object.fromEntries(
-    [...json.matchAll(STRING_FIELD)].map(([, name, value]) => [name, tryJson(`"${value}"`) ?? ""]),
-  );
+  const fields: [string, unknown][] = [];
+  for (let field = matchAt(STRING_FIELD, json, 0); field; ) {
+    const from = field.index + field[0].length;
+    const end = stringEnd(json, from);
+    const value = json.slice(from, end);
+    fields.push([field[1] ?? "", tryJson(`"${value}"`) ?? tryJson(`"${value.replace(HALF_ESCAPE, "")}"`) ?? ""]);
+    field = matchAt(STRING_FIELD, json, end + 1);
+  }
+  return Object.fromEntries(fields);
+}
+
+/** A pattern for a whole string would overflow the stack on a long one. */
+function stringEnd(json: string, from: number): number {
+  let at = from;
+  while (at < json.length && json[at] !== '"') at += json[at] === "\\" ? 2 : 1;
+  return at;
 }

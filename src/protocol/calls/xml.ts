@@ -1,8 +1,8 @@
 import type { ToolCall } from "../message.ts";
-import type { Span } from "./span.ts";
+import { matchAt, type Span } from "./span.ts";
 
 const ENTITIES: Record<string, string> = { lt: "<", gt: ">", amp: "&", quot: '"', apos: "'" };
-const OPENING_TAG = /\s*<([\w.-]+)((?:\s+[\w-]+=(?:"[^"]*"|'[^']*'))*)\s*(\/?)>/y;
+const OPENING_TAG = /\s*<([\w.-]{1,200})((?:\s+[\w-]+=(?:"[^"]*"|'[^']*')){0,50})\s*(\/?)>/y;
 const PARAMETER = /\s*<parameter name="([\w-]+)">([\s\S]*?)<\/parameter>/gy;
 const BODY_PARAMETERS = ["command", "content", "patch"];
 
@@ -73,9 +73,4 @@ function decoded(text: string): string {
 
 function escaped(text: string): string {
   return text.replaceAll("&", "&amp;").replaceAll("<", "&lt;");
-}
-
-function matchAt(pattern: RegExp, text: string, at: number): RegExpExecArray | null {
-  pattern.lastIndex = at;
-  return pattern.exec(text);
 }
