@@ -1,8 +1,9 @@
 import * as z from "zod/mini";
 import { Refusal } from "../protocol/refusal.ts";
 import { type Edit, prepareEdit } from "./files/edit.ts";
-import { applyPatch } from "./files/hunks.ts";
+import { applyPatch, HunkMissed } from "./files/hunks.ts";
 import { described } from "./input.ts";
+import { read } from "./read.ts";
 import { defineTool } from "./tool.ts";
 
 const edit: Edit = {
@@ -25,5 +26,13 @@ export const patch = defineTool({
   input: z.object({ path: z.string(), patch: described(z.string(), `One or more of:\n${HUNK}`) }),
   example: { argument: "hello.py", body: HUNK },
   fromText: (path, hunks) => ({ path: path.trim(), patch: hunks }),
-  prepare: ({ path, patch: hunks }, context) => prepareEdit(context, edit, path, hunks),
+  async prepare({ path, patch: hunks }, context) {
+    try {
+      return prepareEdit(context, edit, path, hunks);
+    } catch (error) {
+      // A miss comes before any approval, so it quotes only a file that could be read unasked.
+      const mayQuote = error instanceof HunkMissed && (await read.prepare({ path }, context)).harmless;
+      throw mayQuote ? new Refusal("invalid", error.quoting) : error;
+    }
+  },
 });
