@@ -135,7 +135,7 @@ test.each([
 
 test.each([
   [hunk("one", "1\n1\n1") + hunk("two", "2"), "Hunk 2 matches more than once, at lines 2, 4"],
-  [hunk("    three", "3"), "Hunk 1 was not found in the file. Its first line is like line 3"],
+  [hunk("    three", "3"), "Hunk 1 was not found in the file. The nearest line is 3"],
   [hunk("one\ntwo", "") + hunk("two\nthree", ""), "Hunks 1 and 2 overlap"],
   [hunk("", "x"), "no original text"],
   [hunk("one", "a\n=======\nb"), 'two "=======" lines'],
