@@ -1,24 +1,46 @@
+import { callsOf } from "../protocol/calls/split.ts";
 import type { Message } from "../protocol/message.ts";
+import { Refusal } from "../protocol/refusal.ts";
 import { openingLength } from "./context/messages.ts";
 import type { Journal } from "./journal.ts";
+import { pairedRange } from "./pairs.ts";
 
-/** Removes the last `count` messages that show, and the hidden ones among them. Returns how many it found. */
+/**
+ * Removes the last `count` messages that show, and the hidden ones among them. A result takes its reply along.
+ * Returns how many that showed are gone.
+ */
 export function undo(journal: Journal, count: number): number {
   const log = journal.messages;
   let end = log.length;
-  let removed = 0;
-  for (let at = end - 1, first = openingLength(log); at >= first && removed < count; at--) {
+  for (let at = end - 1, first = openingLength(log), left = count; at >= first && left > 0; at--) {
     if (log[at]?.hide) continue;
     end = at;
-    removed++;
+    left--;
   }
-  if (removed > 0) journal.rewrite(log.slice(0, end), { cause: "undo" });
+  if (end === log.length) return 0;
+  const { start } = pairedRange(log, end);
+  const removed = log.slice(start).filter(({ hide }) => !hide).length;
+  journal.rewrite(log.slice(0, start), { cause: "undo" });
   return removed;
 }
 
+/** `truncated` drops what follows, but for the results of the message's own calls. */
 export function replaceMessage(journal: Journal, index: number, message: Message, truncated = false): void {
   const log = journal.messages;
-  const edited = [...log.slice(0, index), message, ...(truncated ? [] : log.slice(index + 1))];
+  const callsIn = (reply: Message | undefined): string =>
+    reply?.role === "assistant"
+      ? callsOf(reply, journal.state.settings)
+          .map((call) => (call.form === "native" ? call.id : call.tool))
+          .join(" ")
+      : "";
+  if (callsIn(message) !== callsIn(log[index])) {
+    throw new Refusal(
+      "invalid",
+      "This edit adds or removes a tool call, so calls and results would no longer match. " +
+        "Keep the calls where they are, or remove the reply with /undo.",
+    );
+  }
+  const edited = log.with(index, message).slice(0, truncated ? pairedRange(log, index).end : undefined);
   journal.rewrite(edited, { cause: "edit", index, truncated });
 }
 
@@ -30,12 +52,15 @@ export function withContent(message: Message, content: string): Message {
   return { ...message, content, metadata: { ...message.metadata, segue } };
 }
 
+/** A reply and the results of its calls go together. */
 export function deleteMessage(journal: Journal, index: number): void {
-  journal.rewrite(journal.messages.toSpliced(index, 1), { cause: "delete", index, truncated: false });
+  const { start, end } = pairedRange(journal.messages, index);
+  journal.rewrite(journal.messages.toSpliced(start, end - start), { cause: "delete", index: start, truncated: false });
 }
 
 /** Makes room for another try of what began at `index`. */
 export function dropFrom(journal: Journal, index: number): void {
   if (index >= journal.messages.length) return;
-  journal.rewrite(journal.messages.slice(0, index), { cause: "retry", index: index - 1, truncated: true });
+  const { start } = pairedRange(journal.messages, index);
+  journal.rewrite(journal.messages.slice(0, start), { cause: "retry", index: start - 1, truncated: true });
 }

@@ -1,5 +1,7 @@
 import type { Conversation } from "../agent/conversation.ts";
+import { awaitsResults, pairedRange } from "../agent/pairs.ts";
 import type { Places } from "../config/places.ts";
+import type { Message } from "../protocol/message.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import { conversationExists, generateId } from "../store/ids.ts";
 import { type Command, say } from "./command.ts";
@@ -18,8 +20,14 @@ export const fork: Command = {
 
 export function forkConversation({ journal, site }: Conversation, name?: string, after?: number): string {
   const id = freeName(site.places, name);
-  journal.store.fork(id, after);
+  journal.store.fork(id, after === undefined ? undefined : lastCopied(journal.messages, after));
   return id;
+}
+
+/** A reply is copied with the results of all its calls, or not at all. */
+function lastCopied(log: readonly Message[], after: number): number {
+  const { start, end } = pairedRange(log, after);
+  return (awaitsResults(log, after) ? start : end) - 1;
 }
 
 /** The given name if no conversation has it, or a new one when none is given. */
