@@ -129,5 +129,5 @@ export class Conversation implements Parts {
 function describeChange([key, value]: [string, unknown]): string {
   const name = SETTING_NAMES[key as keyof ChatChanges] ?? key;
   if (key === "systemPrompt") return name;
-  return `${name}: ${Array.isArray(value) ? value.join(", ") || "none" : value}`;
+  return `${name}: ${Array.isArray(value) ? value.join(", ") || "none" : (value ?? "default")}`;
 }

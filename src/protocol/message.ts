@@ -12,6 +12,8 @@ export interface Message {
   pinned?: boolean;
   /** Hidden from the user; the model still gets it. */
   hide?: boolean;
+  /** A status line of gptme's: the user sees it, and the model does not. */
+  ui_only?: boolean;
   ephemeral_ttl?: number;
   call_id?: string;
   metadata?: Metadata;

@@ -93,7 +93,8 @@ function entriesOf(log: readonly Message[], resultTokens: number): Entry[] {
     const message = log[index] as Message;
     const { role, metadata, ephemeral_ttl: ttl } = message;
     const expired = ttl !== undefined && repliesSince > ttl;
-    const aside = metadata?.prompt_generation || metadata?.segue?.compaction || metadata?.error_class;
+    const aside =
+      message.ui_only || metadata?.prompt_generation || metadata?.segue?.compaction || metadata?.error_class;
     if (summary && index === keptFrom - 1) entries.push(summaryEntry(summary, summaryAt));
     if (!expired && !aside && (index >= keptFrom || message.pinned)) {
       const content = role === "system" ? clip(message.content, resultTokens) : message.content;
