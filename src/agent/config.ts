@@ -11,7 +11,7 @@ import { defaultModelName, type ModelSources, resolveModel } from "../models/res
 import { TOOL_FORMATS, type ToolFormat } from "../protocol/message.ts";
 import { isRefusal, Refusal } from "../protocol/refusal.ts";
 import type { SettingsChange } from "../protocol/requests.ts";
-import type { Settings } from "../protocol/state.ts";
+import { EFFORTS, type Effort, type Settings } from "../protocol/state.ts";
 import { type ChatChanges, type ChatConfig, readChatConfig } from "../store/chat-config.ts";
 import { DEFAULT_TOOLS, selectTools } from "../tools/selection.ts";
 
@@ -30,7 +30,8 @@ export interface Config {
 /** Reads every config that bears on the conversation, as if `changes` had been saved. A bad one is refused. */
 export function readConfig({ places, env, cwd }: Site, folder: string, changes: ChatChanges = {}): Config {
   const user = loadUserConfig(places);
-  const chat = { ...readChatConfig(places, folder), ...changes };
+  const changed = { ...readChatConfig(places, folder), ...changes };
+  const chat = { ...changed, tools: changed.tools ?? undefined };
   const workspace = chat.workspace ?? cwd;
   const project = loadProjectConfig(places, workspace);
   const lookup = settingLookup(env, chat.env, project.env, user.env);
@@ -38,14 +39,13 @@ export function readConfig({ places, env, cwd }: Site, folder: string, changes: 
   const mcpServers = activeMcpServers(user.mcp, project.mcp, chat.mcp);
   const modelName = chat.model ?? defaultModelName(sources);
   const model = modelName === null ? null : usableModel(modelName, sources);
-  const toolList = lookup("TOOL_ALLOWLIST");
   const hostList = lookup("ALLOW_HOSTS");
   const settings: Settings = {
     title: chat.name ?? null,
     model: model?.id ?? modelName,
-    effort: chat.effort ?? user.segue.effort ?? null,
+    effort: chat.effort ?? gptmeEffort(lookup) ?? user.segue.effort ?? null,
     stream: chat.stream ?? true,
-    tools: chat.tools ?? (toolList ? selectTools([toolList], DEFAULT_TOOLS, namesOf(mcpServers)) : DEFAULT_TOOLS),
+    tools: chat.tools ?? defaultTools(lookup, mcpServers),
     toolFormat: chat.toolFormat ?? formatSetting(lookup) ?? (model?.facts.nativeCalls ? "tool" : "markdown"),
     workspace,
     workspaceMissing: !isDirectory(workspace) && workspace !== ownWorkspace(folder),
@@ -67,10 +67,10 @@ export function planChange(site: Site, folder: string, change: SettingsChange): 
       throw new Refusal("invalid", `The ${what} ${path} is not a directory.`);
     }
   }
-  const { sources, settings, mcpServers } = readConfig(site, folder, workspace ? { workspace } : {});
+  const config = readConfig(site, folder, workspace ? { workspace } : {});
   const wanted: ChatChanges = {
-    model: change.model === undefined ? undefined : resolveModel(change.model, sources).id,
-    tools: change.tools && selectTools(change.tools, settings.tools, namesOf(mcpServers)),
+    model: change.model === undefined ? undefined : resolveModel(change.model, config.sources).id,
+    tools: change.tools && toolsToSave(change.tools, config),
     systemPrompt: system,
     ...{ effort, stream, toolFormat, workspace, agentPath, allowHosts },
   };
@@ -79,7 +79,7 @@ export function planChange(site: Site, folder: string, change: SettingsChange): 
 
 export function unsaved(wanted: ChatChanges, saved: ChatConfig): ChatChanges {
   const differs = ([key, value]: [string, unknown]): boolean =>
-    value !== undefined && JSON.stringify(value) !== JSON.stringify(saved[key as keyof ChatChanges]);
+    value !== undefined && JSON.stringify(value) !== JSON.stringify(saved[key as keyof ChatChanges] ?? null);
   return Object.fromEntries(Object.entries(wanted).filter(differs));
 }
 
@@ -104,6 +104,25 @@ function usableModel(name: string, sources: ModelSources): Model | null {
     if (isRefusal(error)) return null;
     throw error;
   }
+}
+
+function defaultTools(lookup: Lookup, mcpServers: McpServer[]): string[] {
+  const list = lookup("TOOL_ALLOWLIST");
+  return list ? selectTools([list], DEFAULT_TOOLS, namesOf(mcpServers)) : DEFAULT_TOOLS;
+}
+
+/** gptme refuses a conversation that lists `browser` unless it has a browser installed, so the default stays unsaid. */
+function toolsToSave(values: string[], { settings, lookup, mcpServers }: Config): string[] | null {
+  const defaults = defaultTools(lookup, mcpServers);
+  const tools = selectTools(values, settings.tools, namesOf(mcpServers), defaults);
+  const isDefault = defaults === DEFAULT_TOOLS && `${tools.toSorted()}` === `${defaults.toSorted()}`;
+  return isDefault ? null : tools;
+}
+
+/** gptme has more levels, which are left to it. */
+function gptmeEffort(lookup: Lookup): Effort | undefined {
+  const value = lookup("THINKING_EFFORT")?.toLowerCase();
+  return EFFORTS.find((known) => known === value);
 }
 
 function namesOf(servers: McpServer[]): string[] {

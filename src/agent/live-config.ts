@@ -2,7 +2,7 @@ import { mkdirSync } from "node:fs";
 import type { Site } from "../config/site.ts";
 import type { SettingsChange } from "../protocol/requests.ts";
 import type { ChatChanges } from "../store/chat-config.ts";
-import { DEFAULT_TOOLS } from "../tools/selection.ts";
+import { DEFAULT_TOOLS, describeToolChange } from "../tools/selection.ts";
 import { type Config, ownWorkspace, planChange, readConfig, unsaved } from "./config.ts";
 import type { Journal } from "./journal.ts";
 
@@ -26,12 +26,17 @@ export class LiveConfig {
     return readConfig(this.#site, this.#journal.store.folder);
   }
 
-  reload(): void {
-    const before = this.current.settings;
+  /** Says what has changed, but for `told`: the changes that the caller made, and announces itself. */
+  reload(told: ChatChanges = {}): void {
+    const before = this.current;
     this.current = this.onDisk();
     this.#onRead();
     const { settings } = this.current;
-    if (JSON.stringify(settings) !== JSON.stringify(before)) this.#journal.emit({ type: "settings/changed", settings });
+    if (JSON.stringify(settings) !== JSON.stringify(before.settings))
+      this.#journal.emit({ type: "settings/changed", settings });
+    const news = changesBetween(before, this.current).filter(([key]) => !(key in told));
+    if (news.length > 0)
+      this.#journal.notice("warning", `The config has changed. ${news.map(([, text]) => text).join(" ")}`);
   }
 
   plan(change: SettingsChange): ChatChanges {
@@ -41,7 +46,7 @@ export class LiveConfig {
   save(changes: ChatChanges): void {
     if (Object.keys(changes).length === 0) return;
     this.#journal.store.updateConfig(changes);
-    this.reload();
+    this.reload(changes);
   }
 
   /** Reads no config again, so it is safe during a turn. */
@@ -56,11 +61,31 @@ export class LiveConfig {
   pin(usableModel: string | undefined): void {
     const { settings, chat } = this.current;
     const { workspace, allowHosts, toolFormat } = settings;
-    // gptme refuses a conversation that lists `browser` unless it has a browser installed, so the default stays unsaid.
+    // The default tools stay unsaid, so that gptme opens the conversation with its own.
     const tools = settings.tools === DEFAULT_TOOLS ? undefined : settings.tools;
     if (workspace === ownWorkspace(this.#journal.store.folder)) mkdirSync(workspace, { recursive: true });
     // The format follows the model, so the format is not saved before there is a model.
     const ofModel = usableModel ? { model: chat.model ?? usableModel, toolFormat } : {};
     this.save(unsaved({ ...ofModel, tools, workspace, allowHosts: allowHosts ?? undefined }, chat));
   }
+}
+
+const ANNOUNCED = [
+  ["model", "Model"],
+  ["toolFormat", "Tool format"],
+  ["workspace", "Workspace"],
+  ["allowHosts", "Allowed hosts"],
+] as const;
+
+/** gptme saves its flags in `config.toml` before it finds the conversation locked, so these can change unasked. */
+function changesBetween(before: Config, after: Config): [key: keyof ChatChanges, text: string][] {
+  const changes: [keyof ChatChanges, string][] = [];
+  const tools = describeToolChange(before.settings.tools, after.settings.tools);
+  if (tools) changes.push(["tools", `Tools ${tools}. /tools sets them.`]);
+  for (const [key, name] of ANNOUNCED) {
+    const value = after.settings[key];
+    if (`${before.chat[key]}` === `${after.chat[key]}` || `${before.settings[key]}` === `${value}`) continue;
+    changes.push([key, `${name}: ${Array.isArray(value) ? value.join(", ") || "none" : (value ?? "not set")}.`]);
+  }
+  return changes;
 }

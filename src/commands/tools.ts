@@ -2,12 +2,14 @@ import { type Command, changed, table } from "./command.ts";
 
 export const tools: Command = {
   name: "tools",
-  usage: "[+a|-a|a,b]",
+  usage: "[+a|-a|a,b|all|default]",
   summary: "List the tools, or select them as -t does",
   complete: ({ workspace, state }) => [
     ...workspace.toolbox.builtin.map(({ name }) => ({
       value: `${state.settings.tools.includes(name) ? "-" : "+"}${name}`,
     })),
+    { value: "all" },
+    { value: "default" },
     { value: "read-only" },
     { value: "none" },
   ],

@@ -5,7 +5,7 @@ import { parseAllowHosts } from "../config/allow-hosts.ts";
 import { type McpConfig, mcpTable } from "../config/mcp.ts";
 import { abbreviateHome, expandHome, type Places } from "../config/places.ts";
 import { checked, envTable, flag, number, text, texts } from "../config/schema.ts";
-import { readToml, subTable, type Table, updateToml } from "../config/toml.ts";
+import { isTable, readToml, subTable, type Table, updateToml } from "../config/toml.ts";
 import { makeFolder, writing } from "../config/write.ts";
 import { TOOL_FORMATS, type ToolFormat } from "../protocol/message.ts";
 import { messageOf, Refusal } from "../protocol/refusal.ts";
@@ -31,10 +31,18 @@ export interface ChatConfig {
   mcp: McpConfig;
 }
 
-export type ChatChanges = Partial<Omit<ChatConfig, "env" | "mcp">>;
+/** `tools: null` removes the saved list. */
+export type ChatChanges = Partial<Omit<ChatConfig, "env" | "mcp" | "tools">> & { tools?: string[] | null };
 type Patch = Params<"config/patch">;
 
-/** All of gptme's `[chat]` keys. Any other one there stops gptme from listing any conversation. */
+/**
+ * gptme saves its default tools in each conversation that it opens. The list has all of these, but not `read`, and
+ * `browser` only with an extra installed. Nobody chose to leave those out, unless `[env] TOOLS_CHOSEN` says so.
+ */
+const GPTME_DEFAULTS = "shell save append patch mcp ipython autocompact chats lessons vision".split(" ");
+const NOT_GPTME_DEFAULTS = ["read", "browser"];
+
+/** gptme's `[chat]` keys. Any other one there stops gptme from listing any conversation. */
 const chatKeys = {
   ...{ name: text, model: text, workspace: text, agent: text, system_prompt: text, tools: texts },
   ...{
@@ -46,6 +54,8 @@ const chatKeys = {
     max_tokens: number,
     gear: number,
   },
+  // gptme 0.33.0 does not know these, so Segue writes them only for a client that sends them.
+  ...{ agent_profile: text, context_budget: number, watch_autowake: flag },
   tool_format: z.optional(z.enum(TOOL_FORMATS)),
 };
 
@@ -85,7 +95,7 @@ export function saveChatKeys(places: Places, folder: string, changes: ChatChange
     ...{
       name,
       model,
-      tools,
+      tools: tools ?? undefined,
       tool_format: changes.toolFormat,
       stream,
       workspace: short(workspace),
@@ -95,6 +105,8 @@ export function saveChatKeys(places: Places, folder: string, changes: ChatChange
   };
   updateToml(configFile(folder), (table) => {
     assign(table, "chat", chat);
+    if (tools === null) delete subTable(table, "chat").tools;
+    if (tools !== undefined) markChosen(table);
     assign(table, "env", { ALLOW_HOSTS: allowHosts?.join(","), REASONING_EFFORT: effort });
     if (allowHosts && "allow_hosts" in subTable(table, "chat")) assign(table, "chat", { allow_hosts: allowHosts });
   });
@@ -125,7 +137,9 @@ function chatConfigOf(table: Table, places: Places, folder: string, source: stri
   const own = join(folder, "workspace");
   const absolute = (path: string | undefined): string | undefined =>
     path === "@log" ? own : path ? resolve(folder, expandHome(path, places.home)) : undefined;
-  const { name, model, tools, stream, temperature } = chat;
+  const { name, model, stream, temperature } = chat;
+  const isUnchosen = hasGptmeDefaults(chat.tools) && !env.TOOLS_CHOSEN;
+  const tools = isUnchosen ? [...new Set([...(chat.tools ?? []), ...NOT_GPTME_DEFAULTS])] : chat.tools;
   return {
     ...{ name: name || undefined, model: model || undefined, tools, stream, temperature, env, mcp },
     toolFormat: chat.tool_format,
@@ -137,6 +151,15 @@ function chatConfigOf(table: Table, places: Places, folder: string, source: stri
     allowHosts: savedHosts(chat.allow_hosts?.toString() ?? env.ALLOW_HOSTS, source),
     effort: checked(effortSchema, { env }, source).env.REASONING_EFFORT,
   };
+}
+
+function hasGptmeDefaults(tools: unknown): boolean {
+  return Array.isArray(tools) && GPTME_DEFAULTS.every((name) => tools.includes(name));
+}
+
+function markChosen(table: Table): void {
+  if (hasGptmeDefaults(subTable(table, "chat").tools)) assign(table, "env", { TOOLS_CHOSEN: "true" });
+  else if (isTable(table.env)) delete table.env.TOOLS_CHOSEN;
 }
 
 function savedHosts(list: string | undefined, source: string): string[] | undefined {
@@ -151,10 +174,13 @@ function savedHosts(list: string | undefined, source: string): string[] | undefi
 function applyPatch(table: Table, { chat = {}, env = {}, mcp = {} }: Patch, keepHosts: boolean): void {
   const withoutNulls = (values: Table): Table =>
     JSON.parse(JSON.stringify(values), (_key, value) => value ?? undefined);
+  // gptme's web UI sends the whole config back, so only another list is a choice.
+  const choosesTools = Array.isArray(chat.tools) && `${chat.tools}` !== `${isTable(table.chat) && table.chat.tools}`;
   assign(table, "chat", withoutNulls({ ...chat, allow_hosts: undefined }));
   const hosts = keepHosts ? undefined : (chat.allow_hosts ?? env.ALLOW_HOSTS)?.toString();
   assign(table, "env", withoutNulls({ ...env, ALLOW_HOSTS: hosts }));
   assign(table, "mcp", withoutNulls(mcp));
+  if (choosesTools) markChosen(table);
 }
 
 function assign(table: Table, key: string, values: Table): void {

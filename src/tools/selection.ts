@@ -8,7 +8,9 @@ const ALL_SERVERS = "mcp";
 
 export const DEFAULT_TOOLS: string[] = [...BUILTIN_TOOLS.map(({ name }) => name), ALL_SERVERS];
 
-const PRESETS = new Map([
+const DEFAULT = "default";
+const PRESETS = new Map<string, string[]>([
+  ["all", DEFAULT_TOOLS],
   ["none", []],
   ["read-only", ["read"]],
 ]);
@@ -17,19 +19,29 @@ const PRESETS = new Map([
 const NEEDLESS = "complete";
 
 const GPTME_ONLY = (
-  "autocommit autocompact chats choice computer elicit form gh ipython lessons morph patch_many precommit rag " +
-  "restart screenshot subagent tmux todo vent vision"
+  "autocommit autocompact chats choice clarify computer convert elicit form gh hashline_edit ipython lessons memory " +
+  "morph patch_anchored patch_many precommit progress rag recall request_tool_change restart screenshot subagent " +
+  "tmux todo vent view_anchored vision watch"
 ).split(" ");
 
-/** Applies the values of `-t`: `a,b` replaces the current list, `+a,b` adds to it and `-a,b` takes from it. */
-export function selectTools(values: string[], current: string[], mcpServers: string[]): string[] {
+/**
+ * Applies the values of `-t`: `a,b` replaces the current list, `+a,b` adds to it and `-a,b` takes from it.
+ * `default` stands for `defaults`, the tools of a conversation that has no list.
+ */
+export function selectTools(
+  values: string[],
+  current: string[],
+  mcpServers: string[],
+  defaults = DEFAULT_TOOLS,
+): string[] {
   const items = values.flatMap(signedItems);
   if (items.length === 0) throw new Refusal("invalid", 'No tool is named. For no tools, write "none".');
   if (items.length > 1 && items.some(({ name }) => name === "none")) {
     throw new Refusal("invalid", '"none" cannot be combined with other tools.');
   }
   const selected = new Set(items.some(({ sign }) => sign === "") ? [] : current);
-  const named = (name: string): string[] => (current.includes(name) ? [name] : entriesFor(name, mcpServers));
+  const named = (name: string): string[] =>
+    name === DEFAULT ? defaults : current.includes(name) ? [name] : entriesFor(name, mcpServers);
   for (const { sign, name } of items) {
     if (sign !== "-") for (const entry of named(name)) selected.add(entry);
     else if (!GPTME_ONLY.includes(name)) for (const entry of named(name)) remove(selected, entry, mcpServers);
@@ -38,21 +50,40 @@ export function selectTools(values: string[], current: string[], mcpServers: str
   return [...selected];
 }
 
+/** What a new list turns on and off, in words; empty if that is nothing that Segue has. */
+export function describeToolChange(before: string[], after: string[]): string {
+  const [old, now] = [usable(before), usable(after)];
+  const sides = { on: now.filter((name) => !old.includes(name)), off: old.filter((name) => !now.includes(name)) };
+  return Object.entries(sides)
+    .flatMap(([side, names]) => (names.length > 0 ? [`${side}: ${names.join(", ")}`] : []))
+    .join("; ");
+}
+
 export function offeredTools(
   selected: string[],
   toolbox: Pick<Toolbox, "builtin" | "mcp">,
 ): { tools: Tool[]; lacking: string[] } {
-  const entries = new Set(selected.flatMap((name) => PRESETS.get(name) ?? name));
+  const entries = expanded(selected);
   const served = toolbox.mcp.filter(({ server, remoteName }) =>
     [ALL_SERVERS, `${server}.*`, `${server}.${remoteName}`].some((entry) => entries.has(entry)),
   );
-  // A server that is down has its own warning.
-  const isKnown = (name: string): boolean =>
-    DEFAULT_TOOLS.includes(name) || name === NEEDLESS || (name.includes(".") && !name.endsWith(".py"));
   return {
     tools: [...toolbox.builtin.filter(({ name }) => entries.has(name)), ...served],
-    lacking: [...entries].filter((name) => !isKnown(name)),
+    lacking: [...entries].filter((name) => name !== NEEDLESS && !isUsable(name)),
   };
+}
+
+function expanded(selected: string[]): Set<string> {
+  return new Set(selected.flatMap((name) => PRESETS.get(name) ?? name));
+}
+
+function usable(selected: string[]): string[] {
+  return [...expanded(selected)].filter(isUsable).sort();
+}
+
+/** A server that is down has its own warning. */
+function isUsable(name: string): boolean {
+  return DEFAULT_TOOLS.includes(name) || (name.includes(".") && !name.endsWith(".py"));
 }
 
 /** A sign holds for the rest of its value, or until the next sign. */
@@ -75,7 +106,7 @@ function entriesFor(name: string, servers: string[]): string[] {
   if (DEFAULT_TOOLS.includes(name) || servers.some((server) => name.startsWith(`${server}.`))) return [name];
   if (servers.includes(name)) return [`${name}.*`];
   const cause = GPTME_ONLY.includes(name) ? `${name} is a gptme tool that Segue lacks` : `There is no tool "${name}"`;
-  const choices = [...DEFAULT_TOOLS, ...servers, ...PRESETS.keys()];
+  const choices = [...DEFAULT_TOOLS, ...servers, DEFAULT, ...PRESETS.keys()];
   throw new Refusal("invalid", `${cause}. Choose from: ${choices.join(", ")}.`);
 }
 

@@ -106,3 +106,25 @@ test("a config that others could read becomes private when a patch may put a sec
   store.patchConfig({ env: { OPENAI_API_KEY: "dummy" } });
   expect([modeOf(file), read().env]).toEqual([0o600, { KEPT: "1", OPENAI_API_KEY: "dummy" }]);
 });
+
+const GPTME_DEFAULTS =
+  "append autocommit autocompact chats lessons mcp patch patch_many save shell tmux todo vent vision ipython".split(
+    " ",
+  );
+
+test("gptme's default list keeps read and browser, until someone chooses that same list", async () => {
+  const { store, read, raw } = await withConfig(`[chat]\ntools = ${JSON.stringify(GPTME_DEFAULTS)}\n`);
+  store.patchConfig({ chat: { tools: GPTME_DEFAULTS, name: "sent back whole" } });
+  expect([read().tools, raw().chat.tools]).toEqual([[...GPTME_DEFAULTS, "read", "browser"], GPTME_DEFAULTS]);
+  store.updateConfig({ tools: GPTME_DEFAULTS });
+  expect(read().tools).toEqual(GPTME_DEFAULTS);
+  store.updateConfig({ tools: null });
+  expect([read().tools, read().env]).toEqual([undefined, {}]);
+  store.patchConfig({ chat: { tools: GPTME_DEFAULTS } });
+  expect(read().tools).toEqual(GPTME_DEFAULTS);
+});
+
+test("a list that was narrowed in gptme is taken as it is", async () => {
+  const tools = GPTME_DEFAULTS.filter((name) => name !== "shell");
+  expect((await withConfig(`[chat]\ntools = ${JSON.stringify(tools)}\n`)).read().tools).toEqual(tools);
+});

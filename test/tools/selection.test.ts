@@ -12,6 +12,8 @@ test.each([
   ["+read -save", "save", "read"],
   ["none", "save,mcp", ""],
   ["read-only", "save,mcp", "read"],
+  ["all -browser,mcp", "tmux", "shell,save,append,patch,read"],
+  ["default,-shell,mcp", "read", "save,append,patch,read,browser"],
   ["shell,complete", "save", "shell"],
   ["read,docs,db.query", "mcp", "read,docs.*,db.query"],
   ["-docs", "read,mcp", "read,db.*"],
