@@ -295,3 +295,23 @@ test("one server carries 20 streaming conversations with 5 viewers each, and dro
     await expect.poll(texts).toEqual(Array(5).fill(`${words(id).join("")}end`));
   }
 });
+
+test("confirming a call that needed no approval succeeds, even late, and step_complete ends each turn", async () => {
+  const { model, server, call, create } = await createServedWorld();
+  const session_id = await create("a");
+  const events = await listen(server, "a", session_id);
+  model.reply(shellCall("pwd"), "Done.", { status: 400 });
+  await call("POST", at("a", "/step"), { session_id, message: "go" });
+  await events.next("step_complete");
+  expect(events.of("generation_complete")).toHaveLength(2);
+
+  const { tool_id, auto_confirm } = await events.next("tool_pending");
+  const answer = (action) => call("POST", at("a", "/tool/confirm"), { tool_id, action });
+  expect([auto_confirm, (await answer("confirm")).status]).toEqual([true, 200]);
+  expect(await answer("skip")).toEqual({ status: 404, body: { error: expect.stringContaining("needed no approval") } });
+  expect(events.of("tool_executing")).toHaveLength(1);
+
+  await call("POST", at("a", "/step"), { session_id, message: "fail" });
+  await events.next("step_complete", 2);
+  expect(events.of("error")).toHaveLength(1);
+});

@@ -58,11 +58,11 @@ export function gather(response) {
   return stream;
 }
 
-/** The title is asked for beside the turn, so its event has no fixed place. */
+/** The title is asked for beside the turn, so its event has no fixed place. gptme 0.33.0 has no `step_complete`. */
 export const typesOf = (events) =>
   events
     .map(({ type }) => type)
-    .filter((type) => type !== "config_changed")
+    .filter((type) => type !== "config_changed" && type !== "step_complete")
     .filter((type, index, all) => type !== "generation_progress" || all[index - 1] !== type);
 
 export async function listen(server, id, session) {

@@ -190,7 +190,7 @@ export class Feed {
       case "turn/ended":
         this.narrator.tell(update);
         if (update.ending.kind === "failed") void this.#failed(link, update.id, update.ending.message);
-        else if (update.id === this.ownTurn) this.audience.turnOver();
+        else this.#ended(update.id);
         break;
       default:
         this.narrator.tell(update);
@@ -202,6 +202,12 @@ export class Feed {
     const message = { role: "system", content: `Error: ${error}` } as const;
     if (turn === this.ownTurn) await link.request("message/append", { message }).catch(() => {});
     this.#tellError(error);
+    this.#ended(turn);
+  }
+
+  /** gptme's web UI holds its next step back until it hears `step_complete`. */
+  #ended(turn: string): void {
+    this.audience.tell({ type: "step_complete" });
     if (turn === this.ownTurn) this.audience.turnOver();
   }
 
@@ -217,7 +223,10 @@ export class Feed {
     if (this.closed) return;
     if (!closed || closed.reason === "restart" || closed.reason === "upgrade") this.#lostAt = Date.now();
     this.narrator.endTurn();
-    if (turn) this.#tellError("The conversation's host ended during the turn. No tool call is run again.");
+    if (turn) {
+      this.#tellError("The conversation's host ended during the turn. No tool call is run again.");
+      this.audience.tell({ type: "step_complete" });
+    }
     this.audience.turnOver();
     if (closed?.reason === "deleted") this.#gone();
     else this.#lookSoon();

@@ -13,7 +13,7 @@ export type ApiEvent =
       last_error: string | null;
       pending_tools: PendingTool[];
     }
-  | { type: "ping" | "generation_started" | "interrupted" }
+  | { type: "ping" | "generation_started" | "interrupted" | "step_complete" }
   | { type: "generation_progress"; token: string }
   | { type: "message_added" | "generation_complete"; message: Message }
   | ({ type: "tool_pending" } & PendingTool)
@@ -25,6 +25,7 @@ export type ApiEvent =
   | { type: "error"; error: string };
 
 const CUT_MARK = " [INTERRUPTED]";
+const MOST_UNASKED_KEPT = 1000;
 
 /** Tells a conversation as gptme's events. It knows how much it has told, so it can go on after a gap. */
 export class Narrator {
@@ -38,6 +39,8 @@ export class Narrator {
   #thinking = false;
   readonly #proposed = new Set<string>();
   readonly #executing = new Set<string>();
+  /** The latest calls that needed no approval. They outlast their turn, as a client's answer may. */
+  #unasked: string[] = [];
   #toldInterrupt = false;
 
   constructor(places: Places, folder: string, emit: (event: ApiEvent) => void) {
@@ -52,6 +55,11 @@ export class Narrator {
     if (this.#streamed === null) return [];
     const token = this.#streamed;
     return [{ type: "generation_started" }, ...(token ? [{ type: "generation_progress", token } as const] : [])];
+  }
+
+  /** Whether a call was announced with `auto_confirm`, which gptme's web UI answers by confirming it. */
+  ranUnasked(id: string): boolean {
+    return this.#unasked.includes(id);
   }
 
   tell(event: ConversationEvent): void {
@@ -167,8 +175,10 @@ export class Narrator {
   }
 
   #propose(tool: PendingTool): void {
-    if (!this.#proposed.has(tool.tool_id)) this.#emit({ type: "tool_pending", ...tool });
+    if (this.#proposed.has(tool.tool_id)) return;
     this.#proposed.add(tool.tool_id);
+    if (tool.auto_confirm) this.#unasked = [...this.#unasked.slice(1 - MOST_UNASKED_KEPT), tool.tool_id];
+    this.#emit({ type: "tool_pending", ...tool });
   }
 
   /** A call that needed no approval is still announced as pending first. */

@@ -77,6 +77,10 @@ export const turnRoutes: Route[] = [
       if (body.session_id) sessions.use(body.session_id, id);
       const [answer, message] = answerOf(body);
       return feeds.inOrder(id, async (feed) => {
+        if (feed.narrator.ranUnasked(body.tool_id)) {
+          if (body.action === "confirm") return { status: "ok", message };
+          throw new Refusal("missing", `The tool call ${body.tool_id} needed no approval, and has begun already.`);
+        }
         if (!feed.state?.approvals.some(({ id: waiting }) => waiting === body.tool_id)) {
           throw new Refusal("missing", `No tool call ${body.tool_id} is pending. It may have been answered already.`);
         }
