@@ -40,7 +40,7 @@ const conversationFlags = (): Option[] => [
   new Option("--effort <level>", "how hard the model reasons").choices(EFFORTS),
   new Option("-w, --workspace <dir>", "the directory to work in, or @log for one in the conversation's folder"),
   new Option("--agent-path <dir>", "a directory with the agent's identity and files"),
-  new Option("-t, --tools <list>", "a,b or +a or -a or none or read-only; may be repeated").argParser(
+  new Option("-t, --tools <list>", "a,b or +a or -a or all, default, none or read-only; may be repeated").argParser(
     (value: string, earlier: string[] = []) => [...earlier, value],
   ),
   new Option("--tool-format <format>", "how the model writes calls").choices(TOOL_FORMATS),
@@ -68,7 +68,7 @@ const specs: Record<TerminalKind, () => Command> = {
       verbose(),
       ...`gear agent-profile context context-include no-workspace prune-tool-output no-prune-tool-output profile
         show-prompt-stats architect architect-model editor-model auto-accept-architect injection-hygiene manifest-dir
-        multi-tool no-multi-tool output-schema`
+        multi-tool no-multi-tool output-schema context-budget`
         .split(/\s+/)
         .map((name) => new LackingFlag(`--${name} [value]`)),
     ])
