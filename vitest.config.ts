@@ -4,8 +4,8 @@ import { defineConfig } from "vitest/config";
 export default defineConfig({
   test: {
     include: ["test/**/*.test.ts"],
-    // Slow, and needs the npm registry: `npm run test:install`.
-    exclude: ["test/install/**"],
+    // Slow, and need a registry: `npm run test:install` and `npm run test:gptme`.
+    exclude: ["test/install/**", "test/gptme/**"],
     setupFiles: ["test/support/setup.ts"],
     testTimeout: 90_000,
     hookTimeout: 60_000,
