@@ -37,7 +37,7 @@ export const browser = defineTool({
 async function browse(url: URL, { allowHosts, outputs }: ToolContext, signal: AbortSignal): Promise<ToolResult> {
   const page = await fetchPage(url, allowHosts(), signal);
   const { pageText } = await import("./web/readable.ts");
-  const capture = new Capture(outputs, KEPT);
+  const capture = new Capture(outputs(), KEPT);
   capture.write(Buffer.from(pageText(page)));
   capture.end();
   const heading = page.ok ? `Content of ${page.url}` : `Error: ${page.url} answered with HTTP ${page.status}`;

@@ -37,7 +37,7 @@ export const read = defineTool({
     return {
       summary: shownPath(place, context.workspace) + (range && `:${from}-${end ?? ""}`),
       preview: { kind: "text", text: place + range + (isSecret ? "\nA file of this name usually holds keys." : "") },
-      harmless: !isSecret && (isInside(context.workspace, place) || isInside(context.outputs, place)),
+      harmless: !isSecret && (isInside(context.workspace, place) || isInside(context.outputs(), place)),
       ...(isSecret ? ALWAYS_ASKS : grantedByTool("read")),
       editable: { text: path + range, input: (edited) => fromText(edited, "") },
       run: ({ signal }) =>

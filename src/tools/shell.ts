@@ -83,7 +83,7 @@ async function runCommand(
   context: ToolContext,
   { signal, output }: ToolRun,
 ): Promise<ToolResult> {
-  const capture = new Capture(context.outputs);
+  const capture = new Capture(context.outputs());
   const live = new LiveOutput(output);
   const { stop, cancel } = deadline(timeout, signal);
   const { code, meanwhile, notes } = await context.shell

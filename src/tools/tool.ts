@@ -13,7 +13,7 @@ export interface ToolContext {
   home: string;
   env: Environment;
   /** The folder for long output. */
-  outputs: string;
+  outputs: () => string;
   /** Relative paths follow this shell's `cd`. */
   shell: ShellSession;
   /** In seconds; 0 means none. */

@@ -11,7 +11,7 @@ export interface ServerOptions {
   workspace: string;
   /** As of the latest login. */
   env(): Environment;
-  outputs: string;
+  outputs: () => string;
   warn(text: string): void;
 }
 

@@ -25,7 +25,7 @@ interface Caller {
 const LONGEST_NAME = 64;
 const LONGEST_DESCRIPTION = 4000;
 
-export function mcpTool(server: string, remote: RemoteTool, caller: Caller, outputs: string): McpTool {
+export function mcpTool(server: string, remote: RemoteTool, caller: Caller, outputs: () => string): McpTool {
   const name = offeredName(server, remote.name);
   const parameters = plainSchema(remote.inputSchema as JSONSchema7);
   return {
@@ -51,7 +51,7 @@ export function mcpTool(server: string, remote: RemoteTool, caller: Caller, outp
         editable: { text, input: parseInput },
         async run({ signal }) {
           try {
-            return resultOf(await caller.call(remote.name, { ...input }, signal), outputs);
+            return resultOf(await caller.call(remote.name, { ...input }, signal), outputs());
           } catch (error) {
             if (!signal.aborted) throw error;
             return { status: "interrupted", content: "The user interrupted the call. It may have taken effect." };

@@ -21,17 +21,17 @@ export class Job {
   /** Resolves once none of its processes is left. */
   readonly ended: Promise<void>;
   readonly #bash: Bash;
-  readonly #outputs: string;
+  readonly #outputs: () => string;
   readonly #events = new EventEmitter<{ text: [string]; over: [] }>();
   #unread: Capture;
   #reported = "running";
 
-  constructor(id: number, command: string, bash: Bash, outputs: string, onExit: () => void) {
+  constructor(id: number, command: string, bash: Bash, outputs: () => string, onExit: () => void) {
     this.id = id;
     this.command = command;
     this.#bash = bash;
     this.#outputs = outputs;
-    this.#unread = new Capture(outputs);
+    this.#unread = new Capture(outputs());
     this.ended = this.#follow(onExit);
   }
 
@@ -58,7 +58,7 @@ export class Job {
   takeOutput(): string {
     const unread = this.#unread;
     unread.end();
-    this.#unread = new Capture(this.#outputs);
+    this.#unread = new Capture(this.#outputs());
     return withoutColours(unread.text());
   }
 
@@ -114,9 +114,9 @@ export class Jobs {
   readonly all: Job[] = [];
   /** Called when a job starts or ends. Set by the shell that counts the jobs. */
   onChange: (job: Job) => void = () => {};
-  readonly #outputs: string;
+  readonly #outputs: () => string;
 
-  constructor(outputs: string) {
+  constructor(outputs: () => string) {
     this.#outputs = outputs;
   }
 
