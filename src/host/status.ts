@@ -7,6 +7,7 @@ export function statusOf(state: ConversationState): HostStatus {
     conversation: id,
     pid: process.pid,
     activity: activityOf(state),
+    ended: state.ended,
     views,
     workspace: settings.workspace,
     title: settings.title,

@@ -1,5 +1,5 @@
 import type { ConversationEvent } from "./events.ts";
-import type { ConversationState, RunningTool } from "./state.ts";
+import { type ConversationState, messageCount, type RunningTool } from "./state.ts";
 
 const KEPT_OUTPUT = 32_000;
 const KEPT_NOTICES = 30;
@@ -22,15 +22,21 @@ function changesFrom(state: ConversationState, event: ConversationEvent): Partia
       };
     case "history/replaced": {
       const end = event.history.start + event.history.messages.length;
-      const notices = state.notices.map((notice) => (notice.after > end ? { ...notice, after: end } : notice));
+      // An error goes with the messages that it followed.
+      const notices = state.notices
+        .filter(({ level, after }) => level !== "error" || after <= end)
+        .map((notice) => (notice.after > end ? { ...notice, after: end } : notice));
       return { history: event.history, notices };
     }
     case "turn/changed":
       return { turn: event.turn };
     case "turn/ended":
-      return { turn: null, reply: null, running: [], approvals: [] };
-    case "reply/started":
-      return { reply: { text: "", reasoning: "" } };
+      return { turn: null, ended: { id: event.id, kind: event.ending.kind }, reply: null, running: [], approvals: [] };
+    case "reply/started": {
+      // The model is asked again where it failed, so that failure is over.
+      const left = state.notices.filter(({ level, after }) => level !== "error" || after < messageCount(state.history));
+      return { reply: { text: "", reasoning: "" }, notices: left.length < state.notices.length ? left : state.notices };
+    }
     case "reply/grew":
       return { reply: state.reply && { ...state.reply, [event.part]: state.reply[event.part] + event.text } };
     case "approval/asked":

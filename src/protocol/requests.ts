@@ -3,7 +3,7 @@ import { type FileChange, type Message, TOOL_FORMATS } from "./message.ts";
 import type { Completions, Outcome, Question } from "./outcome.ts";
 import type { RefusalKind } from "./refusal.ts";
 import { allSeen, logSeen, queuedSeen } from "./seen.ts";
-import { type Activity, EFFORTS, type History } from "./state.ts";
+import { type Activity, EFFORTS, type EndedTurn, type History } from "./state.ts";
 import { ABILITIES, NEEDS, type TerminalKind, VIEW_KINDS, type ViewInfo } from "./views.ts";
 
 const text = z.string();
@@ -80,7 +80,7 @@ export const requestSchemas = {
     attempt: z.optional(index),
   }),
   "view/update": z.object({ view }),
-  /** The view can show questions now: the host asks what it has to about the workspace, trust and a model. */
+  /** The view can show questions now: the host asks about the workspace, trust and a model, and then answers. */
   "view/greet": nothing,
 
   /** A prompt, a `/command` or a `!command`. A prompt's turn gets its id. `piped` is added to it, unscanned for paths. */
@@ -172,6 +172,7 @@ export interface HostStatus {
   conversation: string;
   pid: number;
   activity: Activity;
+  ended?: EndedTurn;
   views: ViewInfo[];
   workspace: string;
   title: string | null;

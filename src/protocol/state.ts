@@ -10,6 +10,8 @@ export interface ConversationState {
   seq: number;
   history: History;
   turn: Turn | null;
+  /** The last turn that ended in this host. */
+  ended?: EndedTurn;
   /** The reply so far, until it is appended to the history. */
   reply: Reply | null;
   /** The calls that have begun and whose results are not in the history yet. */
@@ -59,6 +61,11 @@ export interface Retry {
 
 export type TurnEnding =
   { kind: "done" | "interrupted" | "stepLimit" } | { kind: "failed"; message: string; exitCode: number };
+
+export interface EndedTurn {
+  id: string;
+  kind: TurnEnding["kind"];
+}
 
 export interface Reply {
   text: string;
