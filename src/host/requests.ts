@@ -93,9 +93,7 @@ function viewHandlers(host: HostAccess): Handlers<Exclude<Method, OpenMethod>, V
       view.info = { ...info, id: view.info.id };
       host.views.show();
     },
-    "view/greet"(_, view) {
-      greet(conversation, view).catch((error) => journal.notice("error", messageOf(error)));
-    },
+    "view/greet": (_, view) => greet(conversation, view).catch((error) => journal.notice("error", messageOf(error))),
     "input/submit": (input, view) => takeInput(host, view, input),
     "input/complete": ({ text }) => complete(conversation, text),
     "draft/set": (change, view) => setDraft(conversation, view.info.id, change),
