@@ -1,6 +1,6 @@
 import type { Conversation } from "../agent/conversation.ts";
 import { type Completion, type Completions, isCommand } from "../protocol/outcome.ts";
-import { completePath } from "./paths.ts";
+import { completePath, type Whereabouts } from "./paths.ts";
 import { commands, findCommand } from "./registry.ts";
 
 const MOST_ITEMS = 200;
@@ -8,7 +8,7 @@ const LONGEST_WORD = 4096;
 
 /** Completes the last word of what is typed: a command, its argument, or else a path. */
 export function complete(conversation: Conversation, text: string): Completions {
-  const typed = text.slice(-LONGEST_WORD).split(/\s/).at(-1) ?? "";
+  const typed = lastWord(text);
   const from = text.length - typed.length;
   const [first = "", ...earlier] = text.slice(0, Math.min(from, LONGEST_WORD)).trim().split(/\s+/);
 
@@ -24,14 +24,23 @@ export function complete(conversation: Conversation, text: string): Completions 
     const candidates = findCommand(first.slice(1))?.complete?.(conversation, typed, earlier) ?? [];
     return { from, items: matching(candidates, typed) };
   }
-  const mark = /^[@!]/.test(typed) ? 1 : 0;
-  return { from: from + mark, items: completePath(conversation, typed.slice(mark)).slice(0, MOST_ITEMS) };
+  return completeLastPath(conversation, text);
+}
+
+/** This needs no conversation, so it also serves a prompt that will begin one. */
+export function completeLastPath(where: Whereabouts, text: string): Completions {
+  const typed = lastWord(text).replace(/^[@!]/, "");
+  return { from: text.length - typed.length, items: completePath(where, typed).slice(0, MOST_ITEMS) };
+}
+
+function lastWord(text: string): string {
+  return text.slice(-LONGEST_WORD).split(/\s/).at(-1) ?? "";
 }
 
 /** Those that begin with the word; failing that, those that hold it, so that `sonnet` finds a model. */
 function matching(candidates: Completion[], typed: string): Completion[] {
   const beginning = candidates.filter(({ value }) => value.startsWith(typed));
   const holding = (): Completion[] =>
-    candidates.filter(({ value }) => value.toLowerCase().includes(typed.toLowerCase()));
+    candidates.filter(({ value, keywords = "" }) => `${value} ${keywords}`.toLowerCase().includes(typed.toLowerCase()));
   return (beginning.length > 0 ? beginning : holding()).slice(0, MOST_ITEMS);
 }

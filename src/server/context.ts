@@ -2,6 +2,7 @@ import type { HttpBindings } from "@hono/node-server";
 import type { Context } from "hono";
 import type { Hosts } from "../client/hosts.ts";
 import type { Site } from "../config/site.ts";
+import type { Completions } from "../protocol/outcome.ts";
 import type { SettingsChange } from "../protocol/requests.ts";
 import type { Settings } from "../protocol/state.ts";
 import type { Credentials } from "./credentials.ts";
@@ -28,6 +29,8 @@ export interface AgentFacts {
   recommendedModels: string[];
   /** What a host would make of the config files. With no folder, for a new conversation. */
   settings(folder?: string): Settings;
+  /** Completes the path that a text ends in, as a host in that workspace would. */
+  completePath(workspace: string, text: string): Completions;
   /** Refuses a change that a new conversation would refuse. */
   check(change: SettingsChange): void;
 }

@@ -1,4 +1,5 @@
 import { planChange, readConfig } from "../../agent/config.ts";
+import { completeLastPath } from "../../commands/complete.ts";
 import { commands } from "../../commands/registry.ts";
 import type { Site } from "../../config/site.ts";
 import { reportFailure } from "../../handover/exit-code.ts";
@@ -22,6 +23,7 @@ function agentFacts(site: Site): AgentFacts {
     models: () => knownModels(readConfig(site, runtime).sources),
     recommendedModels: providers.flatMap(({ name, defaultModel }) => (defaultModel ? [`${name}/${defaultModel}`] : [])),
     settings: (folder = runtime) => readConfig(site, folder).settings,
+    completePath: (workspace, text) => completeLastPath({ site, state: { settings: { workspace } } }, text),
     check: (change) => void planChange(site, runtime, change),
   };
 }
