@@ -1,6 +1,7 @@
 import type { Conversation } from "../agent/conversation.ts";
 import type { Places } from "../config/places.ts";
 import { Refusal } from "../protocol/refusal.ts";
+import { forkTitle } from "../store/fork-title.ts";
 import { conversationExists, generateId } from "../store/ids.ts";
 import { type Command, say } from "./command.ts";
 
@@ -18,7 +19,7 @@ export const fork: Command = {
 
 export function forkConversation({ journal, site }: Conversation, name?: string, after?: number): string {
   const id = freeName(site.places, name);
-  journal.store.fork(id, after);
+  journal.store.fork(id, after, forkTitle(site.places, journal.state.settings.title, name));
   return id;
 }
 

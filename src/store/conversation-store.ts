@@ -116,7 +116,7 @@ export class ConversationStore {
   }
 
   /** The copy appears whole or not at all. `after` is the last message that it gets. */
-  fork(id: string, after?: number): void {
+  fork(id: string, after?: number, title?: string): void {
     const target = folderOf(this.#places, id);
     if (existsSync(target)) throw new Refusal("conflict", `There is a conversation named ${id} already.`);
     const names = readdirSync(this.folder).filter((name) =>
@@ -135,6 +135,7 @@ export class ConversationStore {
         );
         const ownsWorkspace = readChatConfig(this.#places, this.folder).workspace === join(this.folder, "workspace");
         if (ownsWorkspace) saveChatKeys(this.#places, copy, { workspace: join(target, "workspace") });
+        if (title) saveChatKeys(this.#places, copy, { name: title });
         renameSync(copy, target);
         syncFolder(this.#places.logs);
       } finally {
