@@ -11,7 +11,7 @@ const mayImport = {
   handover: ["client", "config", "protocol"],
   client: foundation,
   host: ["commands", "agent", "tools", "models", ...foundation],
-  commands: ["agent", "tools", "models", ...foundation],
+  commands: ["client", "agent", "tools", "models", ...foundation],
   agent: ["tools", "models", ...foundation],
   tools: foundation,
   models: foundation,

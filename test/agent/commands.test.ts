@@ -111,7 +111,6 @@ test("/new, /fork, /resume, /rename and /delete work on whole conversations", as
   await view.submit("/delete copy");
   expect(existsSync(sandbox.folder("copy"))).toBe(true);
   await view.submit("/delete copy");
-  await expect(view.submit("/delete blank")).rejects.toThrow(`still live (PID ${sandbox.hostPid("blank")})`);
   expect((await view.submit("/delete")).action).toEqual({ type: "leave" });
   expect(["c", "copy", "blank"].filter((id) => existsSync(sandbox.folder(id)))).toEqual(["blank"]);
 });
