@@ -1,40 +1,56 @@
+import { basename } from "node:path";
 import type { Conversation } from "../agent/conversation.ts";
+import { abbreviateHome } from "../config/places.ts";
 import { type ConversationSummary, listingRows } from "../protocol/listing.ts";
 import type { Completion } from "../protocol/outcome.ts";
 import { Refusal } from "../protocol/refusal.ts";
-import { conversationExists } from "../store/ids.ts";
-import { listConversations } from "../store/list.ts";
+import { conversationExists, faultOfId } from "../store/ids.ts";
+import { idsWithTitle, listConversations } from "../store/list.ts";
 import { type Command, say } from "./command.ts";
 
 export const resume: Command = {
   name: "resume",
-  usage: "[name]",
+  usage: "[name|title]",
   summary: "Go to another conversation",
   complete: completeConversation,
-  run({ conversation }, name) {
-    if (name === conversation.state.id) return say("That is this conversation.");
-    if (name !== "") {
-      requireConversation(conversation, name);
-      return { action: { type: "open", conversation: name } };
+  run({ conversation }, named) {
+    if (named !== "") {
+      const id = findConversation(conversation, named);
+      if (id === conversation.state.id) return say("That is this conversation.");
+      return { action: { type: "open", conversation: id } };
     }
-    const recent = others(conversation, "", 20);
+    const recent = others(conversation, "").slice(0, 20);
     if (recent.length === 0) return say("There is no other conversation.");
-    return { output: [{ kind: "table", rows: listingRows(recent) }], action: { type: "pick", command: "/resume" } };
+    const { home } = conversation.site.places;
+    const workspaces = ["WORKSPACE", ...recent.map(({ workspace }) => abbreviateHome(workspace ?? "", home))];
+    const rows = listingRows(recent).map((row, at) => [...row, workspaces[at] ?? ""]);
+    return { output: [{ kind: "table", rows }], action: { type: "pick", command: "/resume" } };
   },
 };
 
 export function completeConversation(conversation: Conversation, typed: string): Completion[] {
-  return others(conversation, typed, 200).map(({ id, title, preview }) => ({
+  return others(conversation, typed).map(({ id, title, preview, workspace }) => ({
     value: id,
-    summary: title ?? preview ?? "",
+    summary: [workspace && basename(workspace), title ?? preview].filter(Boolean).join(" · "),
+    keywords: [title, preview, workspace].filter(Boolean).join(" "),
   }));
 }
 
-export function requireConversation({ site }: Conversation, name: string): void {
-  if (conversationExists(site.places, name)) return;
-  throw new Refusal("missing", `There is no conversation named ${name}. /resume lists them.`);
+/** The conversation with this name, or else the only one with this title. */
+export function findConversation({ site: { places } }: Conversation, named: string): string {
+  const texts = [named, named.replace(/^(["'])(.*)\1$/, "$2")];
+  const name = texts.find((text) => !faultOfId(text) && conversationExists(places, text));
+  const [id, ...more] = name ? [name] : idsWithTitle(places, texts);
+  if (!id) throw new Refusal("missing", `There is no conversation named ${named}. /resume lists them.`);
+  if (more.length === 0) return id;
+  const names = [id, ...more].slice(0, 10).join(", ");
+  throw new Refusal("conflict", `${more.length + 1} conversations have that title. Give a name instead: ${names}.`);
 }
 
-function others({ site, state }: Conversation, query: string, limit: number): ConversationSummary[] {
-  return listConversations(site.places, { query: query || undefined, limit }).filter(({ id }) => id !== state.id);
+/** Those of this workspace come first. */
+function others({ site, state }: Conversation, query: string): ConversationSummary[] {
+  const isHere = ({ workspace }: ConversationSummary): number => Number(workspace === state.settings.workspace);
+  return listConversations(site.places, { query, limit: 200 })
+    .filter(({ id }) => id !== state.id)
+    .sort((a, b) => isHere(b) - isHere(a));
 }

@@ -1,4 +1,6 @@
-import type { Activity } from "./state.ts";
+import { type Message, type ToolFormat, typedText } from "./message.ts";
+import type { Activity, EndedTurn } from "./state.ts";
+import { historyRows, unmarkedText } from "./transcript.ts";
 import type { ViewInfo } from "./views.ts";
 
 /** A conversation in a list. Times are epoch milliseconds. */
@@ -10,11 +12,27 @@ export interface ConversationSummary {
   modified: number;
   /** The start of the last visible prompt or reply; `null` when nothing has been said yet. */
   preview: string | null;
+  /** The log ends in the middle of a turn. */
+  unfinished: boolean;
 }
 
 export interface ListedConversation extends ConversationSummary {
   /** Present while the conversation has a host. */
-  live?: { activity: Activity; views: ViewInfo[] };
+  live?: { activity: Activity; ended?: EndedTurn; views: ViewInfo[] };
+}
+
+/** For a conversation whose config names no tools. A fence with one of these tags is a call. */
+const USUAL_TOOLS = ["shell", "ipython", "read", "save", "append", "patch", "browser"];
+
+/** What a message says, without its reasoning, its files' text or Markdown's marks. Failing words, its first call. */
+export function gistOf(message: Message, config: { toolFormat?: ToolFormat; tools?: string[] }): string {
+  if (message.role !== "assistant") return typedText(message);
+  const reading = { toolFormat: config.toolFormat ?? "markdown", tools: [...USUAL_TOOLS, ...(config.tools ?? [])] };
+  const rows = historyRows({ start: 0, messages: [message] }, reading);
+  const words = rows.flatMap((row) => (row.kind === "assistant" ? unmarkedText(row) : [])).join("\n");
+  const call = rows.find((row) => row.kind === "tool");
+  if (words.trim() === "") return call ? `${call.tool} ${call.summary}` : "";
+  return words.replace(/^(#+ |```.*)|\*\*|`/gm, "");
 }
 
 /** A table of conversations, with its heading. */

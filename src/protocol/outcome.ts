@@ -52,6 +52,8 @@ export interface Completion {
   value: string;
   label?: string;
   summary?: string;
+  /** More text that the item is found by, beside its value. */
+  keywords?: string;
 }
 
 /** Asked of one view. The answer is a choice's value or the text; `null` dismisses the question. */
@@ -61,9 +63,19 @@ export type Question =
   /** A secret is never echoed, shared as the draft or kept in the input history. */
   | { kind: "text"; text: string; secret?: boolean; initial?: string };
 
-/** A command's first word starts with a slash and has no other, so `/etc/hosts is empty` is a prompt. */
+/** The usual folders at the root of a Linux, macOS or container file system. No command has such a name. */
+const ROOT_FOLDERS = new Set(
+  [
+    "app bin boot data dev etc home lib lib64 media mnt nix opt private proc root run sbin snap src srv sys tmp usr var",
+    "workspaces Applications Library System Users Volumes",
+  ].flatMap((names) => names.split(" ")),
+);
+
+/** A command's first word starts with a slash and is no path: `/etc/hosts`, `/notes.md` and `/tmp is full` are prompts. */
 export function isCommand(text: string): boolean {
-  return /^\s*\/[^\s/]+(\s|$)/.test(text);
+  const [, word, more] = /^\s*\/([^\s/]+)(?:\s+(\S)|\s|$)/.exec(text) ?? [];
+  // A folder's name alone may be the start of a command, as `/app` is.
+  return word !== undefined && !/\.\w/.test(word) && !(more && ROOT_FOLDERS.has(word.replace(/[:,]$/, "")));
 }
 
 /** The command of a `!command` prompt. */

@@ -1,6 +1,7 @@
 import { CUT_MARKER, type Segment, splitMessage, splitStreaming } from "./calls/split.ts";
 import type { Message, ToolCall } from "./message.ts";
 import { callId } from "./message-ids.ts";
+import { shellCommandOf } from "./outcome.ts";
 import { resultRow, type ToolResultRow } from "./results.ts";
 import type { ConversationState, Notice, Reply, Run, Settings } from "./state.ts";
 import { messageCount } from "./state.ts";
@@ -44,7 +45,7 @@ export function historyRows(
       parsed.set(message, segments);
       const added = segmentRows(segments, index, message, id);
       unanswered = message.metadata?.segue?.cut ? [] : added.filter((row) => row.kind === "tool");
-      rows.push(...added);
+      for (const row of added) rows.push(row);
     } else if (message.role === "user") {
       unanswered = [];
       rows.push({ kind: "user", id, key, index, text: message.content, files: message.files ?? [], message });
@@ -92,6 +93,15 @@ export function looseCallRows(
 export function unmarkedText({ text, message }: Extract<Row, { kind: "assistant" }>): string {
   const marker = CUT_MARKER.trim();
   return message?.metadata?.segue?.cut && text.endsWith(marker) ? text.slice(0, -marker.length).trimEnd() : text;
+}
+
+/** The messages end where the model still owes a reply: in a prompt, a result of its call, or a reply that was cut. */
+export function isUnfinished(messages: readonly Message[]): boolean {
+  const last = messages.findLast(({ hide }) => !hide);
+  const said = messages.findLast(({ hide, role }) => !hide && role !== "system");
+  if (!last || !said) return false;
+  if (said.role === "user") return shellCommandOf(said.content) === null;
+  return last === said ? said.metadata?.segue?.cut !== undefined : !last.metadata?.segue?.compaction;
 }
 
 /** The history's rows with each notice in its place. */

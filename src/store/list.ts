@@ -1,83 +1,111 @@
 import { closeSync, existsSync, openSync, readdirSync, readSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { canonical } from "../config/paths.ts";
-import type { Places } from "../config/places.ts";
-import type { ConversationSummary } from "../protocol/listing.ts";
+import { abbreviateHome, type Places } from "../config/places.ts";
+import { type ConversationSummary, gistOf } from "../protocol/listing.ts";
 import type { Message } from "../protocol/message.ts";
+import { isUnfinished } from "../protocol/transcript.ts";
 import { type ChatConfig, readChatConfig } from "./chat-config.ts";
+import { readBytes } from "./disk.ts";
 import { faultOfId, LOG_FILE } from "./ids.ts";
-import { parseLog, readLog } from "./read.ts";
+import { type ParsedLog, parseLog, readLog } from "./read.ts";
+import { SAVED_FILE } from "./saved.ts";
 
 export interface ListOptions {
-  /** Text in the name, the title or the last words; with `searchContent`, in any message that shows. */
+  /** Text in the name, the title, the workspace or the last words; with `searchContent`, in any message that shows. */
   query?: string;
   searchContent?: boolean;
   workspace?: string;
   limit?: number;
   /** Only those whose config can be read, so that they open. */
   sound?: boolean;
+  /** Which of the blank ones to list: those with no title, and nothing said or typed. By default, none. */
+  listsBlank?(id: string): boolean;
 }
 
-const UNLISTED = /^(tmp|test-)|gptme-evals-/;
+interface Stored {
+  id: string;
+  modified: number;
+}
+
+/** A fork that is still being copied, and the runs of gptme's evaluations. */
+const NOT_THE_USERS = /^tmp-fork-\w{6}$|gptme-evals-/;
+const UNLISTED_BY_GPTME = /^(tmp|test-)/;
 const PREVIEW_LENGTH = 100;
 
 /** Newest first. Only as many are read as it takes to fill the limit, and a broken one never breaks the list. */
 export function listConversations(
   places: Places,
-  { query, searchContent, workspace, sound, limit = Number.POSITIVE_INFINITY }: ListOptions,
+  { query = "", searchContent, workspace, sound, listsBlank, limit = Number.POSITIVE_INFINITY }: ListOptions,
 ): ConversationSummary[] {
-  const sought = query?.toLowerCase() ?? "";
+  const sought = query.toLowerCase();
   const holds = (text: string | null): boolean => text?.toLowerCase().includes(sought) ?? false;
+  // Nearly all workspaces share their parents' names, so those count only for a query that is a path.
+  const namesOf = (path: string): string[] =>
+    sought.includes("/") ? [path, abbreviateHome(path, places.home)] : [basename(path)];
   const here = workspace && canonical(workspace);
   const found: ConversationSummary[] = [];
-  for (const { id, modified } of listIds(places)) {
+  for (const stored of storedIds(places)) {
     if (found.length >= limit) break;
+    const { id } = stored;
     const folder = join(places.logs, id);
-    const config = orElse<Partial<ChatConfig>>({}, () => readChatConfig(places, folder));
+    const config = configOf(places, id);
     if (sound && !config.env) continue;
     if (here && (!config.workspace || canonical(config.workspace) !== here)) continue;
-    const last = orElse(undefined, () => lastSaid(folder));
-    const summary = {
-      id,
-      modified,
-      title: config.name ?? null,
-      workspace: config.workspace ?? null,
-      model: config.model ?? null,
-      preview: last ? previewOf(last) : null,
-    };
+    const end = orElse(null, () => readEnd(folder));
+    const summary = summarize(stored, config, end);
+    const isBlank = summary.preview === null && summary.title === null && end?.damaged.length === 0;
+    if (isBlank && !listsBlank?.(id) && !hasUnsentText(folder)) continue;
+    const words = [id, summary.title, summary.preview, ...(config.workspace ? namesOf(config.workspace) : [])];
     const inContent = (): boolean =>
       orElse(false, () => readLog(folder).messages.some(({ content, hide }) => !hide && holds(content)));
-    if ([id, summary.title, summary.preview].some(holds) || (searchContent && inContent())) found.push(summary);
+    if (words.some(holds) || (searchContent && inContent())) found.push(summary);
   }
   return found;
 }
 
-export function listIds({ logs }: Places): { id: string; modified: number }[] {
-  return (existsSync(logs) ? readdirSync(logs) : [])
-    .filter((id) => !UNLISTED.test(id) && !faultOfId(id))
-    .flatMap((id) => {
-      const stat = orElse(null, () => statSync(join(logs, id, LOG_FILE)));
-      return stat?.isFile() ? [{ id, modified: stat.mtimeMs }] : [];
-    })
-    .sort((a, b) => b.modified - a.modified || (a.id < b.id ? 1 : -1));
+/** Those of these conversations that exist. */
+export function summariesOf(places: Places, ids: string[]): ConversationSummary[] {
+  return withLogs(places, ids).map((stored) => {
+    const end = orElse(null, () => readEnd(join(places.logs, stored.id)));
+    return summarize(stored, configOf(places, stored.id), end);
+  });
+}
+
+/** The conversations that have one of these titles, in any case and spacing. */
+export function idsWithTitle(places: Places, titles: string[]): string[] {
+  const plain = (title: string): string => title.normalize().trim().replace(/\s+/g, " ").toLowerCase();
+  const sought = titles.map(plain).filter(Boolean);
+  return storedIds(places).flatMap(({ id }) => (sought.includes(plain(configOf(places, id).name ?? "")) ? [id] : []));
+}
+
+/** Every conversation of the user's, newest first. */
+export function storedIds(places: Places): Stored[] {
+  const names = existsSync(places.logs) ? readdirSync(places.logs) : [];
+  return withLogs(
+    places,
+    names.filter((id) => !NOT_THE_USERS.test(id)),
+  );
+}
+
+/** The conversations that gptme lists, newest first. */
+export function listIds(places: Places): Stored[] {
+  return storedIds(places).filter(({ id }) => !UNLISTED_BY_GPTME.test(id));
+}
+
+/** Empty if the config cannot be read. */
+export function configOf(places: Places, id: string): Partial<ChatConfig> {
+  return orElse<Partial<ChatConfig>>({}, () => readChatConfig(places, join(places.logs, id)));
 }
 
 export function isSaid({ role, hide }: Message): boolean {
   return !hide && (role === "user" || role === "assistant");
 }
 
+/** gptme's preview, for its API. It keeps calls as they are written. */
 export function previewOf({ content }: Message): string {
-  const answer = content.startsWith("<think>")
-    ? content.slice(content.indexOf("</think>") + "</think>".length)
-    : content;
-  return [
-    ...answer
-      .slice(0, 4 * PREVIEW_LENGTH)
-      .trim()
-      .replace(/\s+/g, " "),
-  ]
-    .slice(0, PREVIEW_LENGTH)
-    .join("");
+  const start = content.startsWith("<think>") ? content.indexOf("</think>") + "</think>".length : 0;
+  return oneLine(content.slice(start));
 }
 
 export function orElse<Value>(fallback: Value, read: () => Value): Value {
@@ -88,8 +116,46 @@ export function orElse<Value>(fallback: Value, read: () => Value): Value {
   }
 }
 
+function withLogs({ logs }: Places, ids: string[]): Stored[] {
+  return ids
+    .filter((id) => !faultOfId(id))
+    .flatMap((id) => {
+      const stat = orElse(null, () => statSync(join(logs, id, LOG_FILE)));
+      return stat?.isFile() ? [{ id, modified: stat.mtimeMs }] : [];
+    })
+    .sort((a, b) => b.modified - a.modified || (a.id < b.id ? 1 : -1));
+}
+
+function summarize(stored: Stored, config: Partial<ChatConfig>, end: ParsedLog | null): ConversationSummary {
+  const messages = end?.messages ?? [];
+  const last = messages.findLast(isSaid);
+  return {
+    ...stored,
+    title: config.name ?? null,
+    workspace: config.workspace ?? null,
+    model: config.model ?? null,
+    preview: last ? orElse("", () => oneLine(gistOf(last, config))) : null,
+    unfinished: isUnfinished(messages),
+  };
+}
+
+function oneLine(text: string): string {
+  const start = text
+    .slice(0, 4 * PREVIEW_LENGTH)
+    .trim()
+    .replace(/\s+/g, " ");
+  return [...start].slice(0, PREVIEW_LENGTH).join("");
+}
+
+function hasUnsentText(folder: string): boolean {
+  return orElse(false, () => {
+    const { draft, queue } = JSON.parse(new TextDecoder().decode(readBytes(join(folder, SAVED_FILE))));
+    return Boolean(draft?.trim() || queue?.length);
+  });
+}
+
 /** Reads the log from its end, further each time, until a prompt or a reply turns up. */
-function lastSaid(folder: string): Message | undefined {
+function readEnd(folder: string): ParsedLog {
   const file = join(folder, LOG_FILE);
   const { size } = statSync(file);
   const descriptor = openSync(file, "r");
@@ -97,8 +163,8 @@ function lastSaid(folder: string): Message | undefined {
     for (let length = 8192; ; length *= 8) {
       const tail = Buffer.allocUnsafe(Math.min(length, size));
       const read = readSync(descriptor, tail, 0, tail.length, size - tail.length);
-      const last = parseLog(tail.subarray(0, read)).messages.findLast(isSaid);
-      if (last || length >= size) return last;
+      const end = parseLog(tail.subarray(0, read));
+      if (end.messages.some(isSaid) || length >= size) return end;
     }
   } finally {
     closeSync(descriptor);

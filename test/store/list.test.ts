@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, symlinkSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { newestConversation } from "../../src/client/conversations.ts";
-import { listConversations } from "../../src/store/list.ts";
+import { listConversations, listIds } from "../../src/store/list.ts";
 import { createSandbox, fixtures } from "../support/sandbox.ts";
 import { linesOf, logFile, treeOf, user } from "./support.ts";
 
@@ -25,7 +25,9 @@ test("every recorded conversation is listed with its title, model and last words
   const recorded = readdirSync(join(fixtures, "gptme/conversations"));
   for (const id of recorded) sandbox.recorded(id);
   const before = treeOf(sandbox.places.logs);
-  const listed = Object.fromEntries(listConversations(sandbox.places, {}).map((summary) => [summary.id, summary]));
+  const listed = Object.fromEntries(
+    listConversations(sandbox.places, { listsBlank: () => true }).map((summary) => [summary.id, summary]),
+  );
   expect(Object.keys(listed).sort()).toEqual(recorded);
   expect(listed).toMatchObject({
     rename: { title: "Better-name", model: "local/x", workspace: "/home/user/ws/rename", preview: "Hello." },
@@ -35,12 +37,12 @@ test("every recorded conversation is listed with its title, model and last words
   expect(treeOf(sandbox.places.logs)).toEqual(before);
 });
 
-test("a list is newest first, without gptme's unlisted names, and can be narrowed", async () => {
+test("a list is newest first, and can be narrowed", async () => {
   const { sandbox, add, ids } = await createLibrary();
   add("old", linesOf(user("about Zebras"), { ...user("secret"), hide: true }, user("last words")));
   add("elsewhere", linesOf(user("x")), '[chat]\nname = "École"\nworkspace = "~"\n');
   add("new", linesOf(user("said long ago"), { role: "system", content: "x".repeat(1_000_000) }));
-  for (const id of ["tmp1", "test-a", "x-gptme-evals-y"]) add(id, linesOf(user("x")));
+  for (const id of ["tmp-fork-a1B2c3", "x-gptme-evals-y"]) add(id, linesOf(user("x")));
   const link = join(sandbox.root, "link");
   symlinkSync(sandbox.workspace, link);
 
@@ -54,6 +56,34 @@ test("a list is newest first, without gptme's unlisted names, and can be narrowe
     [],
   ]);
   expect(["zebras", "secret"].map((query) => ids({ query, searchContent: true }))).toEqual([["old"], []]);
+});
+
+test("a list leaves out only what is blank, and gptme's list also its unlisted names", async () => {
+  const { sandbox, add, ids } = await createLibrary();
+  const opening = linesOf({ role: "system", content: "x".repeat(20_000), hide: true });
+  for (const id of ["blank", "drafted"]) add(id, opening);
+  sandbox.write(join(sandbox.folder("drafted"), "segue.json"), '{"draft": "half a thought", "queue": []}');
+  add("titled", opening, '[chat]\nname = "For later"');
+  for (const id of ["tmpfs-bug", "test-x"]) add(id, linesOf(user("x")));
+  expect(ids()).toEqual(["test-x", "tmpfs-bug", "titled", "drafted"]);
+  expect(listIds(sandbox.places).map(({ id }) => id)).toEqual(["titled", "drafted", "blank"]);
+});
+
+test("a search knows a workspace by its name, and by its parents only as a path", async () => {
+  const { add, ids } = await createLibrary();
+  add("a", linesOf(user("x")), '[chat]\nworkspace = "~/code/Shop"');
+  expect(["shop", "code", "~/code", "code/sh"].map((query) => ids({ query }).length)).toEqual([1, 0, 1, 1]);
+});
+
+test.each([
+  ['Looking.\n@shell(c1): {"command": "ls"}', "Looking."],
+  ['<think>\nHm.\n</think>\n\n@shell(c1): {"command": "npm test"}', "shell npm test"],
+  ["```save a.txt\ntext\n```", "save a.txt"],
+  ["## Done\n\nIt **works** in `a.js`.", "Done It works in a.js."],
+])("a reply's preview is its words, or else its call: %j", async (content, preview) => {
+  const { sandbox, add } = await createLibrary();
+  add("a", linesOf({ role: "assistant", content }));
+  expect(listConversations(sandbox.places, {})[0].preview).toBe(preview);
 });
 
 test("broken conversations break neither a listing, nor a search, nor the choice of the newest", async () => {
@@ -70,7 +100,7 @@ test("broken conversations break neither a listing, nor a search, nor the choice
   execFileSync("mkfifo", [logFile(sandbox, "log-is-a-pipe")]);
   symlinkSync("loop", sandbox.folder("loop"));
 
-  expect(ids()).toEqual(["empty", "binary", "bad-value", "bad-toml", "good"]);
+  expect(ids()).toEqual(["binary", "bad-value", "bad-toml", "good"]);
   expect(ids({ query: "fine", searchContent: true })).toEqual(["good"]);
   expect([newestConversation(sandbox.places), newestConversation(sandbox.places, sandbox.workspace)]).toEqual([
     "good",

@@ -6,7 +6,7 @@ import type { Subcommand } from "./subcommand.ts";
 export const ls: Subcommand = (command, { site: { places }, print }) =>
   command
     .description("list conversations, newest first")
-    .option("-s, --search <text>", "only those with this text in their name, title or messages")
+    .option("-s, --search <text>", "only those with this text in their name, title, workspace or messages")
     .option("--limit <count>", "list at most this many", positiveInteger, 50)
     .action(({ search, limit }: { search?: string; limit: number }) => {
       const found = listConversations(places, { query: search, searchContent: true, limit: limit + 1 });
