@@ -1,11 +1,16 @@
 /** A piece of a reply that can be drawn by itself. `start` is its offset in the text. */
 export type Block = { start: number; text: string } & (
   | { kind: "prose" }
+  /** All that follows once a reply has had its share of the page's time. It shows as it was written. */
+  | { kind: "rest" }
   | { kind: "code"; language: string; open: boolean }
 );
 
 /** Past this length a list is split between its items, and loses nothing but a little spacing. */
 const LONG_LIST = 2000;
+
+/** A reply's share, in characters. A block counts as no less than `least` and no more than `most`. */
+const SHARE = { whole: 200_000, least: 50, most: 15_000 };
 
 const FENCE = /^(?:(`{3,})(?!`)([^`]*)$|(~{3,})(.*))/;
 const LIST_ITEM = /^([-*+]|\d{1,9}[.)])\s/;
@@ -20,9 +25,22 @@ export class BlockSplitter {
     const settled = text.startsWith(this.#text) ? this.#blocks.slice(0, -2) : [];
     const from = settled.length > 0 ? (this.#blocks[settled.length]?.start ?? 0) : 0;
     this.#text = text;
-    this.#blocks = [...settled, ...blocksFrom(text, from)];
+    this.#blocks = settled;
+    let spent = settled.reduce((sum, block) => sum + costOf(block), 0);
+    for (const block of blocksFrom(text, from)) {
+      if (spent >= SHARE.whole) {
+        this.#blocks.push({ kind: "rest", start: block.start, text: text.slice(block.start) });
+        break;
+      }
+      this.#blocks.push(block);
+      spent += costOf(block);
+    }
     return this.#blocks;
   }
+}
+
+function costOf({ text }: Block): number {
+  return Math.min(Math.max(text.length, SHARE.least), SHARE.most);
 }
 
 function* blocksFrom(text: string, from: number): Generator<Block> {

@@ -3,7 +3,7 @@ import { CopyButton } from "../parts/copy-button.tsx";
 import { PlainText } from "./plain-text.tsx";
 
 /** Longer code stays plain. A block that still grows is highlighted again at every frame. */
-const LONGEST_HIGHLIGHTED = { growing: 3000, complete: 40_000 };
+const LONGEST_HIGHLIGHTED = { growing: 3000, complete: 15_000 };
 
 type Highlighter = typeof import("./highlight.ts");
 

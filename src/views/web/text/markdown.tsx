@@ -1,20 +1,22 @@
-import { Component, memo, type ReactNode, useState } from "react";
+import { memo, type ReactNode, useState } from "react";
 import ReactMarkdown, { type Components } from "react-markdown";
 import remarkGfm from "remark-gfm";
-import { BlockSplitter } from "./blocks.ts";
+import { Boundary } from "../parts/boundary.tsx";
+import { type Block, BlockSplitter } from "./blocks.ts";
+import { isTooDeep, parsesQuickly, type Tree } from "./bounds.ts";
 import { CodeBlock } from "./code-block.tsx";
 import { PlainText } from "./plain-text.tsx";
 
-const LONGEST_PARSED = 12_000;
-const LONGEST_WORD = 2000;
-/** A line that opens twenty quotations or lists at once. */
-const DEEP_NESTING = /^(?:[ \t]{0,8}(?:>|[-*+][ \t]|\d{1,9}[.)][ \t])){20}/m;
 const DEFINITION = /^\[[^\]\n]{1,100}\]: /m;
-const PLUGINS = [remarkGfm, () => wrapHtml];
+const PLUGINS = [remarkGfm, () => flattenIfDeep, () => wrapHtml];
+
+function flattenIfDeep(root: Tree, source: { toString(): string }): void {
+  if (isTooDeep(root)) root.children = [{ type: "paragraph", children: [{ type: "text", value: `${source}` }] }];
+}
 
 /** A block of HTML is shown as text, and keeps its lines as a paragraph does. */
-function wrapHtml(root: { children: { type: string }[] }): void {
-  root.children = root.children.map((node) => (node.type === "html" ? { type: "paragraph", children: [node] } : node));
+function wrapHtml(root: Tree): void {
+  root.children = root.children?.map((node) => (node.type === "html" ? { type: "paragraph", children: [node] } : node));
 }
 
 /** Only these lead anywhere. A relative address would lead into this server. */
@@ -54,55 +56,22 @@ export const Markdown = memo(function Markdown({ text, growing }: { text: string
   const [splitter] = useState(() => new BlockSplitter());
   // A reference link needs its definition in the same parse.
   const whole = !growing && DEFINITION.test(text) && parsesQuickly(text);
-  return (
-    <div className="markdown">
-      {whole ? (
-        <Prose text={text} />
-      ) : (
-        splitter
-          .split(text)
-          .map((block) =>
-            block.kind === "code" ? (
-              <CodeBlock
-                key={block.start}
-                code={block.text}
-                language={block.language}
-                growing={growing && block.open}
-              />
-            ) : (
-              <Prose key={block.start} text={block.text} />
-            ),
-          )
-      )}
-    </div>
-  );
+  const draw = (block: Block): ReactNode => {
+    if (block.kind === "prose") return <Prose key={block.start} text={block.text} />;
+    if (block.kind === "rest") return <PlainText key={block.start} text={block.text} />;
+    return <CodeBlock key={block.start} code={block.text} language={block.language} growing={growing && block.open} />;
+  };
+  return <div className="markdown">{whole ? <Prose text={text} /> : splitter.split(text).map(draw)}</div>;
 });
 
-/** The parser needs more than linear time for some inputs. Those show as they were written. */
-function parsesQuickly(text: string): boolean {
-  if (text.length > LONGEST_PARSED || DEEP_NESTING.test(text)) return false;
-  return text.length <= LONGEST_WORD || text.split(/\s/).every((word) => word.length <= LONGEST_WORD);
-}
-
-/** Nesting deep enough overflows the parser's stack, which must not take the page with it. */
-class Prose extends Component<{ text: string }, { failed: boolean }> {
-  override state = { failed: false };
-
-  static getDerivedStateFromError(): { failed: boolean } {
-    return { failed: true };
-  }
-
-  override shouldComponentUpdate({ text }: { text: string }, { failed }: { failed: boolean }): boolean {
-    return text !== this.props.text || failed !== this.state.failed;
-  }
-
-  override render(): ReactNode {
-    const { text } = this.props;
-    if (this.state.failed || !parsesQuickly(text)) return <PlainText text={text} />;
-    return (
+const Prose = memo(function Prose({ text }: { text: string }): ReactNode {
+  const asWritten = <PlainText text={text} />;
+  if (!parsesQuickly(text)) return asWritten;
+  return (
+    <Boundary subject={text} fallback={asWritten}>
       <ReactMarkdown remarkPlugins={PLUGINS} components={COMPONENTS} urlTransform={keepAddress}>
         {text}
       </ReactMarkdown>
-    );
-  }
-}
+    </Boundary>
+  );
+});
