@@ -6,10 +6,10 @@ const conversation = (id: string): string => `${base}/conversations/${encodeURIC
 
 /**
  * What the bundled web UI asks of its own server. The two ship together, so these routes are not a public API.
- * All but `session` need `Authorization: Bearer`. A failure is a `WebFailure`.
+ * All but a POST to `session` need `Authorization: Bearer`. A failure is a `WebFailure`.
  */
 export const webRoutes = {
-  /** POST `{code, attempt?}`, with the one-time code from a link's `#code=`, gives `{token}`. */
+  /** POST `{code, attempt?}`, with the one-time code from a link's `#code=`, gives `{token}`. GET checks a token. */
   session: `${base}/session`,
   /** POST gives `{code}`. */
   codes: `${base}/codes`,
@@ -19,7 +19,9 @@ export const webRoutes = {
   news: `${base}/news`,
   /** GET gives `WebDefaults`. */
   defaults: `${base}/defaults`,
-  /** GET `?q=&limit=` gives `WebListing`. POST `{workspace?, model?}` makes a conversation and gives `{id}`. */
+  /** GET `?workspace=&text=` gives the `Completions` of the path that the text ends in. */
+  paths: `${base}/paths`,
+  /** GET `?q=&limit=&follow=&follow=` gives `WebListing`. POST `{workspace?, model?}` makes a conversation and gives `{id}`. */
   conversations: `${base}/conversations`,
   /** GET `?before=` gives a resting `ConversationState`, read from the disk with no host. */
   conversation,
@@ -61,4 +63,6 @@ export interface WebDefaults {
 export interface WebListing {
   conversations: ListedConversation[];
   more: boolean;
+  /** Whatever the search and the limit: the live ones, and those named by `follow` that still exist. */
+  followed: ListedConversation[];
 }

@@ -242,8 +242,6 @@ browserTest("with no model, set-up asks in a card, and the key never becomes the
   expect(await page.getByLabel("Your OpenAI API key").getAttribute("type")).toBe("password");
   await page.keyboard.press("Enter");
   await web.shows("answers. Saved in");
-  expect(await web.composer.inputValue()).toBe("my first prompt");
-  await page.keyboard.press("Enter");
   await web.shows("Echo: my first prompt");
 });
 

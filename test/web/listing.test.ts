@@ -32,6 +32,7 @@ browserTest("the list follows other programs' writes, also after the server was 
 
 browserTest("a frozen host does not hold up the list", async ({ page }) => {
   const web = await openWeb(page);
+  web.write("frozen", exchange("hello", "Hi."));
   await attach(web.sandbox, "frozen");
   process.kill(web.sandbox.hostPid("frozen"), "SIGSTOP");
   await web.visit("/");

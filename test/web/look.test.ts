@@ -118,6 +118,8 @@ browserTest(
     await page.keyboard.press("Escape");
 
     await web.button("Stop").click();
+    await web.shows("The turn was stopped.");
+    await inspect(page, "stopped");
     await web.send("/help");
     await web.shows("moves this conversation");
     await web.composer.pressSequentially("/re");

@@ -7,7 +7,7 @@ import type { Places } from "../../config/places.ts";
 import type { HostStatus } from "../../protocol/requests.ts";
 import { type ListingNews, NEWS_BEAT_MS } from "../../protocol/web.ts";
 import { LOG_FILE } from "../../store/ids.ts";
-import { listIds, orElse } from "../../store/list.ts";
+import { orElse, storedIds } from "../../store/list.ts";
 import { dropWhenSilent } from "./bridge.ts";
 
 /** Watches are scarce, so gptme's writes are noticed only in this many of the newest conversations. */
@@ -109,7 +109,7 @@ function watchLogs(places: Places, onChange: () => void, signal: AbortSignal): v
   };
   const renewAll = (): void => {
     dropAll();
-    const newest = orElse([], () => listIds(places)).slice(0, MOST_FOLDERS);
+    const newest = orElse([], () => storedIds(places)).slice(0, MOST_FOLDERS);
     for (const { id } of newest.reverse()) renew(id);
     // A folder with no log yet is about to get one.
     for (const id of orElse([], () => readdirSync(places.logs))) {

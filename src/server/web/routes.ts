@@ -8,12 +8,13 @@ import { openLink } from "../../client/open.ts";
 import { isInside } from "../../config/paths.ts";
 import { expandHome } from "../../config/places.ts";
 import { DIAL_MODES } from "../../protocol/link.ts";
+import type { ConversationSummary, ListedConversation } from "../../protocol/listing.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import { pageOf, restingState } from "../../protocol/state.ts";
 import { type WebDefaults, type WebListing, webRoutes } from "../../protocol/web.ts";
 import { attachmentPath, imageMediaType } from "../../store/attachments.ts";
 import { generateId } from "../../store/ids.ts";
-import { listConversations } from "../../store/list.ts";
+import { listConversations, summariesOf } from "../../store/list.ts";
 import { readLog } from "../../store/read.ts";
 import type { HttpEnv, Services } from "../context.ts";
 import { dialPolitely } from "../dial.ts";
@@ -26,6 +27,7 @@ const text = z.optional(z.string());
 const sessionBody = z.object({ code: z.string(), attempt: text });
 const newBody = z.object({ workspace: text, model: z.nullish(z.string()) });
 const listQuery = z.object({ q: text, limit: z.optional(wholeNumber(1)) });
+const pathsQuery = z.object({ workspace: text, text: z.string() });
 const pageQuery = z.object({ before: z.optional(wholeNumber(0)) });
 const filePath = z.object({ message: wholeNumber(0), file: wholeNumber(0) });
 const socketQuery = z.object({ mode: z.enum(DIAL_MODES) });
@@ -39,6 +41,9 @@ export function addWebRoutes(app: Hono<HttpEnv>, { site, hosts, agent, credentia
   const signedIn = requireToken(credentials, fromSubprotocol);
   const conversation = `${webRoutes.conversations}/:id`;
   const listing = new ListingWatch(places, hosts);
+  const typedWorkspace = (typed = ""): string => resolve(site.cwd, expandHome(typed.trim(), places.home));
+
+  app.get(webRoutes.session, signedIn, (c) => c.json({ signedIn: true }));
 
   app.post(webRoutes.session, async (c) => {
     const { code, attempt } = await readBody(c, sessionBody, LARGEST_SESSION_BODY);
@@ -67,19 +72,32 @@ export function addWebRoutes(app: Hono<HttpEnv>, { site, hosts, agent, credentia
     return c.json<WebDefaults>({ workspace, model, models: [...new Set([...(model ? [model] : []), ...usable])] });
   });
 
+  app.get(webRoutes.paths, signedIn, (c) => {
+    const query = checked(pathsQuery, c.req.query());
+    return c.json(agent.completePath(typedWorkspace(query.workspace), query.text));
+  });
+
   app.get(webRoutes.conversations, signedIn, async (c) => {
     const { q, limit = 50 } = checked(listQuery, c.req.query());
     const statuses = await listing.liveHosts();
-    const live = new Map(statuses.map(({ conversation: id, activity, views }) => [id, { activity, views }]));
-    const found = listConversations(places, { query: q, searchContent: true, limit: limit + 1 });
-    const conversations = found.slice(0, limit).map((summary) => ({ ...summary, live: live.get(summary.id) }));
-    return c.json<WebListing>({ conversations, more: found.length > limit });
+    const live = new Map(
+      statuses.map(({ conversation, activity, ended, views }) => [conversation, { activity, ended, views }]),
+    );
+    const withLive = (summary: ConversationSummary): ListedConversation => ({ ...summary, live: live.get(summary.id) });
+    const isOpen = (id: string): boolean => (live.get(id)?.views.length ?? 0) > 0;
+    const found = listConversations(places, { query: q, searchContent: true, listsBlank: isOpen, limit: limit + 1 });
+    const followed = summariesOf(places, [...new Set([...live.keys(), ...(c.req.queries("follow") ?? [])])]);
+    return c.json<WebListing>({
+      conversations: found.slice(0, limit).map(withLive),
+      more: found.length > limit,
+      followed: followed.map(withLive),
+    });
   });
 
   app.post(webRoutes.conversations, signedIn, async (c) => {
     const { workspace, model } = await readBody(c, newBody);
     const settings = {
-      workspace: workspace === "@log" ? workspace : resolve(site.cwd, expandHome(workspace?.trim() ?? "", places.home)),
+      workspace: workspace === "@log" ? workspace : typedWorkspace(workspace),
       model: model?.trim() || undefined,
     };
     const id = generateId(places);

@@ -1,43 +1,63 @@
 import type { ListedConversation } from "../../../protocol/listing.ts";
-import type { Activity } from "../../../protocol/state.ts";
+import { keep, readKept } from "../connection/kept.ts";
 import { LOGO_PATH } from "../parts/icon.tsx";
 import { Observable } from "../parts/observable.ts";
+import { afterReport, type Known, type Mark, type Report } from "./marks.ts";
 
 const KEY = "segue.notify";
-
-interface Seen {
-  title: string;
-  activity: Activity;
-}
+const KNOWN_KEY = "segue.marks";
+const MOST_KNOWN = 500;
+/** Their names travel in an address. */
+const MOST_FOLLOWED = 100;
+const NEWS: Record<Mark, string> = {
+  approval: "An approval waits for you.",
+  finished: "The turn has ended.",
+  failed: "The turn failed.",
+  stopped: "The turn was stopped.",
+};
 
 /** Knows which conversations want the user, and says so in the tab's title and icon, and in notifications. */
 export class Attention extends Observable {
-  /** The conversation that the page shows. */
-  shown: (Seen & { id: string }) | null = null;
-  /** Those with a waiting approval, or with a turn that ended while the user looked elsewhere. */
-  wanting: ReadonlyMap<string, "approval" | "finished"> = new Map();
+  /** The conversation that the page shows. Until it is `linked`, the report is only what the disk holds. */
+  shown: (Report & { id: string; title: string; linked: boolean }) | null = null;
+  wanting: ReadonlyMap<string, Mark> = new Map();
   readonly canNotify = isSecureContext && "Notification" in window;
   notifying = this.canNotify && localStorage.getItem(KEY) === "on" && Notification.permission === "granted";
-  readonly #activities = new Map<string, Activity>();
+  /** The latest change comes last. It is kept over a reload. */
+  readonly #known: Map<string, Known>;
+  /** The turns that had ended before this tab's first list are no news. */
+  #hasListed: boolean;
 
   constructor() {
     super();
+    const kept = readKept<[string, Known][]>(KNOWN_KEY);
+    this.#known = new Map(kept);
+    this.#hasListed = kept !== undefined;
     addEventListener("focus", () => this.show(this.shown));
     document.addEventListener("visibilitychange", () => this.show(this.shown));
     this.#badge();
   }
 
+  /** The conversations whose fate the page must hear of, even once they have no host. */
+  get followed(): string[] {
+    const ids = [...this.#known].flatMap(([id, { activity, mark }]) => (mark || activity !== "idle" ? [id] : []));
+    return ids.slice(-MOST_FOLLOWED);
+  }
+
   /** The link knows more about the shown conversation than the list does, and sooner. */
   show(shown: Attention["shown"]): void {
     this.shown = shown;
-    if (shown) this.#observe(shown.id, shown);
+    if (shown && (shown.linked || this.#isWatched(shown.id))) this.#observe(shown.id, shown.title, shown);
     this.#badge();
   }
 
-  listed(conversations: ListedConversation[]): void {
-    for (const { id, title, live } of conversations) {
-      if (id !== this.shown?.id) this.#observe(id, { title: title ?? id, activity: live?.activity ?? "idle" });
+  /** Takes the server's answer for the conversations that were `asked` about. Those that it leaves out are deleted. */
+  listed(conversations: ListedConversation[], asked: string[]): void {
+    for (const id of asked) if (!conversations.some((listed) => listed.id === id)) this.#known.delete(id);
+    for (const { id, title, live, unfinished } of conversations) {
+      if (id !== this.shown?.id) this.#observe(id, title ?? id, { activity: "idle", ...live, unfinished });
     }
+    this.#hasListed = true;
     this.#badge();
   }
 
@@ -47,21 +67,24 @@ export class Attention extends Observable {
     this.changed();
   }
 
-  #observe(id: string, { title, activity }: Seen): void {
-    const before = this.#activities.get(id);
-    this.#activities.set(id, activity);
-    const watched = id === this.shown?.id && !document.hidden && document.hasFocus();
-    const unseen = activity === "idle" && !watched && (before === "working" || this.wanting.get(id) === "finished");
-    const want = activity === "approval" ? "approval" : unseen ? "finished" : undefined;
-    if (want === this.wanting.get(id)) return;
-    const wanting = new Map(this.wanting);
-    if (want) wanting.set(id, want);
-    else wanting.delete(id);
-    this.wanting = wanting;
-    if (want && before && !watched && this.notifying) notify(id, title, want);
+  #isWatched(id: string): boolean {
+    return id === this.shown?.id && !document.hidden && document.hasFocus();
+  }
+
+  #observe(id: string, title: string, report: Report): void {
+    const before = this.#known.get(id) ?? { activity: "idle", ended: this.#hasListed ? undefined : report.ended?.id };
+    const watched = this.#isWatched(id);
+    const now = afterReport(before, report, watched);
+    if (now.mark !== before.mark || now.activity !== before.activity) this.#known.delete(id);
+    this.#known.set(id, now);
+    const isNews = now.mark !== before.mark || now.ended !== before.ended;
+    if (now.mark && isNews && this.#hasListed && !watched && this.notifying) notify(id, title, now.mark);
   }
 
   #badge(): void {
+    for (const id of [...this.#known.keys()].slice(0, -MOST_KNOWN)) this.#known.delete(id);
+    if (this.#hasListed) keep(KNOWN_KEY, [...this.#known]);
+    this.wanting = new Map([...this.#known].flatMap(([id, { mark }]) => (mark ? [[id, mark] as const] : [])));
     const count = this.wanting.size;
     document.title = `${count > 0 ? `(${count}) ` : ""}${this.shown ? `${this.shown.title} · ` : ""}Segue`;
     const link = document.querySelector<HTMLLinkElement>("link[rel=icon]");
@@ -71,11 +94,10 @@ export class Attention extends Observable {
   }
 }
 
-function notify(id: string, title: string, want: "approval" | "finished"): void {
-  const body = want === "approval" ? "An approval waits for you." : "The turn has ended.";
+function notify(id: string, title: string, mark: Mark): void {
   try {
     // With one tag, several tabs raise one notification.
-    new Notification(title, { body, tag: `${id} ${want}` }).onclick = () => window.focus();
+    new Notification(title, { body: NEWS[mark], tag: `${id} ${mark}` }).onclick = () => window.focus();
   } catch {
     // Android allows notifications to service workers only. The badge still shows.
   }

@@ -44,12 +44,15 @@ export interface Asking {
   server: Server;
   query: string;
   limit: number;
-  onListing(listing: WebListing): void;
+  follow(): string[];
+  /** `followed` is what `follow` gave for this listing. */
+  onListing(listing: WebListing, followed: string[]): void;
   onProblem(problem: string): void;
 }
 
 /** Asks for the list soon, and again after each call of the function that it returns, one request at a time. */
-export function askOnChange({ server, query, limit, onListing, onProblem }: Asking, signal: AbortSignal): () => void {
+export function askOnChange(asking: Asking, signal: AbortSignal): () => void {
+  const { server, query, limit, follow, onListing, onProblem } = asking;
   let wake = (): void => {};
   const run = async (): Promise<void> => {
     await pause(SETTLE_MS);
@@ -59,8 +62,9 @@ export function askOnChange({ server, query, limit, onListing, onProblem }: Aski
       });
       const asked = performance.now();
       try {
-        const listing = await server.list(query, limit);
-        if (!signal.aborted) onListing(listing);
+        const followed = follow();
+        const listing = await server.list(query, limit, followed);
+        if (!signal.aborted) onListing(listing, followed);
         const took = query === "" ? 0 : performance.now() - asked;
         await Promise.all([changed, pause(Math.max(LEAST_REST_MS, SEARCH_REST * took))]);
       } catch (error) {

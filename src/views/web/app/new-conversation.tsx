@@ -1,35 +1,51 @@
-import { type ReactNode, useEffect, useRef, useState } from "react";
+import { type ReactNode, useCallback, useEffect, useRef, useState } from "react";
 import { messageOf } from "../../../protocol/refusal.ts";
 import type { WebDefaults } from "../../../protocol/web.ts";
 import type { Server } from "../connection/server.ts";
-import { focusUnlessTouch, isSendKey } from "../parts/keys.ts";
+import { MessageField } from "../dock/message-field.tsx";
+import { AttachButton } from "../dock/pending-files.tsx";
+import type { Completer } from "../dock/use-completions.ts";
+import { useWatched } from "../parts/observable.ts";
+import type { FirstPrompt } from "./first-prompt.ts";
 
 interface Props {
   server: Server;
-  onCreated(id: string, prompt: string): void;
+  prompt: FirstPrompt;
+  onCreated(id: string): void;
 }
 
 /** Nothing is made on disk until the form is sent. A field that is left empty takes the server's default. */
-export function NewConversation({ server, onCreated }: Props): ReactNode {
+export function NewConversation({ server, prompt, onCreated }: Props): ReactNode {
   const [defaults, setDefaults] = useState<WebDefaults | null>(null);
-  const [problem, setProblem] = useState<string | null>(null);
+  const { workspace, model } = useWatched(prompt, ({ fields }) => fields);
+  const problem = useWatched(prompt, (source) => source.problem);
   const [busy, setBusy] = useState(false);
-  const prompt = useRef<HTMLTextAreaElement>(null);
+  const field = useRef<HTMLTextAreaElement>(null);
 
   useEffect(() => {
-    focusUnlessTouch(prompt.current);
     // The list says so when the server is away, and the form works without the defaults.
     server.defaults().then(setDefaults, () => {});
-  }, [server]);
+    return () => prompt.report(null);
+  }, [server, prompt]);
 
-  const create = async (form: FormData): Promise<void> => {
-    const setting = (name: string): string | undefined => `${form.get(name)}`.trim() || undefined;
+  // Only paths: commands are a host's, and there is none yet.
+  const completer = useCallback<Completer>(
+    async (before) => {
+      const start = before.search(/(?<!\S)@\S*$/);
+      if (start < 0) return { from: 0, items: [] };
+      const { from, items } = await server.completePath(workspace, before.slice(start));
+      return { from: start + from, items };
+    },
+    [server, workspace],
+  );
+
+  const create = async (): Promise<void> => {
     setBusy(true);
+    prompt.report(null);
     try {
-      const { id } = await server.create({ workspace: setting("workspace"), model: setting("model") });
-      onCreated(id, prompt.current?.value ?? "");
+      onCreated((await server.create({ workspace, model })).id);
     } catch (error) {
-      setProblem(messageOf(error));
+      prompt.report(messageOf(error));
       setBusy(false);
     }
   };
@@ -39,32 +55,39 @@ export function NewConversation({ server, onCreated }: Props): ReactNode {
       <form
         onSubmit={(event) => {
           event.preventDefault();
-          if (!busy) void create(new FormData(event.currentTarget));
+          if (!busy) void create();
         }}
       >
         <h1>New conversation</h1>
         <div className="composer">
-          <textarea
-            ref={prompt}
+          <MessageField
+            writing={prompt}
+            field={field}
             rows={3}
-            aria-label="Message"
-            placeholder="What is there to do?"
-            onKeyDown={(event) => {
-              if (!isSendKey(event)) return;
-              event.preventDefault();
-              event.currentTarget.form?.requestSubmit();
-            }}
+            placeholder="What is there to do? @ names a file."
+            completer={completer}
+            onSend={() => field.current?.form?.requestSubmit()}
           />
+          <div className="composer-bar">
+            <AttachButton writing={prompt} />
+          </div>
         </div>
         <div className="home-settings">
           <label className="field">
             Workspace
-            <input name="workspace" placeholder={defaults?.workspace} autoCapitalize="off" spellCheck={false} />
+            <input
+              value={workspace}
+              onChange={({ target }) => prompt.set({ workspace: target.value })}
+              placeholder={defaults?.workspace}
+              autoCapitalize="off"
+              spellCheck={false}
+            />
           </label>
           <label className="field">
             Model
             <input
-              name="model"
+              value={model}
+              onChange={({ target }) => prompt.set({ model: target.value })}
               list="models"
               placeholder={defaults ? (defaults.model ?? "Set up next") : undefined}
               autoCapitalize="off"
@@ -72,8 +95,8 @@ export function NewConversation({ server, onCreated }: Props): ReactNode {
             />
           </label>
           <datalist id="models">
-            {defaults?.models.map((model) => (
-              <option key={model} value={model} />
+            {defaults?.models.map((known) => (
+              <option key={known} value={known} />
             ))}
           </datalist>
           <button type="submit" className="button primary" aria-disabled={busy}>

@@ -8,7 +8,14 @@ import { useListing } from "./use-listing.ts";
 
 const PAGE_SIZE = 50;
 const AGES_ADVANCE_MS = 20_000;
-const STATES = { working: "Working", approval: "Needs approval", finished: "Finished", idle: "Idle" };
+const STATES = {
+  working: "Working",
+  approval: "Needs approval",
+  finished: "Finished",
+  failed: "Failed",
+  stopped: "Stopped",
+  idle: "Idle",
+};
 
 export function Sidebar(page: Page): ReactNode {
   const { router, attention } = page;
@@ -16,6 +23,11 @@ export function Sidebar(page: Page): ReactNode {
   const [limit, setLimit] = useState(PAGE_SIZE);
   const { listing, problem } = useListing(page, query.trim(), limit);
   const notifying = useWatched(attention, (source) => source.notifying);
+  const wanting = useWatched(attention, (source) => source.wanting);
+  const listed = listing?.conversations ?? [];
+  // What the tab's count stands for is always in the list, however old.
+  const older = listing?.followed.filter(({ id }) => wanting.has(id) && !listed.some((other) => other.id === id)) ?? [];
+  const conversations = query.trim() === "" ? [...older, ...listed] : listed;
   const [, redraw] = useReducer((count: number) => count + 1, 0);
   useEffect(() => {
     const timer = setInterval(redraw, AGES_ADVANCE_MS);
@@ -54,11 +66,11 @@ export function Sidebar(page: Page): ReactNode {
       </label>
       <div className="sidebar-list">
         <ul>
-          {listing?.conversations.map((conversation) => (
+          {conversations.map((conversation) => (
             <Entry key={conversation.id} conversation={conversation} page={page} />
           ))}
         </ul>
-        {listing?.conversations.length === 0 && (
+        {listing && conversations.length === 0 && (
           <p className="sidebar-note">{query ? "Nothing matches." : "No conversations yet."}</p>
         )}
         {listing?.more && (
@@ -86,7 +98,7 @@ function Entry({ conversation, page }: { conversation: ListedConversation; page:
         <time dateTime={new Date(modified).toISOString()}>{age(modified)}</time>
         <span className="entry-about">
           {state && <span className={`state state-${state}`}>{STATES[state]}</span>}
-          {(title === null && preview) || (workspace && baseName(workspace))}
+          {[workspace && baseName(workspace), preview].filter(Boolean).join(" · ")}
         </span>
       </a>
     </li>

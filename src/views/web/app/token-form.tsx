@@ -7,6 +7,7 @@ export function TokenForm({ credential }: { credential: Credential }): ReactNode
   const checking = useWatched(credential, (source) => source.checking);
   const problem = useWatched(credential, (source) => source.problem);
   const [token, setToken] = useState("");
+  const [tried, setTried] = useState("");
   if (checking) {
     return (
       <main className="gate">
@@ -21,6 +22,7 @@ export function TokenForm({ credential }: { credential: Credential }): ReactNode
       <form
         onSubmit={(event) => {
           event.preventDefault();
+          setTried(token);
           void credential.offer(token.trim());
         }}
       >
@@ -29,7 +31,8 @@ export function TokenForm({ credential }: { credential: Credential }): ReactNode
         </span>
         <h1>Connect to Segue</h1>
         <p className="muted">
-          Type <code>/restart web</code> in a terminal for a new link, or enter the server's token.
+          Type <code>/restart web</code> in a terminal for a new link, or enter what <code>segue-server token</code>{" "}
+          prints on the server's machine.
         </p>
         <label className="field">
           Token
@@ -42,7 +45,7 @@ export function TokenForm({ credential }: { credential: Credential }): ReactNode
             onChange={({ target }) => setToken(target.value)}
           />
         </label>
-        {problem && (
+        {problem && token === tried && (
           <p role="alert" className="problem">
             {problem}
           </p>

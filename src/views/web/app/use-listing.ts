@@ -24,12 +24,13 @@ export function useListing({ server, attention }: Page, query: string, limit: nu
   // A move to another conversation may have made or deleted one.
   useEffect(() => {
     const stop = new AbortController();
-    const onListing = (listing: WebListing): void => {
-      attention.listed(listing.conversations);
+    const follow = (): string[] => attention.followed;
+    const onListing = (listing: WebListing, followed: string[]): void => {
+      attention.listed(listing.followed, followed);
       setListed({ listing, problem: null });
     };
     const onProblem = (problem: string): void => setListed(({ listing }) => ({ listing, problem }));
-    askAgain.current = askOnChange({ server, query, limit, onListing, onProblem }, stop.signal);
+    askAgain.current = askOnChange({ server, query, limit, follow, onListing, onProblem }, stop.signal);
     return () => stop.abort();
   }, [server, attention, query, limit, shownId]);
   return listed;

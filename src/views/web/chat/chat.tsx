@@ -1,9 +1,11 @@
 import { type ReactNode, useEffect, useState } from "react";
 import { activityOf } from "../../../protocol/state.ts";
+import { isUnfinished } from "../../../protocol/transcript.ts";
 import type { Attention } from "../app/attention.ts";
 import type { Page } from "../app/page.ts";
 import { Connection } from "../connection/connection.ts";
 import { Dock } from "../dock/dock.tsx";
+import type { Opening } from "../dock/writing.ts";
 import { Panel, type PanelName } from "../panels/panel.tsx";
 import { Transcript } from "../transcript/transcript.tsx";
 import { DialogueContext } from "./context.ts";
@@ -13,12 +15,12 @@ import { Header } from "./header.tsx";
 interface Props {
   id: string;
   page: Page;
-  takeFirstPrompt(): string;
+  takeOpening(): Opening | undefined;
 }
 
-export function Chat({ id, page, takeFirstPrompt }: Props): ReactNode {
+export function Chat({ id, page, takeOpening }: Props): ReactNode {
   const [dialogue] = useState(() => new Dialogue(new Connection(page.server, id), page));
-  const [firstPrompt] = useState(takeFirstPrompt);
+  const [opening] = useState(takeOpening);
   const [panel, setPanel] = useState<PanelName | null>(null);
   const [finding, setFinding] = useState(false);
   const toggle = (name: PanelName): void => setPanel(panel === name ? null : name);
@@ -27,11 +29,7 @@ export function Chat({ id, page, takeFirstPrompt }: Props): ReactNode {
     const { connection } = dialogue;
     const stopReporting = reportActivity(connection, page.attention);
     page.outbox.use(connection);
-    void connection.open().then((link) => {
-      if (!link) return;
-      link.handlers.ask = (question, signal) => dialogue.ask(question, signal);
-      link.request("view/greet", {}).catch(() => {});
-    });
+    void connection.open();
     return () => {
       stopReporting();
       connection.close();
@@ -58,7 +56,7 @@ export function Chat({ id, page, takeFirstPrompt }: Props): ReactNode {
         <Header page={page} panel={panel} onToggle={toggle} onFind={() => setFinding(true)} />
         <div className="chat-body">
           <Transcript finding={finding} onFindClosed={() => setFinding(false)} />
-          <Dock firstPrompt={firstPrompt} onShowContext={() => toggle("context")} />
+          <Dock opening={opening} onShowContext={() => toggle("context")} />
         </div>
         {panel && <Panel key={panel} name={panel} onClose={() => setPanel(null)} />}
       </main>
@@ -73,6 +71,10 @@ function reportActivity(connection: Connection, attention: Attention): () => voi
     if (!state) return;
     const [title, activity] = [state.settings.title ?? id, activityOf(state)];
     const { shown } = attention;
-    if (shown?.title !== title || shown.activity !== activity) attention.show({ id, title, activity });
+    const linked = connection.link !== null;
+    const { ended } = state;
+    if (shown?.title === title && shown.activity === activity && shown.ended === ended && shown.linked === linked)
+      return;
+    attention.show({ id, title, activity, ended, linked, unfinished: isUnfinished(state.history.messages) });
   });
 }

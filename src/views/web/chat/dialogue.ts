@@ -4,23 +4,23 @@ import type { Link } from "../../../protocol/link.ts";
 import type { Completion, EditSubject, Outcome, Output, Question, ViewAction } from "../../../protocol/outcome.ts";
 import { messageOf } from "../../../protocol/refusal.ts";
 import type { Method, Params } from "../../../protocol/requests.ts";
-import { type ConversationState, messageCount } from "../../../protocol/state.ts";
+import type { ConversationState } from "../../../protocol/state.ts";
 import type { Page } from "../app/page.ts";
 import type { Router } from "../app/router.ts";
 import type { Connection } from "../connection/connection.ts";
 import type { Outbox } from "../connection/outbox.ts";
 import { download } from "../parts/download.ts";
 import { Observable } from "../parts/observable.ts";
+import { type OpenEdit, OpenEdits } from "./open-edits.ts";
+import { endOfLog, endOfScreen, type Place, untouchedBy } from "./place.ts";
 
 const PICKS: Record<string, string> = { "/model": "Choose a model", "/resume": "Choose a conversation" };
 
-/** What a command printed. It shows in this view only, after that many messages and those notices. */
-export interface Printed {
+/** What a command printed. It shows in this view only. */
+export interface Printed extends Place {
   id: string;
   command: string;
   output: Output[];
-  after: number;
-  notices: Set<string>;
 }
 
 /** A list that the page itself offers. `search` finds items beyond the first ones. */
@@ -37,6 +37,7 @@ export interface EditBox {
   text: string;
   initial: string;
   problem: string | null;
+  onInput(text: string): void;
 }
 
 export type Asked = Question | PickList | EditBox;
@@ -44,6 +45,8 @@ export type Asked = Question | PickList | EditBox;
 export interface OpenQuestion {
   id: string;
   question: Asked;
+  /** The host no longer waits. The field stays, or the rest of what is being typed would land in the composer. */
+  withdrawn?: boolean;
   answer(value: string | null): void;
 }
 
@@ -55,26 +58,31 @@ export class Dialogue extends Observable {
   questions: OpenQuestion[] = [];
   problem: string | null = null;
   /** What `/clear` took off the screen. */
-  cleared: Pick<Printed, "after" | "notices"> | null = null;
+  cleared: Place | null = null;
   /** How many inputs have been sent from this view. */
   submitted = 0;
   readonly outbox: Outbox;
   /** Puts text that has nowhere else to go in the composer. */
   giveBack: (text: string) => void = () => {};
+  /** Resolves once the host's opening questions are over, with whether the user answered them all. */
+  readonly greeted: Promise<boolean>;
   readonly #router: Router;
+  readonly #edits: OpenEdits;
 
   constructor(connection: Connection, { router, outbox }: Page) {
     super();
     this.connection = connection;
     this.outbox = outbox;
     this.#router = router;
+    this.#edits = new OpenEdits(connection.id);
+    this.greeted = connection.until(() => connection.link !== null).then(() => this.#begin());
   }
 
   /** The user has sent something. */
   noteInput(): void {
     this.submitted++;
     // The user has gone on without choosing.
-    for (const open of this.questions) if (open.question.kind === "pick") open.answer(null);
+    for (const open of this.questions) if (open.question.kind === "pick" || open.withdrawn) open.answer(null);
     this.report(null);
   }
 
@@ -92,12 +100,7 @@ export class Dialogue extends Observable {
   }
 
   edit(subject: EditSubject): Promise<boolean> {
-    return this.attempt((link) =>
-      runEdit(link, subject, {
-        edit: (text, initial, problem) => this.ask({ kind: "edit", text, initial, problem }),
-        giveBack: (text) => this.giveBack(text),
-      }),
-    );
+    return this.#edit({ subject, text: subject.text });
   }
 
   request<M extends Method>(method: M, params: Params<M>): Promise<boolean> {
@@ -129,7 +132,12 @@ export class Dialogue extends Observable {
         this.changed();
         resolve(value);
       };
-      signal?.addEventListener("abort", () => answer(null));
+      signal?.addEventListener("abort", () => {
+        if (question.kind !== "text") return answer(null);
+        this.questions = this.questions.map((open) => (open.id === id ? { ...open, withdrawn: true } : open));
+        this.changed();
+        resolve(null);
+      });
       this.questions = [...this.questions, { id, question, answer }];
       this.changed();
     });
@@ -154,10 +162,61 @@ export class Dialogue extends Observable {
     this.changed();
   }
 
+  async #begin(): Promise<boolean> {
+    const { link } = this.connection;
+    if (!link) return false;
+    let answeredAll = true;
+    link.handlers.ask = async (question, signal) => {
+      const answer = await this.ask(question, signal);
+      answeredAll &&= answer !== null;
+      return answer;
+    };
+    this.#follow(link);
+    for (const edit of this.#edits.all) void this.#edit(edit);
+    return link.request("view/greet", {}).then(
+      () => answeredAll,
+      () => false,
+    );
+  }
+
+  /** Keeps what only this view shows true to the conversation, whichever view changes that. */
+  #follow(link: Link): void {
+    let before = link.state;
+    link.subscribe(() => {
+      const { state } = link;
+      const { printed, cleared, problem } = this;
+      if (printed.length > 0) {
+        const { after } = endOfScreen(state);
+        if (printed.some((one) => one.after > after))
+          this.printed = printed.map((one) => ({ ...one, after: Math.min(one.after, after) }));
+      }
+      if (cleared && state.history.revision !== before.history.revision)
+        this.cleared = { ...cleared, after: Math.min(cleared.after, untouchedBy(before.history, state.history)) };
+      // The conversation has gone on from what the error was about.
+      if (state.turn && !before.turn) this.problem = null;
+      before = state;
+      if (printed !== this.printed || cleared !== this.cleared || problem !== this.problem) this.changed();
+    });
+  }
+
+  async #edit(edit: OpenEdit): Promise<boolean> {
+    const onInput = (text: string): void => this.#edits.change(edit, text);
+    const done = await this.attempt((link) =>
+      runEdit(link, edit.subject, {
+        edit: (text, refused, problem) =>
+          this.ask({ kind: "edit", text, initial: problem ? refused : edit.text, problem, onInput }),
+        giveBack: (text) => this.giveBack(text),
+      }),
+    );
+    // If the page left while the save was on its way, the editor opens again at its return.
+    if (!this.connection.isClosed) this.#edits.end(edit);
+    return done;
+  }
+
   #show(command: string, { output = [], action }: Outcome): void {
     const { state } = this.connection;
     if (state && output.length > 0 && action?.type !== "pick") {
-      this.printed = [...this.printed, { id: newId(), command: command.trim(), output, ...placeIn(state) }];
+      this.printed = [...this.printed, { id: newId(), command: command.trim(), output, ...endOfScreen(state) }];
     }
     // A command that ends after the user has moved on must not move the page.
     if (state && action && this.connection.standing.kind !== "closed") this.#act(action, state);
@@ -173,7 +232,7 @@ export class Dialogue extends Observable {
         this.#router.go(null);
         break;
       case "clear":
-        this.cleared = placeIn(state);
+        this.cleared = endOfLog(state);
         this.printed = [];
         break;
       case "pick":
@@ -200,8 +259,4 @@ export class Dialogue extends Observable {
     await link.request("host/status", {});
     location.reload();
   }
-}
-
-function placeIn({ history, notices }: ConversationState): Pick<Printed, "after" | "notices"> {
-  return { after: messageCount(history), notices: new Set(notices.map(({ id }) => id)) };
 }

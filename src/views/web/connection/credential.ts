@@ -1,3 +1,4 @@
+import { messageOf } from "../../../protocol/refusal.ts";
 import { webRoutes } from "../../../protocol/web.ts";
 import { Observable } from "../parts/observable.ts";
 import { pause } from "../parts/pause.ts";
@@ -5,6 +6,8 @@ import { fetchInTime } from "./deadline.ts";
 
 const KEY = "segue.token";
 const RETRY_MS = 1000;
+const LONGEST_TOKEN = 16_384;
+const WRONG_TOKEN = "The server did not accept that token.";
 
 /** The server's token. It is kept in localStorage, which belongs to one origin; a cookie would reach every port. */
 export class Credential extends Observable {
@@ -23,11 +26,14 @@ export class Credential extends Observable {
 
   /** Keeps a token if the server accepts it, so that a bad link cannot sign a browser out. */
   offer(token: string): Promise<void> {
-    return this.#check("The server did not accept that token.", async () => {
+    return this.#check(async () => {
       // No header could carry it.
-      if (/[^\x20-\xff]/.test(token)) return null;
-      const response = await patiently(webRoutes.defaults, { headers: { Authorization: `Bearer ${token}` } });
-      return response.status === 401 ? null : token;
+      if (/[^\x20-\xff]/.test(token) || token.length > LONGEST_TOKEN) throw new Error(WRONG_TOKEN);
+      await requireOk(
+        await patiently(webRoutes.session, { headers: { Authorization: `Bearer ${token}` } }),
+        WRONG_TOKEN,
+      );
+      return token;
     });
   }
 
@@ -45,17 +51,22 @@ export class Credential extends Observable {
     const [code, token] = [fragment.get("code"), fragment.get("userToken")];
     if (code === null && token === null && !fragment.has("baseUrl")) return;
     history.replaceState(null, "", location.pathname + location.search);
-    if (code) void this.#check("That link has been used, or is over ten minutes old.", () => exchange(code));
+    if (code) void this.#check(() => exchange(code));
     else if (token && token !== this.token) void this.offer(token);
   }
 
-  async #check(refusal: string, obtain: () => Promise<string | null>): Promise<void> {
+  async #check(obtain: () => Promise<string>): Promise<void> {
     this.checking = true;
     this.changed();
-    const token = await obtain();
+    let token: string | undefined;
+    try {
+      token = await obtain();
+      this.problem = null;
+      localStorage.setItem(KEY, token);
+    } catch (error) {
+      this.problem = messageOf(error);
+    }
     this.checking = false;
-    this.problem = token === null ? refusal : null;
-    if (token !== null) localStorage.setItem(KEY, token);
     this.#adopt(token ?? this.token);
   }
 
@@ -65,7 +76,7 @@ export class Credential extends Observable {
   }
 }
 
-async function exchange(code: string): Promise<string | null> {
+async function exchange(code: string): Promise<string> {
   // A try that timed out may still use up the code. The server knows a later try by this secret.
   const attempt = crypto.getRandomValues(new Uint32Array(4)).join("-");
   const response = await patiently(webRoutes.session, {
@@ -73,7 +84,19 @@ async function exchange(code: string): Promise<string | null> {
     headers: { "Content-Type": "application/json" },
     body: JSON.stringify({ code, attempt }),
   });
-  return response.ok ? (await response.json()).token : null;
+  await requireOk(response, "That link has been used, or is over ten minutes old.");
+  return (await response.json()).token;
+}
+
+async function requireOk(response: Response, whenDenied: string): Promise<void> {
+  if (response.ok) return;
+  if (response.status === 401) throw new Error(whenDenied);
+  if (response.status === 431)
+    throw new Error("The request was too large for the server. Check the token, or clear this site's cookies.");
+  const failure = await response.json().catch(() => null);
+  throw new Error(
+    typeof failure?.error === "string" ? failure.error : `The server answered with status ${response.status}.`,
+  );
 }
 
 /** Asks until the server itself answers, and not a proxy in its place. */

@@ -1,4 +1,5 @@
 import type { DialMode } from "../../../protocol/link.ts";
+import type { Completions } from "../../../protocol/outcome.ts";
 import type { Channel } from "../../../protocol/peer.ts";
 import { Refusal } from "../../../protocol/refusal.ts";
 import type { ConversationState } from "../../../protocol/state.ts";
@@ -19,9 +20,15 @@ export class Server {
     return (await this.#ask(webRoutes.defaults)).json();
   }
 
-  async list(query: string, limit: number): Promise<WebListing> {
-    const path = `${webRoutes.conversations}?${new URLSearchParams({ q: query, limit: `${limit}` })}`;
+  async list(query: string, limit: number, follow: string[]): Promise<WebListing> {
+    const parameters = new URLSearchParams({ q: query, limit: `${limit}` });
+    for (const id of follow) parameters.append("follow", id);
+    const path = `${webRoutes.conversations}?${parameters}`;
     return (await this.#ask(path, query === "" ? SILENCE_MS.usual : SILENCE_MS.slowWork)).json();
+  }
+
+  async completePath(workspace: string, text: string): Promise<Completions> {
+    return (await this.#ask(`${webRoutes.paths}?${new URLSearchParams({ workspace, text })}`)).json();
   }
 
   async create(settings: { workspace?: string; model?: string }): Promise<{ id: string }> {

@@ -2,83 +2,93 @@ import { type ReactNode, useState } from "react";
 import { counted } from "../../../protocol/amounts.ts";
 import type { ApprovalAnswer } from "../../../protocol/requests.ts";
 import type { Approval } from "../../../protocol/state.ts";
-import { visible } from "../../../protocol/visible.ts";
+import { exact } from "../../../protocol/visible.ts";
 import { useDialogue } from "../chat/context.ts";
 import { Diff } from "../text/diff.tsx";
 import { PlainText } from "../text/plain-text.tsx";
 import { Answer, Card, KeyHint } from "./card.tsx";
+import { Preview } from "./preview.tsx";
 import { TextAnswer } from "./text-answer.tsx";
+import type { AnswerInWriting, WrittenAnswer } from "./use-written-answer.ts";
+
+const FIELDS = {
+  edit: { label: "What to run in its place", kind: "lines", action: "Approve as edited" },
+  reason: { label: "The reason, which the model is told", kind: "line", action: "Decline" },
+} as const;
 
 interface Props {
   approval: Approval;
+  /** The call was answered elsewhere or stopped, while an answer was being written here. */
+  gone: boolean;
   /** How many more wait behind this one. */
   others: number;
+  inWriting: AnswerInWriting;
   onLeave(): void;
 }
 
-export function ApprovalCard({ approval, others, onLeave }: Props): ReactNode {
+export function ApprovalCard({ approval, gone, others, inWriting, onLeave }: Props): ReactNode {
   const dialogue = useDialogue();
-  const [writing, setWriting] = useState<"edit" | "reason" | null>(null);
   const { id, call, summary, preview, grant } = approval;
+  const written = inWriting.written?.approval.id === id ? inWriting.written : null;
   const [sending, setSending] = useState(false);
   const answer = async (given: ApprovalAnswer): Promise<void> => {
     if (sending) return;
     setSending(true);
     const taken = await dialogue.request("approval/answer", { id, answer: given });
     setSending(false);
-    // While the call waits, a refused text stays in its field.
-    const typed = given.kind === "edit" ? given.text : given.kind === "no" && given.reason;
-    const waits = dialogue.connection.state?.approvals.some((other) => other.id === id);
-    if (typed && !taken && !waits) dialogue.giveBack(typed);
+    // A refused text stays in its field.
+    if (taken && written) inWriting.set(null);
   };
   const back = (): void => {
-    setWriting(null);
+    if (written) inWriting.set(null);
     onLeave();
   };
+  const isLate = gone && !sending;
+  const finish = (text: string | null): void => {
+    if (text && isLate) dialogue.giveBack(text);
+    if (text === null || isLate) back();
+    else void answer(written?.kind === "edit" ? { kind: "edit", text } : { kind: "no", reason: text });
+  };
+  const write = (kind: WrittenAnswer["kind"], text: string): void => inWriting.set({ approval, kind, text });
   const isCommand = preview.kind === "command";
   const lines = preview.text.trimEnd().split("\n").length;
 
   return (
     <Card label="Approval" className="approval" busy={sending} onEscape={back} onLeave={onLeave}>
       <h2>
-        {isCommand ? "Run this command?" : `Allow ${visible(call.tool)}?`}{" "}
+        {isCommand ? "Run this command?" : `Allow ${exact(call.tool)}?`}{" "}
         {isCommand ? (
           lines > 1 && <span className="muted">{counted(lines, "line")}</span>
         ) : (
-          <code>{visible(summary)}</code>
+          <code>{exact(summary)}</code>
         )}
         {others > 0 && <span className="muted"> {others} more after this</span>}
       </h2>
-      {writing !== "edit" && (
-        // biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it
-        <div className="preview" tabIndex={0}>
+      {written?.kind !== "edit" && (
+        <Preview>
           {preview.kind === "diff" ? (
             <Diff diff={preview.text} />
           ) : (
             <pre className="output">
-              <PlainText text={visible(preview.text)} />
+              <PlainText text={exact(preview.text)} />
             </pre>
           )}
-        </div>
+        </Preview>
       )}
-      {writing === "edit" && (
+      {isLate && (
+        <p role="status" className="problem">
+          This call no longer waits: it was answered elsewhere, or stopped.
+        </p>
+      )}
+      {written ? (
         <TextAnswer
-          label="What to run in its place"
-          kind="lines"
-          initial={approval.editable}
-          action="Approve as edited"
-          onAnswer={(text) => (text === null ? back() : answer({ kind: "edit", text }))}
+          {...FIELDS[written.kind]}
+          {...(isLate && { action: "Move to the composer" })}
+          initial={written.text}
+          onInput={inWriting.typed}
+          onAnswer={finish}
         />
-      )}
-      {writing === "reason" && (
-        <TextAnswer
-          label="The reason, which the model is told"
-          kind="line"
-          action="Decline"
-          onAnswer={(reason) => (reason === null ? back() : answer({ kind: "no", reason }))}
-        />
-      )}
-      {writing === null && (
+      ) : (
         <div className="answers">
           <Answer shortcut="y" primary onChoose={() => answer({ kind: "yes" })}>
             Approve
@@ -86,16 +96,16 @@ export function ApprovalCard({ approval, others, onLeave }: Props): ReactNode {
           <Answer shortcut="n" onChoose={() => answer({ kind: "no" })}>
             Decline
           </Answer>
-          <Answer shortcut="r" onChoose={() => setWriting("reason")}>
+          <Answer shortcut="r" onChoose={() => write("reason", "")}>
             Say why not
           </Answer>
-          <Answer shortcut="e" onChoose={() => setWriting("edit")}>
+          <Answer shortcut="e" onChoose={() => write("edit", approval.editable)}>
             Edit
           </Answer>
           {grant && (
             <Answer shortcut="a" onChoose={() => answer({ kind: "always" })}>
               <span>
-                Always allow <code>{visible(grant.prefix ?? grant.tool)}</code>
+                Always allow <code>{exact(grant.prefix ?? grant.tool)}</code>
               </span>
             </Answer>
           )}

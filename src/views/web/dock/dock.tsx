@@ -8,15 +8,21 @@ import { Composer } from "./composer.tsx";
 import { QuestionCard } from "./question-card.tsx";
 import { Queue } from "./queue.tsx";
 import { StatusLine } from "./status-line.tsx";
-import { Writing } from "./writing.ts";
+import { useWrittenAnswer } from "./use-written-answer.ts";
+import { type Opening, Writing } from "./writing.ts";
 
 /** The foot of a chat: all that waits for the user, and beneath it the composer. */
-export function Dock({ firstPrompt, onShowContext }: { firstPrompt: string; onShowContext(): void }): ReactNode {
+export function Dock({ opening, onShowContext }: { opening?: Opening; onShowContext(): void }): ReactNode {
   const dialogue = useDialogue();
   const [writing] = useState(() => new Writing(dialogue));
-  useEffect(() => writing.begin(firstPrompt), [writing, firstPrompt]);
+  useEffect(() => writing.begin(opening), [writing, opening]);
   const { kind } = useStanding();
-  const [approval, ...others] = useConversation((state) => state.approvals) ?? [];
+  const waiting = useConversation((state) => state.approvals) ?? [];
+  const isLinked = useWatched(dialogue.connection, ({ link }) => link !== null);
+  const inWriting = useWrittenAnswer(dialogue.connection.id);
+  // A card stays while it is typed in, or the rest of the text would land in the composer and be sent as a prompt.
+  const approval = (isLinked && inWriting.written?.approval) || waiting[0];
+  const others = waiting.filter(({ id }) => id !== approval?.id).length;
   const question = useWatched(dialogue, ({ questions }) => questions.at(-1));
   const problem = useWatched(dialogue, (source) => source.problem);
   const hasText = useWatched(writing, ({ text }) => text !== "");
@@ -31,7 +37,16 @@ export function Dock({ firstPrompt, onShowContext }: { firstPrompt: string; onSh
       <StatusLine />
       <Queue writing={writing} />
       <div className="cards" ref={cards}>
-        {approval && <ApprovalCard key={approval.id} approval={approval} others={others.length} onLeave={toComposer} />}
+        {approval && (
+          <ApprovalCard
+            key={approval.id}
+            approval={approval}
+            gone={others === waiting.length}
+            others={others}
+            inWriting={inWriting}
+            onLeave={toComposer}
+          />
+        )}
         {question && <QuestionCard key={question.id} open={question} onLeave={toComposer} />}
       </div>
       {problem && (

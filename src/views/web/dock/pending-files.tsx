@@ -1,10 +1,10 @@
 import { type ReactNode, useEffect, useRef, useState } from "react";
 import { Icon, IconButton } from "../parts/icon.tsx";
 import { useWatched } from "../parts/observable.ts";
-import type { Writing } from "./writing.ts";
+import type { Composing } from "./composing.ts";
 
 /** The files that will go with the next prompt. One dropped anywhere on the page joins them. */
-export function PendingFiles({ writing }: { writing: Writing }): ReactNode {
+export function PendingFiles({ writing }: { writing: Composing }): ReactNode {
   const files = useWatched(writing, (source) => source.files);
   const [dragging, setDragging] = useState(false);
 
@@ -24,9 +24,9 @@ export function PendingFiles({ writing }: { writing: Writing }): ReactNode {
   if (files.length === 0 && !dragging) return null;
   return (
     <div className="attachments">
-      {files.map(({ id, name, uploaded }) => (
+      {files.map(({ id, name, ready }) => (
         <span key={id} className="file">
-          {uploaded ? <Icon name="clip" /> : <span className="spinner" />}
+          {ready ? <Icon name="clip" /> : <span className="spinner" />}
           <span>{name}</span>
           <IconButton icon="close" label={`Remove ${name}`} onClick={() => writing.detach(id)} />
         </span>
@@ -36,7 +36,7 @@ export function PendingFiles({ writing }: { writing: Writing }): ReactNode {
   );
 }
 
-export function AttachButton({ writing }: { writing: Writing }): ReactNode {
+export function AttachButton({ writing }: { writing: Composing }): ReactNode {
   const input = useRef<HTMLInputElement>(null);
   return (
     <>

@@ -1,6 +1,6 @@
 import { type ReactNode, useEffect, useRef, useState } from "react";
 import type { Completion } from "../../../protocol/outcome.ts";
-import { visible } from "../../../protocol/visible.ts";
+import { exact } from "../../../protocol/visible.ts";
 import type { OpenQuestion, PickList } from "../chat/dialogue.ts";
 import { IconButton } from "../parts/icon.tsx";
 import { focusUnlessTouch, isSendKey } from "../parts/keys.ts";
@@ -11,12 +11,12 @@ import { TextAnswer } from "./text-answer.tsx";
 const MOST_UNFILTERED = 5;
 
 export function QuestionCard({ open, onLeave }: { open: OpenQuestion; onLeave(): void }): ReactNode {
-  const { question, answer } = open;
+  const { question, withdrawn, answer } = open;
   const written = question.kind === "text" || question.kind === "edit";
   return (
     <Card label="Question" onEscape={() => answer(null)} onLeave={onLeave}>
       <div className="card-head">
-        <p>{visible(question.text)}</p>
+        <p>{exact(question.text)}</p>
         {!written && <IconButton icon="close" label="Dismiss" onClick={() => answer(null)} />}
       </div>
       {question.kind === "edit" && question.problem && (
@@ -24,12 +24,17 @@ export function QuestionCard({ open, onLeave }: { open: OpenQuestion; onLeave():
           {question.problem}
         </p>
       )}
+      {withdrawn && (
+        <p role="alert" className="problem">
+          This question no longer waits, so what you type here goes nowhere.
+        </p>
+      )}
       {question.kind === "pick" && <Picker list={question} onPick={answer} />}
       {question.kind === "choice" && (
         <div className="answers">
           {question.choices.map(({ value, label, key }) => (
             <Answer key={value} shortcut={key} onChoose={() => answer(value)}>
-              {visible(label)}
+              {exact(label)}
             </Answer>
           ))}
           <KeyHint />
@@ -41,6 +46,7 @@ export function QuestionCard({ open, onLeave }: { open: OpenQuestion; onLeave():
           kind={question.kind === "edit" ? "lines" : question.secret ? "secret" : "line"}
           initial={question.initial}
           action={question.kind === "edit" ? "Save" : "OK"}
+          onInput={question.kind === "edit" ? question.onInput : undefined}
           onAnswer={answer}
         />
       )}

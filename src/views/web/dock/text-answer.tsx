@@ -6,27 +6,30 @@ interface Props {
   kind: "line" | "secret" | "lines";
   initial?: string;
   action: string;
+  onInput?(text: string): void;
   onAnswer(text: string | null): void;
 }
 
 /** A field that takes the focus, so that a key pasted next does not land in the shared draft. */
-export function TextAnswer({ label, kind, initial = "", action, onAnswer }: Props): ReactNode {
+export function TextAnswer({ label, kind, initial = "", action, onInput, onAnswer }: Props): ReactNode {
   const field = useRef<HTMLInputElement & HTMLTextAreaElement>(null);
   useEffect(() => {
     field.current?.focus();
     field.current?.setSelectionRange(initial.length, initial.length);
   }, [initial]);
 
-  const answer = (): void => {
+  const read = (): string => {
     const text = field.current?.value ?? "";
     // A text area turns every line end into a line feed.
     const crlf = initial.includes("\r\n") && !/(^|[^\r])\n/.test(initial);
-    onAnswer(crlf ? text.replaceAll("\n", "\r\n") : text);
+    return crlf ? text.replaceAll("\n", "\r\n") : text;
   };
+  const answer = (): void => onAnswer(read());
   const shared = { ref: field, "aria-label": label, defaultValue: initial, spellCheck: false, autoCapitalize: "off" };
   return (
     <form
       className="text-answer"
+      onInput={() => onInput?.(read())}
       onSubmit={(event) => {
         event.preventDefault();
         answer();

@@ -1,9 +1,10 @@
 import { useEffect, useState } from "react";
 import { type Completion, type Completions, isCommand } from "../../../protocol/outcome.ts";
-import { useDialogue } from "../chat/context.ts";
-import { useWatched } from "../parts/observable.ts";
 
 const LONGEST_COMPLETED = 4096;
+
+/** Gives the completions for the text before the cursor. */
+export type Completer = (before: string) => Promise<Completions>;
 
 export interface CompletionMenu {
   items: Completion[];
@@ -16,9 +17,8 @@ export interface CompletionMenu {
   takesEnter: boolean;
 }
 
-/** The host's completions for the text before the cursor, if that is a command or ends in an `@path`. */
-export function useCompletions(before: string): CompletionMenu | null {
-  const link = useWatched(useDialogue().connection, (connection) => connection.link);
+/** The completions for the text before the cursor, if that is a command or ends in an `@path`. */
+export function useCompletions(before: string, completer: Completer | null): CompletionMenu | null {
   const [menu, setMenu] = useState<(Completions & { before: string; chosen: number | null }) | null>(null);
   const command = (before === "/" || isCommand(before)) && !before.includes("\n");
   const wanted = before.length <= LONGEST_COMPLETED && (command || /(^|\s)@\S*$/.test(before));
@@ -26,14 +26,14 @@ export function useCompletions(before: string): CompletionMenu | null {
   useEffect(() => {
     if (!wanted) return setMenu(null);
     let current = true;
-    link?.request("input/complete", { text: before }).then(
+    completer?.(before).then(
       (completions) => current && setMenu({ ...completions, before, chosen: null }),
       () => {},
     );
     return () => {
       current = false;
     };
-  }, [link, before, wanted]);
+  }, [completer, before, wanted]);
 
   if (!wanted || !menu) return null;
   // Until the answer for the latest key comes, the last one serves, if it is for the same word.

@@ -7,13 +7,20 @@ import type { Dialogue } from "../chat/dialogue.ts";
 import { keep, readKept } from "../connection/kept.ts";
 import type { Outgoing } from "../connection/outbox.ts";
 import { Observable } from "../parts/observable.ts";
+import type { Composing } from "./composing.ts";
 
 export interface PendingFile {
   id: string;
   name: string;
   /** The file's path on the host, or `null` if the upload fails. */
   path: Promise<string | null>;
-  uploaded: boolean;
+  ready: boolean;
+}
+
+/** The prompt that a conversation was begun with, on the home page. */
+export interface Opening {
+  text: string;
+  files: File[];
 }
 
 interface Kept {
@@ -22,12 +29,11 @@ interface Kept {
 }
 
 /** What is being written in the composer, until the host has it. Nothing typed is lost on the way. */
-export class Writing extends Observable {
+export class Writing extends Observable implements Composing {
   text = "";
   files: PendingFile[] = [];
   /** Prompts that were sent, and wait for their files to reach the host. */
   uploading: { id: string; text: string }[] = [];
-  /** The user changed the text last, and not another view. */
   typedLast = false;
   readonly #dialogue: Dialogue;
   readonly #keptAs: string;
@@ -41,13 +47,14 @@ export class Writing extends Observable {
   }
 
   /** Shares the text as the conversation's draft, until the function that it returns is called. */
-  begin(firstPrompt: string): () => void {
+  begin(opening?: Opening): () => void {
     const { connection, outbox } = this.#dialogue;
     const save = (): void => this.#keep();
     const kept = readKept<Kept>(this.#keptAs);
     keep(this.#keptAs, undefined);
     this.#keptStanding = kept?.standing;
-    this.#write(firstPrompt || (kept?.text ?? ""), false);
+    this.#write(opening?.text ?? kept?.text ?? "", false);
+    if (opening) void this.#sendOpening(opening);
     this.#dialogue.giveBack = (text) => this.#giveBack(text);
     this.#takeRefused();
     const stopTaking = outbox.subscribe(() => this.#takeRefused());
@@ -58,8 +65,6 @@ export class Writing extends Observable {
         if (!connection.link) return;
         const composer = { read: () => this.text, write: (text: string) => this.#write(text, false) };
         this.#draft = new DraftSync(connection.link, composer, kept?.standing);
-        // With no model, the prompt waits in the composer while one is set up.
-        if (firstPrompt && connection.link.state.settings.model !== null) void this.send();
       });
     return () => {
       removeEventListener("pagehide", save);
@@ -70,6 +75,8 @@ export class Writing extends Observable {
   }
 
   type(text: string): void {
+    // The user has given up what the error was about.
+    if (text === "" && this.text !== "") this.#dialogue.report(null);
     this.#write(text, true);
     this.#draft?.typed();
   }
@@ -102,9 +109,9 @@ export class Writing extends Observable {
         this.detach(id);
         return null;
       });
-      this.files = [...this.files, { id, name: file.name, path, uploaded: false }];
+      this.files = [...this.files, { id, name: file.name, path, ready: false }];
       void path.then(() => {
-        this.files = this.files.map((one) => (one.id === id ? { ...one, uploaded: true } : one));
+        this.files = this.files.map((one) => (one.id === id ? { ...one, ready: true } : one));
         this.changed();
       });
     }
@@ -114,6 +121,15 @@ export class Writing extends Observable {
   detach(id: string): void {
     this.files = this.files.filter((file) => file.id !== id);
     this.changed();
+  }
+
+  /** The prompt waits in the composer for the host's questions, and stays there if one is dismissed or it is changed. */
+  async #sendOpening({ text, files }: Opening): Promise<void> {
+    const { connection } = this.#dialogue;
+    this.attach(files);
+    const isSettled = await this.#dialogue.greeted;
+    const isAsLeft = this.text === text && this.files.length === files.length && !this.typedLast;
+    if (isSettled && isAsLeft && !connection.isClosed && connection.state?.settings.model) await this.send();
   }
 
   async #upload(file: File): Promise<string> {
@@ -147,7 +163,7 @@ export class Writing extends Observable {
 
   /** Text that could not be sent comes back, ahead of what has been typed since. */
   #giveBack(text: string, files: Outgoing["files"] = []): void {
-    const back = files.map(({ name, path }) => ({ id: newId(), name, path: Promise.resolve(path), uploaded: true }));
+    const back = files.map(({ name, path }) => ({ id: newId(), name, path: Promise.resolve(path), ready: true }));
     this.files = [...back, ...this.files];
     this.type([text, this.text].filter(Boolean).join("\n"));
   }

@@ -1,6 +1,8 @@
 import { type ReactNode, useEffect, useRef } from "react";
-import { useConversation } from "../chat/context.ts";
+import { useConversation, useDialogue } from "../chat/context.ts";
+import { Boundary } from "../parts/boundary.tsx";
 import { IconButton } from "../parts/icon.tsx";
+import { useWatched } from "../parts/observable.ts";
 import { ChangedFiles } from "./changes.tsx";
 import { ContextPicture } from "./context-picture.tsx";
 
@@ -10,6 +12,8 @@ export type PanelName = keyof typeof TITLES;
 /** Beside the transcript where there is room, and else in its place. */
 export function Panel({ name, onClose }: { name: PanelName; onClose(): void }): ReactNode {
   const context = useConversation((state) => state.context);
+  const hasApproval = useConversation(({ approvals }) => approvals.length > 0);
+  const hasQuestion = useWatched(useDialogue(), ({ questions }) => questions.length > 0);
   const body = useRef<HTMLDivElement>(null);
   const opener = useRef(document.activeElement);
   useEffect(() => body.current?.focus(), []);
@@ -26,8 +30,18 @@ export function Panel({ name, onClose }: { name: PanelName; onClose(): void }): 
       </div>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: the keyboard must be able to scroll it */}
       <div className="panel-body" ref={body} tabIndex={0}>
-        {name === "changes" ? <ChangedFiles /> : context && <ContextPicture context={context} />}
+        <Boundary fallback={<p className="problem">This could not be drawn.</p>}>
+          {name === "changes" ? <ChangedFiles /> : context && <ContextPicture context={context} />}
+        </Boundary>
       </div>
+      {(hasApproval || hasQuestion) && (
+        <div className="panel-waiting" role="status">
+          {hasApproval ? "An approval" : "A question"} waits for you.
+          <button type="button" className="button primary" onClick={close}>
+            Show it
+          </button>
+        </div>
+      )}
     </section>
   );
 }

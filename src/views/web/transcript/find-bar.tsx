@@ -2,6 +2,7 @@ import { type ReactNode, type RefObject, useEffect, useRef, useState } from "rea
 import { useDialogue } from "../chat/context.ts";
 import { IconButton } from "../parts/icon.tsx";
 import { isComposing } from "../parts/keys.ts";
+import { markMatches } from "./matches.ts";
 
 const SETTLE_MS = 150;
 
@@ -9,7 +10,7 @@ interface Props {
   /** Where the matches are marked. */
   within: RefObject<HTMLElement | null>;
   /** The message with this log index is loaded, and is to be shown. */
-  onFound(index: number): void;
+  onFound(index: number, query: string): void;
   onClose(): void;
 }
 
@@ -18,7 +19,7 @@ export function FindBar({ within, onFound, onClose }: Props): ReactNode {
   const dialogue = useDialogue();
   const field = useRef<HTMLInputElement>(null);
   const [query, setQuery] = useState("");
-  const [found, setFound] = useState<{ indices: number[]; at: number } | null>(null);
+  const [found, setFound] = useState<{ query: string; indices: number[]; at: number } | null>(null);
   useEffect(() => {
     const opener = document.activeElement;
     field.current?.focus();
@@ -32,7 +33,7 @@ export function FindBar({ within, onFound, onClose }: Props): ReactNode {
     const timer = setTimeout(() => {
       void dialogue.attempt(async (link) => {
         const indices = await link.request("history/search", { query });
-        if (current) setFound({ indices: indices.toReversed(), at: 0 });
+        if (current) setFound({ query, indices: indices.toReversed(), at: 0 });
       });
     }, SETTLE_MS);
     return () => {
@@ -43,11 +44,11 @@ export function FindBar({ within, onFound, onClose }: Props): ReactNode {
 
   useEffect(() => {
     const index = found?.indices[found.at];
-    if (index === undefined) return;
+    if (!found || index === undefined) return;
     let current = true;
     void dialogue.attempt(async (link) => {
       while (current && link.state.history.start > index) await link.loadOlder();
-      if (current) onFound(index);
+      if (current) onFound(index, found.query);
     });
     return () => {
       current = false;
@@ -72,28 +73,4 @@ export function FindBar({ within, onFound, onClose }: Props): ReactNode {
       <IconButton icon="close" label="Close the search" onClick={onClose} />
     </search>
   );
-}
-
-/** Marks the query in the rows as they mount, with no change to their elements. Returns the way to stop. */
-function markMatches(root: HTMLElement, query: string): () => void {
-  const pattern = new RegExp(query.replace(/[^\p{L}\p{N}\s]/gu, "\\$&"), "gi");
-  const mark = (): void => {
-    if (!CSS.highlights) return;
-    const matches = new Highlight();
-    const texts = document.createTreeWalker(root, NodeFilter.SHOW_TEXT);
-    for (let text = texts.nextNode(); text; text = texts.nextNode()) {
-      for (const { index, 0: match } of text.textContent?.matchAll(pattern) ?? []) {
-        const ends = { startContainer: text, startOffset: index, endContainer: text, endOffset: index + match.length };
-        matches.add(new StaticRange(ends));
-      }
-    }
-    CSS.highlights.set("found", matches);
-  };
-  const changes = new MutationObserver(mark);
-  changes.observe(root, { childList: true, subtree: true });
-  mark();
-  return () => {
-    changes.disconnect();
-    CSS.highlights?.delete("found");
-  };
 }

@@ -52,7 +52,12 @@ export function ToolCallRow({ row, active }: { row: ToolRow; active: boolean }):
   );
   return (
     <>
-      <Disclosure id={row.key} line={line} glimpse={latest && <pre className="output">{latest}</pre>}>
+      <Disclosure
+        id={row.key}
+        line={line}
+        startsOpen={result?.byUser}
+        glimpse={latest && <pre className="output">{latest}</pre>}
+      >
         {input && (input !== subject || input.length > 40) && (
           <pre className="output input">
             <LongText text={visible(input)} lines={20} />

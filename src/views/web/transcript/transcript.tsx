@@ -7,21 +7,20 @@ import { useWatched } from "../parts/observable.ts";
 import { OpenedRows } from "./disclosure.tsx";
 import { FindBar } from "./find-bar.tsx";
 import { ItemView } from "./item-view.tsx";
-import { holdsMessage } from "./items.ts";
 import { useFollow } from "./use-follow.ts";
 import { useItems } from "./use-items.ts";
+import { useSeek } from "./use-seek.ts";
 
 /** The height of `.transcript-top`. */
 const TOP_MARGIN = 40;
 const LOAD_WITHIN = 600;
-const ROOM_FOR_FIND_BAR = 60;
 
 export function Transcript({ finding, onFindClosed }: { finding: boolean; onFindClosed(): void }): ReactNode {
   const dialogue = useDialogue();
   const { items, activeKey, closing } = useItems();
   const start = useConversation(({ history }) => history.start);
   const cleared = useWatched(dialogue, (source) => source.cleared !== null);
-  const [opened] = useState(() => new Set<string>());
+  const [opened] = useState(() => new Map<string, boolean>());
   const scroller = useRef<HTMLElement>(null);
   const { following, follow, hold } = useFollow(scroller);
 
@@ -46,21 +45,14 @@ export function Transcript({ finding, onFindClosed }: { finding: boolean; onFind
   }, [submitted, follow]);
 
   const list = useRef<VirtualizerHandle>(null);
-  const [sought, setSought] = useState<number | null>(null);
-  const seek = useCallback(
-    (index: number): void => {
+  const { seek, find } = useSeek(list, items, hold);
+  const found = useCallback(
+    (index: number, query: string): void => {
       dialogue.unclear();
-      setSought(index);
+      seek(index, query);
     },
-    [dialogue],
+    [dialogue, seek],
   );
-  useEffect(() => {
-    if (sought === null) return;
-    const at = items.findIndex((item) => holdsMessage(item, sought));
-    hold();
-    if (at >= 0) list.current?.scrollToIndex(at, { offset: -ROOM_FOR_FIND_BAR });
-    setSought(null);
-  }, [sought, items, hold]);
 
   return (
     <div className="transcript-frame">
@@ -97,13 +89,19 @@ export function Transcript({ finding, onFindClosed }: { finding: boolean; onFind
               bufferSize={800}
             >
               {(item) => (
-                <ItemView key={item.key} item={item} active={item.key === activeKey} closing={closing.has(item.key)} />
+                <ItemView
+                  key={item.key}
+                  item={item}
+                  active={item.key === activeKey}
+                  closing={closing.has(item.key)}
+                  find={find?.key === item.key ? find : undefined}
+                />
               )}
             </Virtualizer>
           </OpenedRows>
         </div>
       </section>
-      {finding && <FindBar within={scroller} onFound={seek} onClose={onFindClosed} />}
+      {finding && <FindBar within={scroller} onFound={found} onClose={onFindClosed} />}
       {!following && <IconButton className="to-end" icon="down" label="Go to the latest" onClick={follow} />}
     </div>
   );

@@ -1,9 +1,9 @@
 import { useMemo } from "react";
 import { messageCount } from "../../../protocol/state.ts";
-import { historyRows, looseCallRows, replyRows, withNotices } from "../../../protocol/transcript.ts";
-import { useConversation, useDialogue } from "../chat/context.ts";
+import { historyRows, isUnfinished, looseCallRows, replyRows, withNotices } from "../../../protocol/transcript.ts";
+import { useConversation, useDialogue, useIdle } from "../chat/context.ts";
 import { useWatched } from "../parts/observable.ts";
-import { closingKeys, type Item, withPrinted } from "./items.ts";
+import { closingKeys, type Item, printedItem, withPrinted } from "./items.ts";
 
 export interface Items {
   items: Item[];
@@ -26,18 +26,26 @@ export function useItems(): Items {
 
   const rows = useMemo(() => (history && settings ? historyRows(history, settings) : []), [history, settings]);
   const closing = useMemo(() => closingKeys(rows), [rows]);
-  const settled = useMemo(
-    () => withPrinted(history && notices ? withNotices(rows, { history, notices }) : rows, printed, cleared),
-    [rows, history, notices, printed, cleared],
-  );
+  const index = history ? messageCount(history) : 0;
+  const settled = useMemo(() => {
+    const before = printed.filter(({ after }) => after <= index);
+    return withPrinted(history && notices ? withNotices(rows, { history, notices }) : rows, before, cleared);
+  }, [rows, history, notices, printed, cleared, index]);
+  // A reply that was cut has its own Retry.
+  const offersRetry =
+    useIdle() &&
+    isUnfinished(history?.messages ?? []) &&
+    !closing.has(rows.at(-1)?.key ?? "") &&
+    index > (cleared?.after ?? 0);
 
   return useMemo(() => {
-    const index = history ? messageCount(history) : 0;
     if (reply && settings) {
       const growing = replyRows(reply, index, settings);
-      return { items: [...settled, ...growing], activeKey: growing.at(-1)?.key ?? null, closing };
+      const below = printed.filter(({ after }) => after > index).map(printedItem);
+      return { items: [...settled, ...growing, ...below], activeKey: growing.at(-1)?.key ?? null, closing };
     }
-    const loose = history && running && approvals ? looseCallRows({ history, running, approvals }, rows) : [];
-    return { items: loose.length > 0 ? [...settled, ...loose] : settled, activeKey: null, closing };
-  }, [history, settings, reply, running, approvals, rows, settled, closing]);
+    const last: Item[] = history && running && approvals ? looseCallRows({ history, running, approvals }, rows) : [];
+    if (offersRetry) last.push({ kind: "unfinished", key: "unfinished", index });
+    return { items: last.length > 0 ? [...settled, ...last] : settled, activeKey: null, closing };
+  }, [history, settings, reply, running, approvals, rows, settled, closing, printed, index, offersRetry]);
 }
