@@ -19,8 +19,9 @@ export async function openLink(
       conversation,
       kind,
       cwd: site.cwd,
-      login: kind === "cli" || kind === "tui" ? { since: Date.now(), variables: loginVariablesOf(site.env) } : undefined,
- async dial(dialMode, signal, name) {
+      login:
+        kind === "cli" || kind === "tui" ? { since: Date.now(), variables: loginVariablesOf(site.env) } : undefined,
+      async dial(dialMode, signal, name) {
         const next: Launch = isFirst ? launch : { conversation: name, expect: "existing" };
         const channel = await dialCurrentHost(hosts, next, dialMode, signal);
         isFirst = false;

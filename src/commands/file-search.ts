@@ -3,7 +3,7 @@ import { join, relative } from "node:path";
 import fuzzysort from "fuzzysort";
 import ignore, { type Ignore } from "ignore";
 import { readPromptFile } from "../agent/prompt/text-file.ts";
-import { foldersDown } from "../config/repository.ts";
+import { foldersDown, repositoryRoot } from "../config/repository.ts";
 
 const MOST_ENTRIES = 50_000;
 const MOST_FOUND = 50;
@@ -16,45 +16,38 @@ interface Rules {
   ignored: Ignore;
 }
 
+const walks = new Map<string, Promise<string[]>>();
+
 /** Finds the files of a workspace by a few letters of their paths. What git ignores is passed over. */
-export class FileSearch {
-  readonly #workspace: string;
-  readonly #root: string;
-  #paths: Promise<string[]> | null = null;
-
-  constructor(workspace: string, root: string) {
-    this.#workspace = workspace;
-    this.#root = root;
-  }
-
-  async find(typed: string): Promise<string[]> {
-    this.#paths ??= this.#walk().finally(() => setTimeout(() => this.#forget(), FRESH_MS).unref());
-    return fuzzysort.go(typed, await this.#paths, { limit: MOST_FOUND, threshold: 0 }).map(({ target }) => target);
-  }
-
-  #forget(): void {
-    this.#paths = null;
+export async function findFiles(workspace: string, typed: string): Promise<string[]> {
+  const forget = (): void => {
+    walks.delete(workspace);
     fuzzysort.cleanup();
-  }
+  };
+  const paths = walks.get(workspace) ?? walk(workspace).finally(() => setTimeout(forget, FRESH_MS).unref());
+  walks.set(workspace, paths);
+  return fuzzysort.go(typed, await paths, { limit: MOST_FOUND, threshold: 0 }).map(({ target }) => target);
+}
 
-  /** Level by level, so that in a huge tree it is the deep files that are missed. Links to folders are not followed. */
-  async #walk(): Promise<string[]> {
-    const paths: string[] = [];
-    const above = foldersDown(this.#root, this.#workspace).slice(0, -1).flatMap(rulesIn);
-    const waiting = [{ folder: this.#workspace, inherited: above }];
-    for (const { folder, inherited } of waiting) {
-      const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
-      const rules = entries.some(({ name }) => name === ".gitignore") ? [...inherited, ...rulesIn(folder)] : inherited;
-      for (const entry of entries) {
-        const path = join(folder, entry.name);
-        const slash = entry.isDirectory() ? "/" : "";
-        if (NEVER_SEARCHED.includes(entry.name) || isIgnored(rules, path, slash)) continue;
-        if (paths.push(relative(this.#workspace, path) + slash) >= MOST_ENTRIES) return paths;
-        if (slash) waiting.push({ folder: path, inherited: rules });
-      }
+/** Level by level, so that in a huge tree it is the deep files that are missed. Links to folders are not followed. */
+async function walk(workspace: string): Promise<string[]> {
+  const paths: string[] = [];
+  const above = foldersDown(repositoryRoot(workspace) ?? workspace, workspace)
+    .slice(0, -1)
+    .flatMap(rulesIn);
+  const waiting = [{ folder: workspace, inherited: above }];
+  for (const { folder, inherited } of waiting) {
+    const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
+    const rules = entries.some(({ name }) => name === ".gitignore") ? [...inherited, ...rulesIn(folder)] : inherited;
+    for (const entry of entries) {
+      const path = join(folder, entry.name);
+      const slash = entry.isDirectory() ? "/" : "";
+      if (NEVER_SEARCHED.includes(entry.name) || isIgnored(rules, path, slash)) continue;
+      if (paths.push(relative(workspace, path) + slash) >= MOST_ENTRIES) return paths;
+      if (slash) waiting.push({ folder: path, inherited: rules });
     }
-    return paths;
   }
+  return paths;
 }
 
 function rulesIn(folder: string): Rules[] {

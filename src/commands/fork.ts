@@ -3,6 +3,7 @@ import { awaitsResults, pairedRange } from "../agent/pairs.ts";
 import type { Places } from "../config/places.ts";
 import type { Message } from "../protocol/message.ts";
 import { Refusal } from "../protocol/refusal.ts";
+import { forkTitle } from "../store/fork-title.ts";
 import { conversationExists, generateId } from "../store/ids.ts";
 import { type Command, say } from "./command.ts";
 
@@ -20,7 +21,11 @@ export const fork: Command = {
 
 export function forkConversation({ journal, site }: Conversation, name?: string, after?: number): string {
   const id = freeName(site.places, name);
-  journal.store.fork(id, after === undefined ? undefined : lastCopied(journal.messages, after));
+  journal.store.fork(
+    id,
+    after === undefined ? undefined : lastCopied(journal.messages, after),
+    forkTitle(site.places, journal.state.settings.title, name),
+  );
   return id;
 }
 

@@ -12,17 +12,17 @@ const MOST_BEYOND_SIZE = 16 * 1024 * 1024;
  * The one way to read a whole file. It never takes more than `limit` bytes, whatever size the file reports, and never
  * waits on a pipe or a device. A refusal's message is a clause that names the cause; the system's errors pass as they are.
  */
-export function readBounded(path: string, limit = ANY_SIZE): Buffer {
+export function readBounded(path: string, limit = ANY_SIZE): Buffer<ArrayBuffer> {
   const descriptor = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY);
   try {
     const stats = fstatSync(descriptor);
     if (!stats.isFile()) throw new Refusal("invalid", "it is not a file");
     const most = Math.min(limit, stats.size + MOST_BEYOND_SIZE);
-    const pieces: Buffer[] = [];
+    const pieces: Buffer<ArrayBuffer>[] = [];
     for (let length = 0; Math.max(length, stats.size) <= most; ) {
       const piece = Buffer.allocUnsafeSlow(stats.size > length ? stats.size - length : PIECE);
       const read = readSync(descriptor, piece);
-      if (read === 0) return pieces.length === 1 ? (pieces[0] as Buffer) : Buffer.concat(pieces);
+      if (read === 0) return pieces.length === 1 ? (pieces[0] as Buffer<ArrayBuffer>) : Buffer.concat(pieces);
       pieces.push(piece.subarray(0, read));
       length += read;
     }
@@ -36,7 +36,7 @@ export function readBounded(path: string, limit = ANY_SIZE): Buffer {
 }
 
 /** As `readBounded`, but any failure is a refusal that names the file. */
-export function readBytes(path: string, limit = ANY_SIZE): Buffer {
+export function readBytes(path: string, limit = ANY_SIZE): Buffer<ArrayBuffer> {
   try {
     return readBounded(path, limit);
   } catch (error) {

@@ -1,4 +1,3 @@
-import { type Login } from "./login.ts";
 import { AskedQuestions } from "./asked.ts";
 import { build, PROTOCOL_VERSION } from "./build.ts";
 import { Connector, type LinkStatus } from "./connector.ts";
@@ -8,6 +7,7 @@ import type { ConversationEvent, NumberedEvent } from "./events.ts";
 import { newId } from "./id.ts";
 import { limits, refuseOver } from "./limits.ts";
 import { Liveness } from "./liveness.ts";
+import type { Login } from "./login.ts";
 import { isCommand, type Outcome, type Question } from "./outcome.ts";
 import { ConnectionCut, Peer } from "./peer.ts";
 import { isUsersAction, type Pending } from "./pending.ts";
@@ -242,7 +242,10 @@ export class Link {
   async #answer(method: string, params: unknown): Promise<unknown> {
     if (method === "view/wake") return this.handlers.wake?.((params as { target: TerminalKind }).target);
     const { id, question } = params as { id: string; question: Question };
-    return this.#questions.answer(id, question, (asked, signal) => this.handlers.ask?.(asked, signal));
+    const answer = await this.#questions.answer(id, question, (asked, signal) => this.handlers.ask?.(asked, signal));
+    // After a cut, the command that asked must be sent again first: the answer may end the host.
+    await new Promise((resolve) => setTimeout(resolve));
+    return answer;
   }
 
   #lose(peer: Peer): void {

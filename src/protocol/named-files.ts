@@ -27,21 +27,37 @@ export function shortSize(bytes: number): string {
   return bytes < 999_500 ? `${Math.round(bytes / 1000)} KB` : `${(bytes / 1_000_000).toFixed(1)} MB`;
 }
 
+/** Who knows what a prompt would attach, and keeps the user's choice of what it should not. */
+export interface PreviewSource {
+  named(text: string): Promise<NamedFile[]>;
+  leftOut(): string[];
+  leaveOut(path: string, out: boolean): Promise<unknown>;
+}
+
+export function hostsPreview(link: Link): PreviewSource {
+  return {
+    // A preview must not wake a conversation that was stopped.
+    named: async (text) => (link.status.kind === "resting" ? [] : link.request("input/preview", { text })),
+    leftOut: () => link.state.draft.leftOut ?? [],
+    leaveOut: (path, out) => link.request("draft/leaveOut", { path, out }),
+  };
+}
+
 /** Keeps up with what a composer's text would attach. */
 export class AttachmentPreview {
-  readonly #link: Link;
+  readonly source: PreviewSource;
   readonly #onChange: () => void;
   #text = "";
   #named: NamedFile[] = [];
   #timer: ReturnType<typeof setTimeout> | undefined;
 
-  constructor(link: Link, onChange: () => void) {
-    this.#link = link;
+  constructor(source: PreviewSource, onChange: () => void) {
+    this.source = source;
     this.#onChange = onChange;
   }
 
   get files(): PreviewedFile[] {
-    const { leftOut = [] } = this.#link.state.draft;
+    const leftOut = this.source.leftOut();
     return this.#named.map((file) => ({ ...file, leftOut: leftOut.includes(file.path) }));
   }
 
@@ -51,19 +67,17 @@ export class AttachmentPreview {
     if (text === this.#text) return;
     this.#text = text;
     clearTimeout(this.#timer);
-    if (text === "") this.#named = [];
+    if (text === "") this.#show([]);
     else this.#timer = setTimeout(() => void this.#ask(text), PAUSE_MS);
   }
 
-  async leaveOut(path: string, out: boolean): Promise<void> {
-    await this.#link.request("draft/leaveOut", { path, out });
+  async #ask(text: string): Promise<void> {
+    const named = await this.source.named(text).catch(() => []);
+    if (text === this.#text) this.#show(named);
   }
 
-  async #ask(text: string): Promise<void> {
-    // A preview must not wake a conversation that was stopped.
-    if (this.#link.status.kind === "resting") return;
-    const named = await this.#link.request("input/preview", { text }).catch(() => []);
-    if (text !== this.#text || JSON.stringify(named) === JSON.stringify(this.#named)) return;
+  #show(named: NamedFile[]): void {
+    if (JSON.stringify(named) === JSON.stringify(this.#named)) return;
     this.#named = named;
     this.#onChange();
   }

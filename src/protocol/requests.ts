@@ -4,7 +4,7 @@ import type { NamedFile } from "./named-files.ts";
 import type { Completions, Outcome, Question } from "./outcome.ts";
 import type { RefusalKind } from "./refusal.ts";
 import { allSeen, logSeen, queuedSeen } from "./seen.ts";
-import { type Activity, EFFORTS, type History } from "./state.ts";
+import { type Activity, EFFORTS, type EndedTurn, type History } from "./state.ts";
 import { ABILITIES, NEEDS, type TerminalKind, VIEW_KINDS, type ViewInfo } from "./views.ts";
 
 const text = z.string();
@@ -83,7 +83,7 @@ export const requestSchemas = {
     login: z.optional(z.object({ since: z.number(), variables: z.record(text, text) })),
   }),
   "view/update": z.object({ view }),
-  /** The view can show questions now: the host asks what it has to about the workspace, trust and a model. */
+  /** The view can show questions now: the host asks about the workspace, trust and a model, and then answers. */
   "view/greet": nothing,
 
   /** A prompt, a `/command` or a `!command`. A prompt's turn gets its id. `piped` is added to it, unscanned for paths. */
@@ -179,6 +179,7 @@ export interface HostStatus {
   conversation: string;
   pid: number;
   activity: Activity;
+  ended?: EndedTurn;
   views: ViewInfo[];
   workspace: string;
   title: string | null;

@@ -2,6 +2,8 @@ import type { HttpBindings } from "@hono/node-server";
 import type { Context } from "hono";
 import type { Hosts } from "../client/hosts.ts";
 import type { Site } from "../config/site.ts";
+import type { NamedFile } from "../protocol/named-files.ts";
+import type { Completions } from "../protocol/outcome.ts";
 import type { SettingsChange } from "../protocol/requests.ts";
 import type { Settings } from "../protocol/state.ts";
 import type { Credentials } from "./credentials.ts";
@@ -24,10 +26,15 @@ export interface AgentFacts {
   /** With their aliases, and without the slash. */
   commands: string[];
   models(): KnownModel[];
+  /** As `models`, with those that the user's own servers say they have. */
+  servedModels(): Promise<KnownModel[]>;
   /** The default model of each provider. */
   recommendedModels: string[];
   /** What a host would make of the config files. With no folder, for a new conversation. */
   settings(folder?: string): Settings;
+  /** Completes the path that a text ends in, as a host in that workspace would. */
+  completePath(workspace: string, text: string): Promise<Completions>;
+  namedFiles(workspace: string, text: string): NamedFile[];
   /** Refuses a change that a new conversation would refuse. */
   check(change: SettingsChange): void;
 }

@@ -125,7 +125,7 @@ export class ConversationStore {
   }
 
   /** The copy appears whole or not at all. `after` is the last message that it gets. */
-  fork(id: string, after?: number): void {
+  fork(id: string, after?: number, title?: string): void {
     this.followFolder();
     const target = folderOf(this.#places, id);
     if (existsSync(target)) throw new Refusal("conflict", `There is a conversation named ${id} already.`);
@@ -145,6 +145,7 @@ export class ConversationStore {
         );
         const ownsWorkspace = readChatConfig(this.#places, this.folder).workspace === join(this.folder, "workspace");
         if (ownsWorkspace) saveChatKeys(this.#places, copy, { workspace: join(target, "workspace") });
+        if (title) saveChatKeys(this.#places, copy, { name: title });
         renameSync(copy, target);
         syncFolder(this.#places.logs);
       } finally {

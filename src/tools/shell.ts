@@ -9,6 +9,7 @@ import { clearanceOf } from "./shell/clearance.ts";
 import { deadline, LONGEST_TIMEOUT, requireWithinLimit } from "./shell/deadline.ts";
 import { jobCommand } from "./shell/job-commands.ts";
 import { LiveOutput, withoutColours } from "./shell/live.ts";
+import { watchNamedFiles } from "./shell/touched.ts";
 import { oneLine } from "./text.ts";
 import type { ToolContext, ToolResult, ToolRun } from "./tool.ts";
 import { defineTool } from "./tool.ts";
@@ -85,6 +86,7 @@ async function runCommand(
 ): Promise<ToolResult> {
   const capture = new Capture(context.outputs());
   const live = new LiveOutput(output);
+  const touchedBy = watchNamedFiles(command, context.workspace, context.shell.cwd);
   const { stop, cancel } = deadline(timeout, signal);
   const { code, meanwhile, notes } = await context.shell
     .run(command, stop, (bytes) => {
@@ -112,5 +114,6 @@ async function runCommand(
   }
   const status = signal.aborted ? "interrupted" : code === 0 && !stop.aborted ? "ok" : "failed";
   const { content, shown } = contentOf(parts);
-  return { status, content: `${content}\n`, shown, exitCode: stop.aborted ? undefined : code };
+  const touched = [{ place: context.shell.cwd }, ...touchedBy(text)];
+  return { status, content: `${content}\n`, shown, touched, exitCode: stop.aborted ? undefined : code };
 }

@@ -43,19 +43,10 @@ export class Toolbox {
   #predecessorsGone: Promise<unknown> = Promise.resolve();
 
   constructor(options: ToolboxOptions, inheritedJobs?: Jobs) {
-    const {
-      workspace,
-      home,
-      allowHosts,
-      shellTimeout,
-      replacesShell = false,
-      onJobs,
-      onJobExit,
-      warn,
-    } = options;
+    const { workspace, home, allowHosts, shellTimeout, replacesShell = false, onJobs, onJobExit, warn } = options;
     const env = shellEnvironment(options.env);
     // The folder can be renamed while the conversation is live.
- const outputs = (): string => join(options.folder, "tool-outputs");
+    const outputs = (): string => join(options.folder, "tool-outputs");
     const shell = new ShellSession({
       workspace,
       env,
@@ -72,7 +63,7 @@ export class Toolbox {
     this.#originals = originals;
     this.#servers = new McpServers({ workspace, env: () => underLogin(env, this.#login), outputs, warn });
     const context = { workspace, home, env, outputs, shell, shellTimeout, originals, allowHosts };
-    
+
     this.builtin = BUILTIN_TOOLS.map((spec) => bindTool(spec, context));
   }
 

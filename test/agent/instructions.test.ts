@@ -5,7 +5,7 @@ import { situationIn } from "../../src/agent/prompt/situation.ts";
 import { loadProjectConfig } from "../../src/config/project.ts";
 import { createSandbox } from "../support/sandbox.ts";
 import { attach, command, converse } from "../support/view.ts";
-import { createWorld } from "../support/world.ts";
+import { createWorld, shellCall } from "../support/world.ts";
 
 const read = (...paths) => ({ calls: paths.map((path) => ({ name: "read", input: { path } })) });
 const sent = (model) => JSON.stringify(model.requests.at(-1).body);
@@ -70,4 +70,15 @@ test("the situation names the local date, and the branch of a linked worktree", 
   sandbox.write("../main/.git/worktrees/w/HEAD", "ref: refs/heads/topic\n");
   sandbox.write(".git", "gitdir: ../main/.git/worktrees/w\n");
   expect(situationIn(sandbox.workspace)).toContain("the branch topic");
+});
+
+test("a command that names a folder's file, or goes there, brings its instructions, and later paths are told in full", async () => {
+  const { model, sandbox } = await createWorld();
+  for (const name of ["api", "web"]) sandbox.write(`${name}/AGENTS.md`, `RULE-${name}`);
+  sandbox.write("api/a.js", "code");
+  const save = { calls: [{ name: "save", input: { path: "b.js", content: "" } }] };
+  model.reply(shellCall("cat api/a.js"), shellCall("cd web"), save, "Done.");
+  await sandbox.run("segue", ["-n", "go"]);
+  expect(sent(model).match(/RULE-\w+/g)).toEqual(["RULE-api", "RULE-web"]);
+  expect(sent(model)).toContain(`Saved to ${sandbox.workspace}/web/b.js`);
 });

@@ -23,6 +23,7 @@ async function editBetween(prompt, before, after) {
 
 test.each([
   ["read it", "go", [read], [save]],
+  ["showed it with cat", "go", [shellCall("cat a.txt")], [shellCall("wc -l a.txt"), save]],
   ["was sent it with the prompt", "see @a.txt", [], [save]],
   ["wrote it", "go", [call("save", { path: "a.txt", content: "two\n" })], [save]],
   ["read it, and has only appended since", "go", [read], [append, save]],
@@ -35,7 +36,9 @@ test.each([
 });
 
 test("a save goes through once the model has read the change, and after its own edits", async () => {
-  expect((await editBetween("go", [read], [save, read, append, save])).text).toBe("the model's\n");
+  expect(
+    (await editBetween("go", [read], [save, shellCall("cat a.txt"), append, shellCall("echo x >> a.txt"), save])).text,
+  ).toBe("the model's\n");
 });
 
 test("reading a secrets file asks, also through a link and under a grant for read", async () => {

@@ -234,6 +234,7 @@ test("a queued prompt whose editor closes without saving waits for the user", as
   await tab.submit("a");
   await tab.submit("/queue edit");
   await endTurn();
+  tab.wire.lingers = true;
   tab.close();
   await expect.poll(() => terminal.state.queue.prompts).toEqual([{ id: expect.any(String), text: "a", held: true }]);
 });

@@ -16,6 +16,8 @@ export async function attachOverWire(sandbox, id, kind = "web") {
     down: false,
     /** While it is set, nothing reaches the view. */
     deaf: false,
+    /** While it is set, the socket stays open after the view has closed. A host that writes to a closed one misses its last words. */
+    lingers: false,
     /** Keeps back all that the view sends and is sent, as a frozen server does. */
     freeze() {
       wire.deaf = true;
@@ -40,7 +42,7 @@ export async function attachOverWire(sandbox, id, kind = "web") {
             wire.meddle(request, (first) => channel.send(first ? `${JSON.stringify(first)}\n${text}` : text));
           else channel.send(text);
         },
-        close: () => channel.close(),
+        close: () => (wire.lingers ? onTestFinished(() => channel.close()) : channel.close()),
         listen: (onText, onClose) =>
           channel.listen((text) => (wire.deaf ? held.push(() => onText(text)) : onText(text)), onClose),
       };

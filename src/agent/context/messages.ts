@@ -30,7 +30,7 @@ export async function assembleContext(parts: Parts & Partial<TurnScope>, window:
   const opening = openingOf(log);
   const entries = entriesOf(log, Math.floor(window * RESULT_SHARE));
   const format = config.current.settings.toolFormat;
- const toolText = system(toolInstructions(tools, format), workspace.serverInstructions()).content;
+  const toolText = system(toolInstructions(tools, format), workspace.serverInstructions()).content;
   const now = `# Situation\n${situation}\n${approvalRules(journal.state.permissions, authority)}`;
   if (isOwn(opening)) {
     const sections = { instructions: `${built.instructions}\n\n${now}`, tools: toolText, files: built.files };

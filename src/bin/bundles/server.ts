@@ -1,11 +1,15 @@
 import { planChange, readConfig } from "../../agent/config.ts";
+import { namedFiles } from "../../agent/prompt/mentions.ts";
+import { completeMention } from "../../commands/paths.ts";
 import { commands } from "../../commands/registry.ts";
 import type { Site } from "../../config/site.ts";
 import { reportFailure } from "../../handover/exit-code.ts";
-import { knownModels } from "../../models/catalog.ts";
+import { askServers, knownModels } from "../../models/catalog.ts";
 import { providers } from "../../models/providers/index.ts";
 import type { AgentFacts } from "../../server/context.ts";
 import { runServer } from "../../server/main.ts";
+
+const SERVERS_WAIT_MS = 1000;
 
 export function main(argv: string[], programs: string): Promise<number> {
   return runServer(argv, { env: process.env, programs, agentFacts }).then(
@@ -20,8 +24,14 @@ function agentFacts(site: Site): AgentFacts {
   return {
     commands: commands.flatMap(({ name, aliases = [] }) => [name, ...aliases]),
     models: () => knownModels(readConfig(site, runtime).sources),
+    async servedModels() {
+      const { sources } = readConfig(site, runtime);
+      return knownModels(sources, await askServers(sources, AbortSignal.timeout(SERVERS_WAIT_MS)));
+    },
     recommendedModels: providers.flatMap(({ name, defaultModel }) => (defaultModel ? [`${name}/${defaultModel}`] : [])),
     settings: (folder = runtime) => readConfig(site, folder).settings,
+    completePath: (workspace, text) => completeMention({ workspace, home: site.places.home }, text),
+    namedFiles: (workspace, text) => namedFiles(text, workspace, site.places.home),
     check: (change) => void planChange(site, runtime, change),
   };
 }

@@ -1,8 +1,9 @@
-import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import type { Hono } from "hono";
 import { getMimeType } from "hono/utils/mime";
+import { readBounded } from "../../config/read.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import type { Exchange, HttpEnv } from "../context.ts";
 
@@ -17,7 +18,7 @@ export function addWebFiles(app: Hono<HttpEnv>, folder: string): void {
   const files = new Map<string, WebFile>(
     names
       .filter((name) => statSync(join(folder, name)).isFile())
-      .map((name) => [`/${name}`, { bytes: readFileSync(join(folder, name)) }]),
+      .map((name) => [`/${name}`, { bytes: readBounded(join(folder, name)) }]),
   );
   app.on("GET", ["/", "/chat", "/chat/:id"], (c) => {
     const page = files.get("/index.html");

@@ -1,4 +1,3 @@
-import { readFile } from "node:fs/promises";
 import { resolve } from "node:path";
 import { upgradeWebSocket } from "@hono/node-server";
 import type { Hono } from "hono";
@@ -7,13 +6,16 @@ import * as z from "zod/mini";
 import { openLink } from "../../client/open.ts";
 import { isInside } from "../../config/paths.ts";
 import { expandHome } from "../../config/places.ts";
+import { readBytes } from "../../config/read.ts";
+import { limits } from "../../protocol/limits.ts";
 import { DIAL_MODES } from "../../protocol/link.ts";
+import type { ConversationSummary, ListedConversation } from "../../protocol/listing.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import { pageOf, restingState } from "../../protocol/state.ts";
 import { type WebDefaults, type WebListing, webRoutes } from "../../protocol/web.ts";
 import { attachmentPath, imageMediaType } from "../../store/attachments.ts";
 import { generateId } from "../../store/ids.ts";
-import { listConversations } from "../../store/list.ts";
+import { listConversations, summariesOf } from "../../store/list.ts";
 import { readLog } from "../../store/read.ts";
 import type { HttpEnv, Services } from "../context.ts";
 import { dialPolitely } from "../dial.ts";
@@ -26,6 +28,7 @@ const text = z.optional(z.string());
 const sessionBody = z.object({ code: z.string(), attempt: text });
 const newBody = z.object({ workspace: text, model: z.nullish(z.string()) });
 const listQuery = z.object({ q: text, limit: z.optional(wholeNumber(1)) });
+const pathsQuery = z.object({ workspace: text, text: z.string() });
 const pageQuery = z.object({ before: z.optional(wholeNumber(0)) });
 const filePath = z.object({ message: wholeNumber(0), file: wholeNumber(0) });
 const socketQuery = z.object({ mode: z.enum(DIAL_MODES) });
@@ -39,6 +42,9 @@ export function addWebRoutes(app: Hono<HttpEnv>, { site, hosts, agent, credentia
   const signedIn = requireToken(credentials, fromSubprotocol);
   const conversation = `${webRoutes.conversations}/:id`;
   const listing = new ListingWatch(places, hosts);
+  const typedWorkspace = (typed = ""): string => resolve(site.cwd, expandHome(typed.trim(), places.home));
+
+  app.get(webRoutes.session, signedIn, (c) => c.json({ signedIn: true }));
 
   app.post(webRoutes.session, async (c) => {
     const { code, attempt } = await readBody(c, sessionBody, LARGEST_SESSION_BODY);
@@ -61,25 +67,43 @@ export function addWebRoutes(app: Hono<HttpEnv>, { site, hosts, agent, credentia
     upgradeWebSocket(() => ({ onOpen: (_, { raw }) => sendNews(raw as WebSocket, listing) })),
   );
 
-  app.get(webRoutes.defaults, signedIn, (c) => {
+  app.get(webRoutes.defaults, signedIn, async (c) => {
     const { workspace, model } = agent.settings();
-    const usable = agent.models().flatMap(({ id, configured }) => (configured ? [id] : []));
+    const usable = (await agent.servedModels()).flatMap(({ id, configured }) => (configured ? [id] : []));
     return c.json<WebDefaults>({ workspace, model, models: [...new Set([...(model ? [model] : []), ...usable])] });
+  });
+
+  app.get(webRoutes.paths, signedIn, async (c) => {
+    const query = checked(pathsQuery, c.req.query());
+    return c.json(await agent.completePath(typedWorkspace(query.workspace), query.text));
+  });
+
+  app.post(webRoutes.namedFiles, signedIn, async (c) => {
+    const body = await readBody(c, pathsQuery);
+    return c.json(agent.namedFiles(typedWorkspace(body.workspace), body.text));
   });
 
   app.get(webRoutes.conversations, signedIn, async (c) => {
     const { q, limit = 50 } = checked(listQuery, c.req.query());
     const statuses = await listing.liveHosts();
-    const live = new Map(statuses.map(({ conversation: id, activity, views }) => [id, { activity, views }]));
-    const found = listConversations(places, { query: q, searchContent: true, limit: limit + 1 });
-    const conversations = found.slice(0, limit).map((summary) => ({ ...summary, live: live.get(summary.id) }));
-    return c.json<WebListing>({ conversations, more: found.length > limit });
+    const live = new Map(
+      statuses.map(({ conversation, activity, ended, views }) => [conversation, { activity, ended, views }]),
+    );
+    const withLive = (summary: ConversationSummary): ListedConversation => ({ ...summary, live: live.get(summary.id) });
+    const isOpen = (id: string): boolean => (live.get(id)?.views.length ?? 0) > 0;
+    const found = listConversations(places, { query: q, searchContent: true, listsBlank: isOpen, limit: limit + 1 });
+    const followed = summariesOf(places, [...new Set([...live.keys(), ...(c.req.queries("follow") ?? [])])]);
+    return c.json<WebListing>({
+      conversations: found.slice(0, limit).map(withLive),
+      more: found.length > limit,
+      followed: followed.map(withLive),
+    });
   });
 
   app.post(webRoutes.conversations, signedIn, async (c) => {
     const { workspace, model } = await readBody(c, newBody);
     const settings = {
-      workspace: workspace === "@log" ? workspace : resolve(site.cwd, expandHome(workspace?.trim() ?? "", places.home)),
+      workspace: workspace === "@log" ? workspace : typedWorkspace(workspace),
       model: model?.trim() || undefined,
     };
     const id = generateId(places);
@@ -93,7 +117,7 @@ export function addWebRoutes(app: Hono<HttpEnv>, { site, hosts, agent, credentia
     return c.json(restingState(id, "", pageOf(readLog(folder).messages, "", before), agent.settings(folder)));
   });
 
-  app.get(`${conversation}/files/:message/:file`, signedIn, async (c) => {
+  app.get(`${conversation}/files/:message/:file`, signedIn, (c) => {
     const { folder } = existingConversation(c, places);
     const at = checked(filePath, c.req.param());
     const message = readLog(folder).messages[at.message];
@@ -103,7 +127,9 @@ export function addWebRoutes(app: Hono<HttpEnv>, { site, hosts, agent, credentia
     if (!path || !(isInside(folder, path) || isInside(agent.settings(folder).workspace, path))) {
       throw new Refusal("missing", "That attachment is not in the conversation's folder or its workspace.");
     }
-    return c.body(await readFile(path), 200, { "Content-Type": imageMediaType(path) ?? "application/octet-stream" });
+    return c.body(readBytes(path, limits.attachment), 200, {
+      "Content-Type": imageMediaType(path) ?? "application/octet-stream",
+    });
   });
 
   app.get(

@@ -1,7 +1,7 @@
 import { refuseOver } from "../../protocol/limits.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import { ALWAYS_ASKS, grantedByTool } from "../grant.ts";
-import { isInside, locate, shownPath } from "../paths.ts";
+import { isInside, locate, realPlace, shownPath } from "../paths.ts";
 import type { PreparedCall, ToolContext } from "../tool.ts";
 import { difference } from "./diff.ts";
 import { fingerprint } from "./fingerprint.ts";
@@ -33,6 +33,8 @@ export function prepareEdit(context: ToolContext, edit: Edit, path: string, text
   const edited = edit.apply(before && withoutBom(before), text, path);
   const after = before?.startsWith(BOM) ? BOM + withoutBom(edited) : edited;
 
+  // After a `cd`, the model may be wrong about where a relative path leads.
+  const named = shownPath(realPlace("/", context.shell.cwd), workspace) === "." ? path : place;
   const hash = before === null ? undefined : fingerprint(before);
   const shown = shownPath(place, workspace);
   const { added, removed, unified } = difference(shown, before, after);
@@ -58,7 +60,7 @@ export function prepareEdit(context: ToolContext, edit: Edit, path: string, text
         writeWhole(place, after);
       }
       const touched = [{ place, hash: fingerprint(after), partOf: edit.replacesWhole ? undefined : hash }];
-      return { status: "ok", content: edit.done(path, place), diff: unified(LONGEST_RECORD), change, touched };
+      return { status: "ok", content: edit.done(named, place), diff: unified(LONGEST_RECORD), change, touched };
     },
   };
 }

@@ -77,7 +77,9 @@ export class CliScreen implements Screen {
     const appended = this.#printer.take();
     if (reading.length === 0) this.#read?.followedBy(appended);
     const status = [...(this.#read?.reminder(width) ?? [[]]), ...(activity ? [activity] : []), ...queue];
-    const below = this.lively ? [statusBar(link, this.#stage.site.places.home, terminal.columns - 1)] : jobsLines(state);
+    const below = this.lively
+      ? [statusBar(link, this.#stage.site.places.home, terminal.columns - 1)]
+      : jobsLines(state);
     const fixedRows = status.length + panel.options.length + (field?.lines.length ?? 0) + below.length;
     const room = terminal.rows - 1 - fixedRows;
     // Running calls give way to the pages of what is asked.

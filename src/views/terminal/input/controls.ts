@@ -1,6 +1,6 @@
 import { queuedSubject, runEdit } from "../../../protocol/editing.ts";
 import type { Link } from "../../../protocol/link.ts";
-import { AttachmentPreview, mentionAtEnd } from "../../../protocol/named-files.ts";
+import { AttachmentPreview, hostsPreview, mentionAtEnd } from "../../../protocol/named-files.ts";
 import type { EditSubject, Question } from "../../../protocol/outcome.ts";
 import { seenOfQueued } from "../../../protocol/seen.ts";
 import type { Key } from "../device/keyboard.ts";
@@ -57,7 +57,7 @@ export class Controls {
       actions.redraw();
     });
     this.#menu = new Menu(link, composer);
-    this.#preview = new AttachmentPreview(link, actions.redraw);
+    this.#preview = new AttachmentPreview(hostsPreview(link), actions.redraw);
     this.#approval = new ApprovalKeys({
       link,
       composer,

@@ -44,7 +44,7 @@ export function namedFilesDialog(
       else if (key.text !== " ") {
         close(null);
         return key.name === "enter" || key.name === "ctrl+t";
-      } else if (file && !file.fault) preview.leaveOut(file.path, !file.leftOut).catch(report);
+      } else if (file && !file.fault) preview.source.leaveOut(file.path, !file.leftOut).catch(report);
       return true;
     },
   };

@@ -1,6 +1,7 @@
 import { Link, type LinkStatus, type LinkUpdate } from "../../../protocol/link.ts";
 import { ConnectionCut } from "../../../protocol/peer.ts";
 import { isRefusal, messageOf } from "../../../protocol/refusal.ts";
+import type { Result } from "../../../protocol/requests.ts";
 import { type ConversationState, messageCount, withOlder } from "../../../protocol/state.ts";
 import { Observable } from "../parts/observable.ts";
 import { pause } from "../parts/pause.ts";
@@ -105,8 +106,8 @@ export class Connection extends Observable {
   }
 
   /** Gives the path that the file has on the host. */
-  async upload(name: string, base64: string): Promise<string> {
-    return (await (await this.linked()).request("attachment/add", { name, base64 })).path;
+  async upload(name: string, base64: string): Promise<Result<"attachment/add">> {
+    return (await this.linked()).request("attachment/add", { name, base64 });
   }
 
   #adopt(link: Link): Link {

@@ -3,17 +3,28 @@ import { newId } from "../../../protocol/id.ts";
 import { limits, refuseOver } from "../../../protocol/limits.ts";
 import { isCommand } from "../../../protocol/outcome.ts";
 import { messageOf } from "../../../protocol/refusal.ts";
+import type { Result } from "../../../protocol/requests.ts";
 import type { Dialogue } from "../chat/dialogue.ts";
 import { keep, readKept } from "../connection/kept.ts";
 import type { Outgoing } from "../connection/outbox.ts";
 import { Observable } from "../parts/observable.ts";
+import type { Composing } from "./composing.ts";
 
 export interface PendingFile {
   id: string;
   name: string;
   /** The file's path on the host, or `null` if the upload fails. */
   path: Promise<string | null>;
-  uploaded: boolean;
+  ready: boolean;
+  /** Why the model will get only the path. */
+  fault?: string;
+}
+
+/** The prompt that a conversation was begun with, on the home page. */
+export interface Opening {
+  text: string;
+  files: File[];
+  leftOut: string[];
 }
 
 interface Kept {
@@ -22,12 +33,11 @@ interface Kept {
 }
 
 /** What is being written in the composer, until the host has it. Nothing typed is lost on the way. */
-export class Writing extends Observable {
+export class Writing extends Observable implements Composing {
   text = "";
   files: PendingFile[] = [];
   /** Prompts that were sent, and wait for their files to reach the host. */
   uploading: { id: string; text: string }[] = [];
-  /** The user changed the text last, and not another view. */
   typedLast = false;
   readonly #dialogue: Dialogue;
   readonly #keptAs: string;
@@ -41,27 +51,24 @@ export class Writing extends Observable {
   }
 
   /** Shares the text as the conversation's draft, until the function that it returns is called. */
-  begin(firstPrompt: string): () => void {
+  begin(opening?: Opening): () => void {
     const { connection, outbox } = this.#dialogue;
     const save = (): void => this.#keep();
     const kept = readKept<Kept>(this.#keptAs);
     keep(this.#keptAs, undefined);
     this.#keptStanding = kept?.standing;
-    this.#write(firstPrompt || (kept?.text ?? ""), false);
+    this.#write(opening?.text ?? kept?.text ?? "", false);
+    if (opening) void this.#sendOpening(opening);
     this.#dialogue.giveBack = (text) => this.#giveBack(text);
     this.#takeRefused();
     const stopTaking = outbox.subscribe(() => this.#takeRefused());
     addEventListener("pagehide", save);
     void connection
       .until(() => connection.link !== null)
-      .then(async () => {
+      .then(() => {
         if (!connection.link) return;
         const composer = { read: () => this.text, write: (text: string) => this.#write(text, false) };
         this.#draft = new DraftSync(connection.link, composer, kept?.standing);
-        if (!firstPrompt) return;
-        // With no model, the prompt waits in the composer while one is set up.
-        await connection.until(() => Boolean(connection.state?.settings.model));
-        if (connection.standing.kind !== "closed" && this.text === firstPrompt) void this.send();
       });
     return () => {
       removeEventListener("pagehide", save);
@@ -72,6 +79,8 @@ export class Writing extends Observable {
   }
 
   type(text: string): void {
+    // The user has given up what the error was about.
+    if (text === "" && this.text !== "") this.#dialogue.report(null);
     this.#write(text, true);
     this.#draft?.typed();
   }
@@ -99,14 +108,15 @@ export class Writing extends Observable {
   attach(files: Iterable<File>): void {
     for (const file of files) {
       const id = newId();
-      const path = this.#upload(file).catch((error) => {
+      const uploaded = this.#upload(file).catch((error) => {
         this.#dialogue.report(messageOf(error));
         this.detach(id);
         return null;
       });
-      this.files = [...this.files, { id, name: file.name, path, uploaded: false }];
-      void path.then(() => {
-        this.files = this.files.map((one) => (one.id === id ? { ...one, uploaded: true } : one));
+      const path = uploaded.then((upload) => upload?.path ?? null);
+      this.files = [...this.files, { id, name: file.name, path, ready: false }];
+      void uploaded.then((upload) => {
+        this.files = this.files.map((one) => (one.id === id ? { ...one, ready: true, fault: upload?.fault } : one));
         this.changed();
       });
     }
@@ -118,7 +128,19 @@ export class Writing extends Observable {
     this.changed();
   }
 
-  async #upload(file: File): Promise<string> {
+  /** The prompt waits in the composer for the host's questions, and stays there if one is dismissed or it is changed. */
+  async #sendOpening({ text, files, leftOut }: Opening): Promise<void> {
+    const { connection } = this.#dialogue;
+    this.attach(files);
+    const noted = await Promise.all(
+      leftOut.map((path) => this.#dialogue.request("draft/leaveOut", { path, out: true })),
+    );
+    const isSettled = (await this.#dialogue.greeted) && noted.every(Boolean);
+    const isAsLeft = this.text === text && this.files.length === files.length && !this.typedLast;
+    if (isSettled && isAsLeft && !connection.isClosed && connection.state?.settings.model) await this.send();
+  }
+
+  async #upload(file: File): Promise<Result<"attachment/add">> {
     refuseOver(limits.attachment, file.size, file.name);
     return this.#dialogue.connection.upload(file.name, await base64Of(file));
   }
@@ -149,7 +171,7 @@ export class Writing extends Observable {
 
   /** Text that could not be sent comes back, ahead of what has been typed since. */
   #giveBack(text: string, files: Outgoing["files"] = []): void {
-    const back = files.map(({ name, path }) => ({ id: newId(), name, path: Promise.resolve(path), uploaded: true }));
+    const back = files.map(({ name, path }) => ({ id: newId(), name, path: Promise.resolve(path), ready: true }));
     this.files = [...back, ...this.files];
     this.type([text, this.text].filter(Boolean).join("\n"));
   }
