@@ -1,15 +1,5 @@
 import type { Link } from "./link.ts";
-import { isCommand, shellCommandOf } from "./outcome.ts";
-
-/** A file that a prompt names. */
-export interface NamedFile {
-  /** As the prompt has it. */
-  name: string;
-  path: string;
-  bytes: number;
-  /** Why the file will not be attached. */
-  fault?: string;
-}
+import { isCommand, type NamedFile, shellCommandOf } from "./outcome.ts";
 
 export type PreviewedFile = NamedFile & { leftOut: boolean };
 

@@ -56,6 +56,16 @@ export interface Completion {
   keywords?: string;
 }
 
+/** A file that a prompt names. */
+export interface NamedFile {
+  /** As the prompt has it. */
+  name: string;
+  path: string;
+  bytes: number;
+  /** Why the file will not be attached. */
+  fault?: string;
+}
+
 /** Asked of one view. The answer is a choice's value or the text; `null` dismisses the question. */
 export type Question =
   /** `key` answers in one press. The first choice is the default. */

@@ -1,7 +1,6 @@
 import * as z from "zod/mini";
 import { type FileChange, type Message, TOOL_FORMATS } from "./message.ts";
-import type { NamedFile } from "./named-files.ts";
-import type { Completions, Outcome, Question } from "./outcome.ts";
+import type { Completions, NamedFile, Outcome, Question } from "./outcome.ts";
 import type { RefusalKind } from "./refusal.ts";
 import { allSeen, logSeen, queuedSeen } from "./seen.ts";
 import { type Activity, EFFORTS, type EndedTurn, type History } from "./state.ts";

@@ -122,9 +122,11 @@ test.each(conversations)(
       // At most the line that was being appended is torn.
       expect(damaged.map(({ line }) => line).filter((line) => line !== messages.length + 1)).toEqual([]);
       if (cut === "undo" || cut === "edit") {
+        // An undo takes a call with its result.
+        const undone = earlier.at(-2)?.call_id ? 3 : 2;
         const rewritten =
           cut === "undo"
-            ? earlier.slice(0, Math.max(1, earlier.length - 2))
+            ? earlier.slice(0, Math.max(1, earlier.length - undone))
             : earlier.with(0, { ...earlier[0], content: `opening ${token}` });
         expect(ended ? [rewritten] : [earlier, rewritten]).toContainEqual(messages);
         expect([messages, ...Object.values(readBranches(folder))]).toContainEqual(earlier);

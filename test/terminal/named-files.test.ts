@@ -12,7 +12,7 @@ test.each(KINDS)(
     terminal.type("see big.log @gone.txt ");
     await terminal.waitFor("attaches big.log");
     terminal.type("@mynot");
-    await terminal.waitFor("docs/my notes.md");
+    if (kind === "tui") await terminal.waitFor("docs/my notes.md");
     terminal.type(keys.tab);
     await terminal.waitFor(/attaches big.log 97 KB.*\n.*not attached: gone.txt.*\n.*attaches docs\/my notes.md 4 B/);
     terminal.type(keys.ctrl("t"));

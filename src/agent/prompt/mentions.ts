@@ -6,7 +6,7 @@ import { readStart } from "../../config/read.ts";
 import { holdsSecrets } from "../../config/secrets.ts";
 import { fenced } from "../../protocol/fence.ts";
 import { limits } from "../../protocol/limits.ts";
-import type { NamedFile } from "../../protocol/named-files.ts";
+import type { NamedFile } from "../../protocol/outcome.ts";
 import { fingerprint } from "../../tools/files/fingerprint.ts";
 import { isImage } from "../../tools/files/image.ts";
 import { type PromptFile, readPromptFile } from "./text-file.ts";

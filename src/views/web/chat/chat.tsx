@@ -29,9 +29,7 @@ export function Chat({ id, page, takeOpening }: Props): ReactNode {
     const { connection } = dialogue;
     const stopReporting = reportActivity(connection, page.attention);
     page.outbox.use(connection);
-    // The address follows a rename of the folder, once all that was sent or typed has reached the host.
-    const isRenamed = ({ link, id } = connection): boolean => !!link && link.state.id !== id && !link.pending.length;
-    void connection.until(isRenamed).then(() => connection.isClosed || page.router.go(connection.state?.id ?? null));
+    void connection.renamed().then((name) => name !== null && page.router.go(name));
     void connection.open();
     return () => {
       stopReporting();

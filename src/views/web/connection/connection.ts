@@ -1,5 +1,6 @@
 import { Link, type LinkStatus, type LinkUpdate } from "../../../protocol/link.ts";
 import { ConnectionCut } from "../../../protocol/peer.ts";
+import { isUsersAction } from "../../../protocol/pending.ts";
 import { isRefusal, messageOf } from "../../../protocol/refusal.ts";
 import type { Result } from "../../../protocol/requests.ts";
 import { type ConversationState, messageCount, withOlder } from "../../../protocol/state.ts";
@@ -93,6 +94,15 @@ export class Connection extends Observable {
       const stop = this.subscribe(check);
       check();
     });
+  }
+
+  /** Resolves with the folder's new name, once all that was sent or typed has reached the host. */
+  async renamed(): Promise<string | null> {
+    await this.until(() => !!this.link && this.link.state.id !== this.id && !this.link.pending.some(isUsersAction));
+    // Nothing announces that the draft has arrived, but requests are answered in order.
+    while (!this.isClosed && this.link?.pending.some(({ method }) => method === "draft/set"))
+      await this.link.request("host/ping", {}).catch(() => {});
+    return this.isClosed ? null : (this.link?.state.id ?? null);
   }
 
   async loadOlder(): Promise<void> {

@@ -1,6 +1,5 @@
 import type { DialMode } from "../../../protocol/link.ts";
-import type { NamedFile } from "../../../protocol/named-files.ts";
-import type { Completions } from "../../../protocol/outcome.ts";
+import type { Completions, NamedFile } from "../../../protocol/outcome.ts";
 import type { Channel } from "../../../protocol/peer.ts";
 import { Refusal } from "../../../protocol/refusal.ts";
 import type { ConversationState } from "../../../protocol/state.ts";
