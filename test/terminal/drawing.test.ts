@@ -154,6 +154,7 @@ test("the context panel draws each part to scale, and marks estimates", () => {
     measured: false,
     compactAt: 800,
     parts,
+    instructionFiles: [],
     largest,
     spent,
   };
