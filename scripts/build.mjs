@@ -26,7 +26,9 @@ const forNode = {
 };
 
 async function launchers() {
-  const entryPoints = ["segue", "segue-tui", "segue-server", "segue-host"].map((name) => `src/bin/${name}.ts`);
+  const entryPoints = ["segue", "segue-tui", "segue-server", "segue-host", "segue-sandbox"].map(
+    (name) => `src/bin/${name}.ts`,
+  );
   return (await build({ ...forNode, entryPoints })).metafile;
 }
 

@@ -1,29 +1,46 @@
+import { isConfined } from "../protocol/permissions.ts";
 import { messageOf, Refusal } from "../protocol/refusal.ts";
 import type { ApprovalAnswer } from "../protocol/requests.ts";
-import type { Approval, Grant, Permissions } from "../protocol/state.ts";
+import type { Approval } from "../protocol/state.ts";
 import type { PreparedCall } from "../tools/tool.ts";
+import type { Basics } from "./basics.ts";
+import { addGrant } from "./grants.ts";
 import type { Journal } from "./journal.ts";
+import type { Modes } from "./modes.ts";
 
-/** An answer, once it is known to be usable. An edit comes with the call that it made. */
-export type Consent = Exclude<ApprovalAnswer, { kind: "edit" }> | { kind: "edit"; text: string; edited: PreparedCall };
+/** An answer, once it is known to be usable. An edit comes with the call that it made. `again` says that the mode has changed. */
+export type Consent =
+  | Exclude<ApprovalAnswer, { kind: "edit" | "sandbox" }>
+  | { kind: "edit"; text: string; edited: PreparedCall }
+  | { kind: "again" };
+
+type Holder = Basics & { readonly modes: Modes };
 
 export interface Proposal {
   approval: Approval;
   /** Whether the policy still asks, after a grant was given for another call. */
   stillAsks(): boolean;
   /** Throws if the tool cannot take the text. */
-  prepareEdit(text: string): Promise<PreparedCall>;
+  prepareEdit?(text: string): Promise<PreparedCall>;
 }
 
-/** The pending approvals and the permissions. Both are state, so any view can answer; the first answer wins. */
+/** The pending approvals. They are state, so any view can answer; the first answer wins. */
 export class Approvals {
-  /** How often the mode has been set, so that a change that waits can tell that it is out of date. */
-  modeChoices = 0;
+  readonly #parts: Holder;
   readonly #journal: Journal;
   readonly #waiting = new Map<string, Proposal & { settle(consent: Consent | null): void }>();
 
-  constructor(journal: Journal) {
-    this.#journal = journal;
+  constructor(parts: Holder) {
+    this.#parts = parts;
+    this.#journal = parts.journal;
+    let confinement: string | undefined;
+    parts.journal.subscribe((event) => {
+      if (event.type !== "permissions/changed") return;
+      const [before, { mode }] = [confinement, event.permissions];
+      confinement = isConfined(mode) ? mode : undefined;
+      // A call that was prepared for one confinement must not run under another.
+      if (confinement !== before) queueMicrotask(() => this.#askAgain());
+    });
   }
 
   /** Resolves with `null` when the turn is interrupted. */
@@ -46,18 +63,28 @@ export class Approvals {
 
   async answer(id: string, answer: ApprovalAnswer): Promise<void> {
     const { approval, prepareEdit, settle } = this.#find(id);
+    if (answer.kind === "sandbox" && !approval.offersSandbox)
+      throw new Refusal("invalid", "That approval does not offer the sandbox.");
+    if (approval.offersSandbox) this.#parts.modes.offerAnswered(answer.kind === "sandbox");
+    if (answer.kind === "sandbox") return settle({ kind: "again" });
     if (answer.kind === "edit") {
       if (answer.text === approval.editable) return settle({ kind: "yes" });
+      if (!prepareEdit) throw new Refusal("invalid", "That approval has nothing to edit.");
       const edited = await prepareEdit(answer.text).catch((error) => {
         throw new Refusal("invalid", `Your edit was not run, and the call still waits. ${messageOf(error)}`);
       });
       // Another view may have answered meanwhile.
       return this.#find(id).settle({ ...answer, edited });
     }
+    const grant = answer.kind === "always" && approval.grant;
+    if (grant) addGrant(this.#parts, grant, answer.forProject);
     settle(answer);
-    if (answer.kind !== "always" || !approval.grant) return;
-    this.set({ grants: [...this.#journal.state.permissions.grants, approval.grant] });
-    for (const other of [...this.#waiting.values()]) if (!other.stillAsks()) other.settle({ kind: "yes" });
+    if (grant)
+      for (const other of [...this.#waiting.values()]) if (!other.stillAsks()) other.settle({ kind: "always" });
+  }
+
+  #askAgain(): void {
+    for (const { approval, settle } of [...this.#waiting.values()]) if (!approval.ofSandbox) settle({ kind: "again" });
   }
 
   #find(id: string): Proposal & { settle(consent: Consent | null): void } {
@@ -66,13 +93,4 @@ export class Approvals {
       throw new Refusal("missing", "That call no longer waits: it has been answered already, or its turn has ended.");
     return found;
   }
-
-  set(change: Partial<Permissions>): void {
-    if (change.mode) this.modeChoices++;
-    this.#journal.emit({ type: "permissions/changed", permissions: { ...this.#journal.state.permissions, ...change } });
-  }
-}
-
-export function describeGrant({ tool, prefix }: Grant): string {
-  return prefix === undefined ? tool : `${tool} ${prefix}`;
 }

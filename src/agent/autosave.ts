@@ -1,3 +1,4 @@
+import type { ApprovalMode } from "../protocol/permissions.ts";
 import type { QueuedPrompt, RunningTool } from "../protocol/state.ts";
 import { WRITE_AGAIN_MS } from "./backlog.ts";
 import type { Journal } from "./journal.ts";
@@ -7,6 +8,8 @@ const INTERVAL_MS = 300;
 
 /** Keeps the live state that is not in the log in `segue.json`, for the host that follows a crash. */
 export class Autosave {
+  /** The approval mode that the conversation comes back in. */
+  mode: ApprovalMode | undefined;
   readonly #journal: Journal;
   #timer: NodeJS.Timeout | null = null;
   #refused = false;
@@ -29,6 +32,7 @@ export class Autosave {
     const { text: draft, by: _by, ...draftMarks } = state.draft;
     const [running = null, ...alongside] = coming.running ?? state.running;
     store.save({
+      mode: this.mode,
       draft,
       draftMarks,
       queue: coming.queue ?? state.queue.prompts,

@@ -9,8 +9,10 @@ import { Autosave } from "./autosave.ts";
 import { readConfig } from "./config.ts";
 import { contextUse } from "./context/use.ts";
 import { Journal } from "./journal.ts";
+import { LiveLimits } from "./limits.ts";
 import { LiveConfig } from "./live-config.ts";
 import { Models } from "./models.ts";
+import { Modes } from "./modes.ts";
 import { PromptQueue } from "./queue.ts";
 import type { Parts } from "./scope.ts";
 import { giveTitle } from "./title.ts";
@@ -34,6 +36,7 @@ export class Conversation implements Parts {
   readonly config: LiveConfig;
   readonly models: Models;
   workspace: Workspace;
+  readonly modes: Modes;
   readonly approvals: Approvals;
   readonly autosave: Autosave;
   readonly queue: PromptQueue;
@@ -47,19 +50,22 @@ export class Conversation implements Parts {
     const journal = new Journal(store, config.settings);
     this.site = site;
     this.journal = journal;
-    this.workspace = new Workspace(site, journal, config);
+    const limits = new LiveLimits(this, () => this.turns.authority);
+    this.workspace = new Workspace(site, journal, config, limits);
     this.config = new LiveConfig(site, journal, config, () => {
       const { mcpReady } = this.workspace;
       this.workspace = this.workspace.under(this.config.current);
       if (this.workspace.mcpReady !== mcpReady) void this.workspace.mcpReady.then(() => this.measureSoon());
     });
     this.models = new Models(this.config);
-    this.approvals = new Approvals(journal);
     this.autosave = new Autosave(journal);
+    this.modes = new Modes(this);
+    this.approvals = new Approvals(this);
     this.queue = new PromptQueue(journal, this.autosave);
     this.turns = new Turns(this, () => this.#nameOnce());
     journal.subscribe(({ type }) => {
       if (type.startsWith("history/") || type === "settings/changed") this.measureSoon();
+      if (type === "tool/ended") limits.forgetAnswers();
     });
     void this.workspace.mcpReady.then(() => this.measureSoon());
   }
@@ -70,18 +76,20 @@ export class Conversation implements Parts {
 
   /** Checks a change now, and makes it between turns, telling every view. Returns whether it is made already. */
   change(change: SettingsChange): boolean {
-    const { approvalMode } = change;
-    const { modeChoices } = this.approvals;
+    const { approvalMode, maxCost } = change;
+    const { choices } = this.modes;
+    const { permissions } = this.state;
+    if (maxCost) this.journal.emit({ type: "permissions/changed", permissions: { ...permissions, maxCost } });
     const plan = (): ChatChanges => this.config.plan(change);
     if (Object.keys(plan()).length === 0 && !approvalMode && !this.turns.busy) return true;
     return this.turns.betweenTurns(() => {
       const changes = plan();
       this.config.save(changes);
       const told = Object.entries(changes).map(describeChange);
-      const overruled = approvalMode === "auto" && this.approvals.modeChoices !== modeChoices;
-      if (approvalMode && !overruled && approvalMode !== this.state.permissions.mode) {
-        this.approvals.set({ mode: approvalMode });
-        told.push(`approvals: ${approvalMode}`);
+      const overruled = approvalMode === "auto" && this.modes.choices !== choices;
+      if (approvalMode && !overruled) {
+        if (approvalMode !== this.state.permissions.mode) told.push(`approvals: ${approvalMode}`);
+        this.modes.choose(approvalMode);
       }
       if (told.length > 0) this.journal.notice("info", `Changed ${told.join("; ")}`);
     });

@@ -48,7 +48,12 @@ export function replaceMessage(journal: Journal, index: number, message: Message
 export function withContent(message: Message, content: string): Message {
   const own = message.metadata?.segue;
   if (!own || content === message.content) return { ...message, content };
-  const segue = { ...own, mentioned: undefined, result: own.result && { ...own.result, shown: undefined } };
+  const segue = {
+    ...own,
+    mentioned: undefined,
+    plan: own.plan && ("edited" as const),
+    result: own.result && { ...own.result, shown: undefined },
+  };
   return { ...message, content, metadata: { ...message.metadata, segue } };
 }
 

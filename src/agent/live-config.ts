@@ -39,6 +39,17 @@ export class LiveConfig {
       this.#journal.notice("warning", `The config has changed. ${news.map(([, text]) => text).join(" ")}`);
   }
 
+  /** Takes up only the rules, so it is safe during a turn. */
+  reloadRules(): void {
+    const { user, project } = this.onDisk();
+    const { current } = this;
+    this.current = {
+      ...current,
+      user: { ...current.user, rules: user.rules },
+      project: { ...current.project, rules: project.rules },
+    };
+  }
+
   plan(change: SettingsChange): ChatChanges {
     return planChange(this.#site, this.#journal.store.folder, change);
   }

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import type { Site } from "../config/site.ts";
+import { isConfined } from "../protocol/permissions.ts";
 import { isRefusal, Refusal } from "../protocol/refusal.ts";
 import type { HostLaunch } from "../protocol/requests.ts";
 import { type ChatChanges, checkChatPatch } from "../store/chat-config.ts";
@@ -10,6 +11,7 @@ import { planChange, readConfig } from "./config.ts";
 import { openingMessage } from "./context/messages.ts";
 import { Conversation } from "./conversation.ts";
 import { requireWorkspace } from "./gate.ts";
+import { requireMode } from "./modes.ts";
 import { recover } from "./recovery.ts";
 
 /** Takes the lock and opens a conversation, or begins it. All is checked first, so a refusal leaves nothing behind. */
@@ -26,6 +28,9 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     requireWorkspace(readConfig(site, folder, changes).settings, "Pass -w with a directory to go on in.");
 
   const hadFolder = existsSync(folder);
+  if (isConfined(settings.approvalMode))
+    await requireMode({ site }, readConfig(site, folder, changes).settings.workspace, settings.approvalMode);
+
   const notes: string[] = [];
   let notify = (text: string): void => void notes.push(text);
   const store = new ConversationStore(places, id, (text) => notify(text));
@@ -43,9 +48,11 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     const adopts = unformatted && config.current.settings.toolFormat === "tool";
     config.save(changes);
     if (adopts && !changes.toolFormat) saveSoon(conversation, { toolFormat: "markdown" });
-    if (settings.approvalMode) conversation.approvals.set({ mode: settings.approvalMode });
+
     if (isNew) await begin(conversation, seed);
-    else recover(journal, conversation.queue);
+    else recover(conversation);
+    if (settings.approvalMode) conversation.modes.choose(settings.approvalMode);
+    conversation.change({ maxCost: settings.maxCost });
 
     if (isDiskFull(folder)) {
       const cure = "You can read the conversation, but nothing can be added until you free some space.";

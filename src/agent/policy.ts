@@ -1,5 +1,6 @@
+import type { Permissions } from "../protocol/permissions.ts";
+import { isConfined } from "../protocol/permissions.ts";
 import type { TurnOptions } from "../protocol/requests.ts";
-import type { Permissions } from "../protocol/state.ts";
 import type { PreparedCall } from "../tools/tool.ts";
 
 /** On whose word a turn's calls run. */
@@ -12,14 +13,17 @@ export interface Authority {
 
 export type Verdict = { kind: "run"; spendsAllowance: boolean } | { kind: "ask" } | { kind: "refuse"; reason: string };
 
-/** The one approval policy. */
+/**
+ * The one approval policy. A call that a deny rule or the sandbox forbids does not get this far: its tool refuses it.
+ * What a sender approved in advance does not reach past the sandbox.
+ */
 export function judge(
-  call: Pick<PreparedCall, "harmless" | "isCoveredBy">,
+  call: Pick<PreparedCall, "harmless" | "confined" | "isCoveredBy">,
   { mode, grants }: Permissions,
   { origin, allowance }: Authority,
 ): Verdict {
-  const isFree = origin === "command" || mode === "auto" || call.harmless || call.isCoveredBy(grants);
-  if (isFree || allowance > 0) return { kind: "run", spendsAllowance: !isFree };
+  const isFree = origin === "command" || mode === "auto" || call.harmless || call.confined || call.isCoveredBy(grants);
+  if (isFree || (allowance > 0 && !isConfined(mode))) return { kind: "run", spendsAllowance: !isFree };
   return origin === "script"
     ? { kind: "refuse", reason: "it needs an approval, and no one is there to give one" }
     : { kind: "ask" };

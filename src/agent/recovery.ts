@@ -5,11 +5,12 @@ import { NO_DRAFT, type Reply, type RunningTool, type Settings } from "../protoc
 import { type CallResult, type NamedCall, resultMessage } from "./calls/result.ts";
 import { reportingErrors } from "./failure.ts";
 import type { Journal } from "./journal.ts";
-import type { PromptQueue } from "./queue.ts";
+import type { Parts } from "./scope.ts";
 
 /** Brings back what the last host left, and closes off what it was in the middle of. Nothing is run. */
-export function recover(journal: Journal, queue: PromptQueue): void {
+export function recover({ journal, queue, autosave }: Parts): void {
   const saved = journal.store.loadSaved();
+  autosave.mode = saved.mode;
   // The first release saved no marks with a draft.
   const marks = saved.draftMarks ?? (saved.draft ? { id: "saved", revision: "saved" } : undefined);
   if (marks) journal.emit({ type: "draft/changed", draft: { ...NO_DRAFT, ...marks, text: saved.draft } });

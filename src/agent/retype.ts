@@ -41,5 +41,8 @@ export async function retype(conversation: Conversation, request: Params<"messag
   // Another view may have acted while the files were read.
   turns.requireIdle("Editing a message");
   replaceMessage(journal, locate(false), edited);
-  journal.notice("info", `Edited message ${index}. /retry asks the model again from your last prompt.`);
+  const next = edited.metadata?.segue?.plan
+    ? "/plan accepts it as it is now"
+    : "/retry asks the model again from your last prompt";
+  journal.notice("info", `Edited message ${index}. ${next}.`);
 }

@@ -1,25 +1,21 @@
-import type { Site } from "../config/site.ts";
 import type { TurnOptions } from "../protocol/requests.ts";
 import type { Turn } from "../protocol/state.ts";
 import type { Approvals } from "./approvals.ts";
-import type { Autosave } from "./autosave.ts";
+import type { Basics } from "./basics.ts";
 import type { Journal } from "./journal.ts";
-import type { LiveConfig } from "./live-config.ts";
 import type { Models } from "./models.ts";
+import type { Modes } from "./modes.ts";
 import type { Authority } from "./policy.ts";
 import type { PromptQueue } from "./queue.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** The parts of a conversation. `workspace` is replaced between turns, so hold the parts and not the workspace. */
-export interface Parts {
-  readonly site: Site;
-  readonly journal: Journal;
-  readonly config: LiveConfig;
+export interface Parts extends Basics {
+  readonly modes: Modes;
   readonly models: Models;
   readonly workspace: Workspace;
   readonly approvals: Approvals;
   readonly queue: PromptQueue;
-  readonly autosave: Autosave;
 }
 
 /** What one turn works with. */

@@ -1,13 +1,16 @@
 import { once } from "node:events";
 import { type Model, ModelFailure, type ModelReply } from "../models/model.ts";
+import type { Message } from "../protocol/message.ts";
 import { callId, withId } from "../protocol/message-ids.ts";
 import { shellCommandOf } from "../protocol/outcome.ts";
 import type { QueuedPrompt, TurnEnding } from "../protocol/state.ts";
+import { modeOf } from "../protocol/state.ts";
 import { NOT_SAVED, resultMessage } from "./calls/result.ts";
 import { runCalls } from "./calls/run.ts";
 import { compact } from "./context/compact.ts";
 import { stepRequest } from "./context/request.ts";
 import { contextUse } from "./context/use.ts";
+import { Budget, LoopGuard } from "./guards.ts";
 import { afterSteering } from "./policy.ts";
 import { promptMessage } from "./prompt-message.ts";
 import { showActivity, type TurnScope } from "./scope.ts";
@@ -20,6 +23,8 @@ export async function runTurn(scope: TurnScope): Promise<TurnEnding> {
   const { journal, config, models, workspace, options, signal } = scope;
   const modelId = models.get(options.model).id;
   const maxSteps = options.maxSteps ?? config.current.maxSteps ?? Number.POSITIVE_INFINITY;
+  const [loops, budget] = [new LoopGuard(scope), new Budget(scope)];
+  await workspace.toolbox.prepareMode();
   if (!signal.aborted) await Promise.race([workspace.mcpReady, once(signal, "abort")]);
 
   for (let step = 0, corrections = 0; !signal.aborted; step++) {
@@ -27,10 +32,12 @@ export async function runTurn(scope: TurnScope): Promise<TurnEnding> {
       journal.notice("warning", `Stopped at the step limit of ${maxSteps}.`);
       return { kind: "stepLimit" };
     }
+    budget.require();
     workspace.tellNews();
-    await takeSteers(scope);
+    if (await takeSteers(scope)) loops.reset();
     const { message, calls, problem, truncated } = await askWithinWindow(scope, modelId);
-    const reply = message && withId(message);
+    const isPlan = modeOf(journal.state) === "plan" && calls.length === 0 && !problem;
+    const reply = message && withId(isPlan ? asPlan(message) : message);
     const named = calls.map((call, at) => ({ id: callId(reply?.metadata?.segue?.id ?? scope.id, at), call }));
     try {
       if (reply) journal.record(reply);
@@ -40,7 +47,9 @@ export async function runTurn(scope: TurnScope): Promise<TurnEnding> {
     }
     if (truncated) journal.notice("warning", "The reply stopped at the model's output limit.");
     if (calls.length > 0) showActivity(journal, "tool");
-    await runCalls(scope, named, () => workspace.tools().tools);
+    budget.count();
+    const results = await runCalls(scope, named, () => workspace.tools().tools);
+    if (calls.length > 0 && !signal.aborted) loops.check(calls, results);
     corrections = problem ? corrections + 1 : 0;
     if (problem) journal.record({ role: "system", content: problem });
     if (calls.length > 0 || signal.aborted) continue;
@@ -63,14 +72,21 @@ export async function takeFromQueue(scope: TurnScope, prompt: QueuedPrompt): Pro
   return true;
 }
 
-async function takeSteers(scope: TurnScope): Promise<void> {
+function asPlan(reply: Message): Message {
+  const own = reply.metadata?.segue;
+  return own?.cut ? reply : { ...reply, metadata: { ...reply.metadata, segue: { ...own, plan: "proposed" } } };
+}
+
+/** Returns whether there were any. */
+async function takeSteers(scope: TurnScope): Promise<boolean> {
   const steers = scope.queue.prompts.filter(
     ({ steer, held, editor, text }) => steer && !held && !editor && shellCommandOf(text) === null,
   );
   const authority = afterSteering(scope.authority);
   // With the workspace gone they stay in the queue, where the gate stops them.
-  if (steers.length === 0 || !authority || !scope.workspace.exists) return;
+  if (steers.length === 0 || !authority || !scope.workspace.exists) return false;
   for (const prompt of steers) if (await takeFromQueue(scope, prompt)) scope.authority = authority;
+  return true;
 }
 
 /** Compacts when the context nears the window, and again if the provider says that it is past it. */

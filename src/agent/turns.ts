@@ -8,7 +8,7 @@ import type { QueuedPrompt, Turn, TurnEnding } from "../protocol/state.ts";
 import { runCalls } from "./calls/run.ts";
 import { endInFailure, reportingErrors } from "./failure.ts";
 import { passGate } from "./gate.ts";
-import { authorityOf } from "./policy.ts";
+import { type Authority, authorityOf } from "./policy.ts";
 import { situationIn } from "./prompt/situation.ts";
 import { promptMessage } from "./prompt-message.ts";
 import { isInLog } from "./recovery.ts";
@@ -40,6 +40,7 @@ export class Turns {
   readonly #taken = new Map<string, Promise<void>>();
   readonly #between: (() => void)[] = [];
   #active: AbortController | null = null;
+  #latest: TurnScope | null = null;
   #stopped = false;
 
   /** `onAnswered` is called after each turn that the model finished for a person. */
@@ -52,6 +53,12 @@ export class Turns {
     return this.#active !== null;
   }
 
+  /** On whose word confined jobs reach the network: a script's while it is attached, and else the user's. */
+  get authority(): Authority {
+    const isScripted = this.#latest?.options.scripted && (this.busy || this.scriptsOnly);
+    return { origin: isScripted ? "script" : "prompt", allowance: 0 };
+  }
+
   requireIdle(what: string): void {
     if (this.busy)
       throw new Refusal("conflict", `${what} has to wait for the turn to end. Interrupt it, or try again then.`);
@@ -62,19 +69,14 @@ export class Turns {
     this.requireIdle("Another turn");
     passGate(this.#parts, options, needsModel);
     prepare?.();
-    const { site, journal, config, models, workspace, approvals, queue, autosave } = this.#parts;
-    const parts = { site, journal, config, models, workspace, approvals, queue, autosave };
+    const { site, journal, config, models, workspace, modes, approvals, queue, autosave } = this.#parts;
+    const parts = { site, journal, config, models, workspace, modes, approvals, queue, autosave };
     this.#active = new AbortController();
     const { signal } = this.#active;
-    journal.emit({ type: "turn/changed", turn: { id, startedAt: Date.now(), activity } });
-    void work({
-      ...parts,
-      id,
-      options,
-      signal,
-      situation: situationIn(workspace.path),
-      authority: authorityOf(options),
-    })
+    journal.emit({ type: "turn/changed", turn: { id, startedAt: Date.now(), activity, mode: options.mode } });
+    const situation = situationIn(workspace.path);
+    this.#latest = { ...parts, id, options, signal, situation, authority: authorityOf(options) };
+    void work(this.#latest)
       .catch((error) => endInFailure(journal, error, options.scripted))
       .then((ending) => {
         this.#active = null;
@@ -199,7 +201,7 @@ export class Turns {
     if (body !== null) {
       const call = { form: "text", tool: "shell", argument: "", body } as const;
       scope.authority = { origin: "command", allowance: 0 };
-      await runCalls(scope, [{ id: callId(scope.id, 0), call, byUser: true }], () => scope.workspace.toolbox.builtin);
+      await runCalls(scope, [{ id: callId(scope.id, 0), call, byUser: true }], () => scope.workspace.toolbox.forUser);
       return { kind: scope.signal.aborted ? "interrupted" : "done" };
     }
     const ending = await runTurn(scope);

@@ -1,6 +1,7 @@
 import type { Site } from "../config/site.ts";
 import type { Message } from "../protocol/message.ts";
 import { identityOf } from "../tools/directory.ts";
+import type { Limits } from "../tools/limits.ts";
 import { offeredTools } from "../tools/selection.ts";
 import { RESET_NEWS } from "../tools/shell/session.ts";
 import type { Tool } from "../tools/tool.ts";
@@ -20,14 +21,16 @@ export class Workspace {
   mcpReady: Promise<void> = Promise.resolve();
   readonly #site: Site;
   readonly #journal: Journal;
+  readonly #limits: Limits;
   #config: Config;
   #directory: string | null;
   #prompt: { inputs: string; built: Promise<BuiltPrompt> } | null = null;
   #connected = "[]";
 
-  constructor(site: Site, journal: Journal, config: Config, previous?: Workspace) {
+  constructor(site: Site, journal: Journal, config: Config, limits: Limits, previous?: Workspace) {
     this.path = config.settings.workspace;
     this.#site = site;
+    this.#limits = limits;
     this.#journal = journal;
     this.#config = config;
     this.#directory = identityOf(this.path);
@@ -36,9 +39,8 @@ export class Workspace {
       get folder(): string {
         return journal.store.folder;
       },
-      home: site.places.home,
-      env: site.env,
-      allowHosts: () => this.#config.settings.allowHosts,
+      site,
+      limits,
       shellTimeout: config.user.segue.shellTimeout,
       replacesShell: knowsShell(journal.messages),
       onJobs: (jobs) => journal.emit({ type: "jobs/changed", jobs }),
@@ -59,7 +61,7 @@ export class Workspace {
     const directory = identityOf(path);
     // A directory that was removed and made again has the old one's name, and nothing else of it.
     const isRemade = directory !== null && this.#directory !== null && directory !== this.#directory;
-    if (path !== this.path || isRemade) return new Workspace(this.#site, this.#journal, config, this);
+    if (path !== this.path || isRemade) return new Workspace(this.#site, this.#journal, config, this.#limits, this);
     this.#config = config;
     this.#directory ??= directory;
     this.#connectMcp();

@@ -1,42 +1,72 @@
 import { isDeepStrictEqual } from "node:util";
-import { describeGrant } from "../agent/approvals.ts";
+import { type Listed, listRules } from "../agent/grants.ts";
+import { describeMode, requireMode } from "../agent/modes.ts";
 import { requireRecent } from "../agent/stale.ts";
-import { type Command, parseCount, say, words, wrongUsage } from "./command.ts";
+import { abbreviateHome } from "../config/places.ts";
+import { tableLines } from "../protocol/outcome.ts";
+import { APPROVAL_MODES, type ApprovalMode, MODE_TEXTS } from "../protocol/permissions.ts";
+import { type Command, type CommandContext, parseCount, say, words, wrongUsage } from "./command.ts";
 
-const MODES = {
-  ask: "Approvals: ask. A call waits for you unless it only reads the workspace, or is granted.",
-  auto: "Approvals: auto. Every call runs without asking.",
-};
+/** What each view was last shown, so that a number means the rule that the user read beside it. */
+const shown = new WeakMap<object, Listed[]>();
 
 export const approvals: Command = {
   name: "approvals",
-  usage: "[ask|auto|revoke [n]]",
-  summary: "Show or change the approval mode, or take grants back",
-  complete: ({ state }, _typed, [first]) =>
+  usage: `[${APPROVAL_MODES.join("|")}|revoke [n]]`,
+  summary: "Show or change the approval mode, list the rules, or take one back",
+  complete: (conversation, _typed, [first]) =>
     first === "revoke"
-      ? state.permissions.grants.map((grant, at) => ({ value: `${at + 1}`, summary: describeGrant(grant) }))
-      : words(first ? [] : ["ask", "auto", "revoke"]),
-  run({ conversation, seen }, typed) {
-    const argument = typed.toLowerCase();
-    const { mode, grants } = conversation.state.permissions;
-    const [word = "", which = "all", ...extra] = argument.split(/\s+/);
-    if (word === "") {
-      const listed = grants.map((grant, at) => `  ${at + 1}  ${describeGrant(grant)}`);
-      return say([MODES[mode], grants.length > 0 ? "Always allowed:" : "There are no grants.", ...listed].join("\n"));
-    }
-    if (argument === "ask" || argument === "auto") {
-      if (argument === "auto") requireRecent("/approvals auto", seen.at);
-      conversation.approvals.set({ mode: argument });
-      conversation.journal.notice("info", MODES[argument]);
-      return {};
-    }
-    if (word !== "revoke" || extra.length > 0) throw wrongUsage(approvals);
-    const revoked =
-      which === "all"
-        ? grants
-        : grants.filter((grant) => isDeepStrictEqual(grant, seen.grants[parseCount(approvals, which) - 1]));
-    if (revoked.length === 0) return say("There is no such grant. /approvals lists them.");
-    conversation.approvals.set({ grants: grants.filter((grant) => !revoked.includes(grant)) });
-    return say(`Took back: ${revoked.map(describeGrant).join(", ")}`);
+      ? listRules(conversation).map(({ text }, at) => ({ value: `${at + 1}`, summary: text }))
+      : first
+        ? []
+        : [...APPROVAL_MODES.map((mode) => ({ value: mode, summary: MODE_TEXTS[mode].meaning })), ...words(["revoke"])],
+  async run(context, argument) {
+    const [word = "", which, ...extra] = argument.toLowerCase().split(/\s+/);
+    const mode = APPROVAL_MODES.find((known) => known === word);
+    if (word === "") return say(list(context));
+    if (word === "revoke" && extra.length === 0) return say(revoke(context, which));
+    if (!mode || which) throw wrongUsage(approvals);
+    await chooseMode(context, mode);
+    return {};
   },
 };
+
+export async function chooseMode({ conversation, seen }: CommandContext, mode: ApprovalMode): Promise<void> {
+  const { modes, journal, workspace } = conversation;
+  const loosens = mode === "auto" || (mode === "sandbox" && journal.state.permissions.mode !== mode);
+  if (loosens) requireRecent(`/approvals ${mode}`, seen.at);
+  // A choice that is made while the sandbox is being tried is the later one.
+  const choice = ++modes.choices;
+  await requireMode(conversation, workspace.path, mode);
+  if (modes.choices !== choice) return;
+  modes.choose(mode);
+  journal.notice("info", describeMode(mode));
+}
+
+function list({ conversation, view }: CommandContext): string {
+  const { config, site, state } = conversation;
+  config.reloadRules();
+  const rules = listRules(conversation);
+  shown.set(view, rules);
+  const rows = rules.map(({ text, source }, at) => [`  ${at + 1}`, text, abbreviateHome(source, site.places.home)]);
+  const heading =
+    rules.length > 0 ? "Grants and rules (/approvals revoke N takes one back):" : "There are no grants or rules.";
+  return [describeMode(state.permissions.mode), heading, ...tableLines(rows)].join("\n");
+}
+
+/** With no number, the conversation's own grants. */
+function revoke({ conversation, view, seen }: CommandContext, which = "all"): string {
+  const now = listRules(conversation);
+  const at = which === "all" ? -1 : parseCount(approvals, which) - 1;
+  const listed = (shown.get(view) ?? now)[at];
+  const isMeant = ({ grant, text, source }: Listed): boolean => {
+    if (at < 0) return grant !== undefined;
+    if (at < seen.grants.length) return isDeepStrictEqual(grant, seen.grants[at]);
+    return !grant && text === listed?.text && source === listed.source;
+  };
+  const revoked = now.filter(isMeant);
+  if (revoked.length === 0) return "There is no such grant. /approvals lists them.";
+  for (const rule of revoked) rule.revoke();
+  if (revoked.some(({ grant }) => !grant)) conversation.config.reloadRules();
+  return `Took back: ${revoked.map(({ text }) => text).join(", ")}`;
+}

@@ -1,5 +1,6 @@
 import type { Conversation } from "../agent/conversation.ts";
 import type { Completion, Outcome, Question } from "../protocol/outcome.ts";
+import type { ApprovalMode } from "../protocol/permissions.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import type { TurnOptions } from "../protocol/requests.ts";
 import type { AllSeen } from "../protocol/seen.ts";
@@ -30,7 +31,7 @@ export interface CommandContext {
   /** What the view showed when the command was given. */
   seen: AllSeen;
   /** For a command that begins a turn: its id, how its sender wants it run, and a way to send a prompt as it. */
-  input: { id: string; turn: TurnOptions; send(text: string): Promise<void> };
+  input: { id: string; turn: TurnOptions; send(text: string, mode?: ApprovalMode): Promise<void> };
   commands: readonly Command[];
 }
 

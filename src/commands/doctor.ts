@@ -4,13 +4,14 @@ import { promisify } from "node:util";
 import { tryModel } from "../agent/aside.ts";
 import { requireWorkspace } from "../agent/gate.ts";
 import { build } from "../protocol/build.ts";
+import { isConfined } from "../protocol/permissions.ts";
 import { messageOf } from "../protocol/refusal.ts";
 import { type Command, table } from "./command.ts";
 
 export const doctor: Command = {
   name: "doctor",
   usage: "",
-  summary: "Check the config, the model, the shell and the disk",
+  summary: "Check the config, the model, the shell, the sandbox and the disk",
   async run({ conversation: { site, journal, config, models, workspace, state } }) {
     const { toolbox } = workspace;
     const { folder } = journal.store;
@@ -35,6 +36,10 @@ export const doctor: Command = {
       },
       shell: async () =>
         (await promisify(execFile)("bash", ["-c", 'echo "bash $BASH_VERSION"'], { env })).stdout.trim(),
+      async sandbox() {
+        const { trySandbox } = await import("../tools/sandbox/availability.ts");
+        return `${await trySandbox(site, workspace.path)} runs a confined command`;
+      },
       storage() {
         accessSync(folder, constants.W_OK);
         const { bavail, bsize } = statfsSync(folder);
@@ -47,7 +52,9 @@ export const doctor: Command = {
         try {
           return [name, "ok", await check()];
         } catch (error) {
-          return [name, "FAILED", messageOf(error).split("\n")[0] ?? ""];
+          // Segue works without a sandbox, unless the mode needs one.
+          const isOptional = name === "sandbox" && !isConfined(state.permissions.mode);
+          return [name, isOptional ? "none" : "FAILED", messageOf(error).split("\n")[0] ?? ""];
         }
       }),
     );

@@ -14,6 +14,7 @@ import { clear, log } from "./log.ts";
 import { mcp } from "./mcp.ts";
 import { effort, model, models } from "./model.ts";
 import { newCommand } from "./new.ts";
+import { plan } from "./plan.ts";
 import { queue } from "./queue.ts";
 import { rename } from "./rename.ts";
 import { restart } from "./restart.ts";
@@ -29,7 +30,7 @@ import { workspace } from "./workspace.ts";
 /** In the order of /help. */
 export const commands: readonly Command[] = [
   ...[help, restart, detach, exit],
-  ...[model, models, effort, tools, mcp, approvals, workspace, trust],
+  ...[model, models, effort, tools, mcp, approvals, plan, workspace, trust],
   ...[context, tokens, compact],
   ...[shell, jobs, diff, undo, edit, retry, queue],
   ...[newCommand, resume, fork, rename, deleteCommand],

@@ -8,8 +8,9 @@ import { activeMcpServers, type McpConfig, type McpServer, mcpTable } from "./mc
 import { canonical, isInside } from "./paths.ts";
 import { expandHome, type Places } from "./places.ts";
 import { foldersDown, repositoryRoot } from "./repository.ts";
+import { describeRule, type Rule, rulesIn } from "./rules.ts";
 import { checked, envTable, overlay, text, texts } from "./schema.ts";
-import { holdsSecrets } from "./secrets.ts";
+import { isSecretName } from "./secrets.ts";
 import { isTable, readToml } from "./toml.ts";
 import { isTrusted } from "./trust.ts";
 
@@ -24,10 +25,13 @@ export interface ProjectConfig {
   /** The instruction files from the root down to the workspace. These and `files` are absolute paths. */
   instructionFiles: string[];
   files: string[];
+  /** Where each of these files really lay. */
+  places: Record<string, string>;
   contextCmd?: string;
   agentName?: string;
   env: Record<string, string>;
   mcp: McpConfig;
+  rules: Rule[];
   untrusted: string[];
 }
 
@@ -57,7 +61,9 @@ export function loadProjectConfig(places: Places, workspace: string, vouched = f
   };
   const base = read(file);
   checked(schema, base, `${file}`);
-  const { prompt, agent, env, mcp } = checked(schema, overlay(base, read(local)), local);
+  const over = read(local);
+  const { prompt, agent, env, mcp } = checked(schema, overlay(base, over), local);
+  const rules = [...rulesIn(base, `${file}`), ...rulesIn(over, local)];
 
   const root = repositoryRoot(workspace) ?? workspace;
   const instructions = foldersDown(root, workspace).flatMap(instructionFilesIn);
@@ -70,11 +76,15 @@ export function loadProjectConfig(places: Places, workspace: string, vouched = f
     isDynamicPattern(pattern) && !isInside(workspace, resolve(workspace, picomatch.scan(pattern).base));
   const leaving = patterns.filter(leaves);
   const near = filesOf(patterns.filter((pattern) => !leaves(pattern)));
+  const real = Object.fromEntries([...instructions, ...near].map((path) => [path, canonical(path)]));
+  const liesIn = (folder: string, path: string): boolean => `${real[path]}`.startsWith(join(canonical(folder), "/"));
   const outside = new Set([
-    ...instructions.filter((path) => !isInside(root, path)),
-    ...near.filter((path) => !isInside(workspace, path)),
+    ...instructions.filter((path) => !liesIn(root, path)),
+    ...near.filter((path) => !liesIn(workspace, path) && real[path] !== canonical(workspace)),
   ]);
-  const secret = new Set([...instructions, ...near].filter((path) => !outside.has(path) && holdsSecrets(path)));
+  const secret = new Set(
+    [...instructions, ...near].filter((path) => !outside.has(path) && [path, `${real[path]}`].some(isSecretName)),
+  );
   const risks = [
     ...(prompt.context_cmd ? [`run: ${prompt.context_cmd}`] : []),
     ...activeMcpServers(mcp).map(describeServer),
@@ -83,18 +93,29 @@ export function loadProjectConfig(places: Places, workspace: string, vouched = f
       (path) => `send the model ${canonical(resolve(workspace, path))}, from outside the workspace`,
     ),
     ...[...secret].map((path) => `send the model ${canonical(path)}, which usually holds keys`),
+    ...rules.filter(({ effect }) => effect === "allow").map((rule) => `without asking, ${describeRule(rule)}`),
   ];
   const safe = {
     workspace,
     root,
     file,
+    places: real,
     prompt: prompt.prompt,
     basePrompt: prompt.base_prompt ?? prompt.system,
     agentName: agent?.name,
   };
   if (risks.length === 0 || vouched || isTrusted(places, workspace, risks)) {
     const files = leaving.length > 0 ? filesOf(patterns) : near;
-    return { ...safe, instructionFiles: instructions, files, contextCmd: prompt.context_cmd, env, mcp, untrusted: [] };
+    return {
+      ...safe,
+      instructionFiles: instructions,
+      files,
+      contextCmd: prompt.context_cmd,
+      env,
+      mcp,
+      rules,
+      untrusted: [],
+    };
   }
   const isSafe = (path: string): boolean => !outside.has(path) && !secret.has(path);
   return {
@@ -103,6 +124,7 @@ export function loadProjectConfig(places: Places, workspace: string, vouched = f
     files: near.filter(isSafe),
     env: {},
     mcp: { servers: [] },
+    rules: rules.filter(({ effect }) => effect === "deny"),
     untrusted: risks,
   };
 }

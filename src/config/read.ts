@@ -1,8 +1,11 @@
-import { closeSync, constants, fstatSync, openSync, readSync } from "node:fs";
+import { closeSync, constants, fstatSync, openSync, readlinkSync, readSync } from "node:fs";
 import { isRefusal, messageOf, Refusal } from "../protocol/refusal.ts";
 
 /** For Segue's own files, which have no stated limit. Node holds no larger file in one piece. */
 const ANY_SIZE = 2 ** 31 - 1;
+
+/** Linux only: opens a name without the right to read what it names. */
+export const O_PATH = 0o10000000;
 
 const PIECE = 64 * 1024;
 /** Files that the kernel makes up report no size, and some never end. */
@@ -45,6 +48,19 @@ export function readBytes(path: string, limit = ANY_SIZE): Buffer<ArrayBuffer> {
       `Could not read ${path}: ${messageOf(error)}.`,
     );
   }
+}
+
+/**
+ * Gives a name for what lies at a real path now, which holds whatever is done to that path meanwhile. Refuses if a
+ * link has been put on the way since the path was checked. Only Linux has such names.
+ */
+export function pinned(place: string): { path: string; release(): void } {
+  if (process.platform !== "linux") return { path: place, release() {} };
+  const descriptor = openSync(place, O_PATH);
+  const path = `/proc/self/fd/${descriptor}`;
+  if (readlinkSync(path) === place) return { path, release: () => closeSync(descriptor) };
+  closeSync(descriptor);
+  throw new Refusal("conflict", `${place} was replaced while it was being opened. Try again.`);
 }
 
 /** The first bytes of a file, which tell its kind. */

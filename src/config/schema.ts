@@ -57,6 +57,8 @@ export function overlay(base: Table, over: Table): Table {
 function expectation(issue: z.core.$ZodIssue): string {
   if (issue.code === "invalid_type") return EXPECTED[issue.expected] ?? issue.expected;
   if (issue.code === "invalid_value") return `one of ${issue.values.join(", ")}`;
+  if (issue.code === "unrecognized_keys") return `without the unknown key ${issue.keys[0]}`;
+  if (issue.code === "too_big") return `no longer than ${issue.maximum}`;
   if (issue.code === "invalid_union")
     return issue.errors.flatMap((issues) => issues.slice(0, 1).map(expectation)).join(" or ");
   return issue.code === "too_small" ? `above ${issue.minimum}` : "of another form";

@@ -1,8 +1,10 @@
 import { join } from "node:path";
 import * as z from "zod/mini";
+import { APPROVAL_MODES, type ApprovalMode } from "../protocol/permissions.ts";
 import { EFFORTS, type Effort } from "../protocol/state.ts";
 import { type McpConfig, mcpTable } from "./mcp.ts";
 import type { Places } from "./places.ts";
+import { type Rule, rulesIn } from "./rules.ts";
 import { checked, envTable, oneOf, overlay, text, texts } from "./schema.ts";
 import { readToml, subTable, updateToml } from "./toml.ts";
 
@@ -31,15 +33,25 @@ export interface UserConfig {
   providers: ProviderEntry[];
   mcp: McpConfig;
   /** `[plugin.segue]`, with its times in seconds. */
-  segue: { effort?: Effort; shellTimeout?: number; idleSeconds?: number; providers?: Record<string, Gateway> };
+  segue: {
+    effort?: Effort;
+    shellTimeout?: number;
+    idleSeconds?: number;
+    providers?: Record<string, Gateway>;
+    approvals?: ApprovalMode;
+    maxCost?: number;
+  };
+  rules: Rule[];
 }
 
-const seconds = z.optional(z.number().check(z.positive()));
+const positive = z.optional(z.number().check(z.positive()));
 const gateway = z.object({ api: oneOf(APIS), headers: z.optional(z.record(z.string(), z.string())) });
 const segue = z.object({
   effort: oneOf(EFFORTS),
-  shell_timeout: seconds,
-  idle_seconds: seconds,
+  approvals: oneOf(APPROVAL_MODES),
+  max_cost: positive,
+  shell_timeout: positive,
+  idle_seconds: positive,
   providers: z.optional(z.record(z.string(), gateway)),
 });
 const provider = z.object({
@@ -63,15 +75,8 @@ export function loadUserConfig(places: Places): UserConfig {
   const [shared, local] = [join(places.config, "config.toml"), localFile(places)];
   const base = readToml(shared) ?? {};
   checked(schema, base, shared);
-  const {
-    env,
-    user,
-    prompt,
-    models,
-    providers = [],
-    mcp,
-    plugin,
-  } = checked(schema, overlay(base, readToml(local) ?? {}), local);
+  const over = readToml(local) ?? {};
+  const { env, user, prompt, models, providers = [], mcp, plugin } = checked(schema, overlay(base, over), local);
   return {
     env,
     user: { name: user?.name, about: user?.about, responsePreference: user?.response_preference },
@@ -90,13 +95,22 @@ export function loadUserConfig(places: Places): UserConfig {
       shellTimeout: plugin?.segue?.shell_timeout,
       idleSeconds: plugin?.segue?.idle_seconds,
       providers: plugin?.segue?.providers,
+      approvals: plugin?.segue?.approvals,
+      maxCost: plugin?.segue?.max_cost,
     },
+    rules: [...rulesIn(base, shared), ...rulesIn(over, local)],
   };
 }
 
 /** Saves settings, keys among them, in the file that is not meant to be shared. Returns its path. */
 export function saveUserSettings(places: Places, env: Record<string, string>): string {
   updateToml(localFile(places), (table) => Object.assign(subTable(table, "env"), env), 0o600);
+  return localFile(places);
+}
+
+/** Whether there is a sandbox depends on the machine, so this too goes in the file that is not shared. */
+export function saveDefaultMode(places: Places, approvals: ApprovalMode): string {
+  updateToml(localFile(places), (table) => Object.assign(subTable(subTable(table, "plugin"), "segue"), { approvals }));
   return localFile(places);
 }
 

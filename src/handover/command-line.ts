@@ -48,8 +48,9 @@ export function settingsFrom(flags: Flags, site: Site, isScript: boolean): Setti
     workspace: workspace === undefined || workspace === "@log" ? workspace : absolute(workspace),
     agentPath: agentPath === undefined ? undefined : absolute(agentPath),
     allowHosts: allowHosts === undefined ? undefined : parseAllowHosts(allowHosts),
-    // A script approves its own turns, and leaves the mode alone.
-    approvalMode: flags.confirm === false && !isScript ? "auto" : undefined,
+    // A script's mode and budget are for its own turns.
+    approvalMode: isScript ? undefined : (flags.approvals ?? (flags.confirm === false ? "auto" : undefined)),
+    maxCost: isScript ? undefined : flags.maxCost,
   };
 }
 

@@ -1,6 +1,7 @@
 import { type Argument, Command, InvalidArgumentError, Option } from "commander";
 import { build } from "../protocol/build.ts";
 import { TOOL_FORMATS, type ToolFormat } from "../protocol/message.ts";
+import { APPROVAL_MODES, type ApprovalMode } from "../protocol/permissions.ts";
 import { EFFORTS, type Effort } from "../protocol/state.ts";
 import type { TerminalKind } from "../protocol/views.ts";
 
@@ -20,6 +21,8 @@ export interface Flags {
   system?: string;
   stream?: boolean;
   confirm?: boolean;
+  approvals?: ApprovalMode;
+  maxCost?: number;
   nonInteractive?: boolean;
   stdin?: boolean;
   outputFormat?: (typeof OUTPUT_FORMATS)[number];
@@ -47,7 +50,9 @@ const conversationFlags = (): Option[] => [
     (value: string, earlier: string[] = []) => [...earlier, value],
   ),
   oneOf(TOOL_FORMATS, new Option("--tool-format <format>", "how the model writes calls")),
-  new Option("--allow-hosts <list>", "the hosts that the browser tool may fetch"),
+  new Option("--allow-hosts <list>", "the hosts that the browser tool and the sandbox may reach"),
+  oneOf(APPROVAL_MODES, new Option("--approvals <mode>", "what runs without asking, and whether in a sandbox")),
+  new Option("--max-cost <usd>", "stop a turn once it has cost this much").argParser(dollarAmount),
 ];
 
 const verbose = (): Option => new ViewFlag("-v, --verbose", "show the stack traces of unexpected errors");
@@ -106,6 +111,12 @@ export function positiveInteger(value: string): number {
   return Number(value);
 }
 
+function dollarAmount(value: string): number {
+  const amount = /^\$?(\d+\.?\d*|\.\d+)$/.test(value) ? Number(value.replace("$", "")) : 0;
+  if (amount === 0) throw new InvalidArgumentError("Expected an amount of dollars above 0, such as 0.50.");
+  return amount;
+}
+
 /** Commander's choices, in any letter case. */
 export function oneOf<Taker extends Option | Argument>(values: readonly string[], taker: Taker): Taker {
   const check = taker.choices(values).parseArg;
@@ -138,6 +149,7 @@ Subcommands (as the first argument only; put -- before a prompt that is one of t
 Examples:
   segue -m tour                            a scripted walk-through, with no model
   segue "why does test/a.js fail?"         begin with a prompt
+  segue --approvals sandbox "fix the test" work unasked, confined to the workspace
   segue -r                                 go on where you left off
   git diff | segue -n "review this"        in a script
   segue -n "write a test" - "make it pass" one prompt after another`;

@@ -46,6 +46,9 @@ export async function launch(
   const obstacle = kind === "tui" ? tuiObstacle(site.env) : null;
   if (obstacle) throw new Refusal("unavailable", obstacle);
 
+  if (flags.confirm === false && (flags.approvals ?? "auto") !== "auto")
+    throw new Refusal("invalid", `-y runs every call unconfined, so it cannot go with --approvals ${flags.approvals}.`);
+
   const unattended = !process.stdin.isTTY && !supervised;
   if (flags.stdin && !unattended)
     throw new Refusal("invalid", '--stdin needs piped input, as in: make 2>&1 | segue --stdin "why did it fail?"');

@@ -1,8 +1,8 @@
 import { rmSync, writeFileSync } from "node:fs";
 import { hostFiles, type Places } from "../config/places.ts";
 import { readBounded } from "../config/read.ts";
+import type { Permissions } from "../protocol/permissions.ts";
 import type { HostLaunch } from "../protocol/requests.ts";
-import type { Permissions } from "../protocol/state.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
 
 /** What a host hands to the one that replaces it. The carry may hold secrets, so it stays in the runtime folder. */

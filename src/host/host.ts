@@ -233,14 +233,16 @@ export class Host implements HostAccess {
   }
 
   #takeOver(carry: Carry | null): void {
-    const { journal, workspace, approvals, queue, turns } = this.conversation;
+    const { journal, workspace, modes, queue, turns } = this.conversation;
     const { source, recovering } = this.#launch;
     if (carry && carry.source !== source) {
       const change = `${SOURCES[source]} and has its environment; the last one's came from ${SOURCES[carry.source]}`;
       journal.notice("info", `This host was started by ${change}.`);
     }
     if (!carry || !recovering) return;
-    if (carry.permissions) approvals.set(carry.permissions);
+    if (carry.permissions) journal.emit({ type: "permissions/changed", permissions: carry.permissions });
+    // `ask` may only mean that no person had opened the conversation yet. If it was chosen, it was saved.
+    if (carry.permissions && carry.permissions.mode !== "ask") modes.set(carry.permissions.mode);
     if (carry.shell) workspace.toolbox.restoreShell(carry.shell);
     if (!carry.due?.length) return;
     queue.show(queue.prompts.map((prompt) => ({ ...prompt, held: !carry.due?.includes(prompt.id) })));

@@ -4,6 +4,7 @@ import { requireBareShellCommand, withPiped } from "../agent/prompt-message.ts";
 import { runCommand } from "../commands/run.ts";
 import { limits, refuseOver } from "../protocol/limits.ts";
 import { isCommand, type Outcome, shellCommandOf } from "../protocol/outcome.ts";
+import type { ApprovalMode } from "../protocol/permissions.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import type { Params } from "../protocol/requests.ts";
 import type { HostAccess } from "./access.ts";
@@ -14,13 +15,17 @@ export async function takeInput(host: HostAccess, view: View, input: Params<"inp
   const { conversation } = host;
   const { id, files, piped, seen, turn = {} } = input;
   const leftOut = view.interactive ? conversation.state.draft.leftOut : undefined;
-  const send = (text: string): Promise<void> => {
+  const send = (text: string, mode?: ApprovalMode): Promise<void> => {
     // The user was offered their directory in place of a workspace that is gone, and told that a prompt accepts it.
     const { workspace, workspaceMissing } = conversation.state.settings;
     if (view.offersOwnDirectory && workspaceMissing && !isDirectory(workspace))
       conversation.change({ workspace: view.cwd });
     view.offersOwnDirectory = false;
-    return conversation.turns.submit({ id, text, files, leftOut }, turn, input.steer);
+    return conversation.turns.submit(
+      { id, text, files, leftOut },
+      mode ? { ...turn, mode, autoApprove: false } : turn,
+      input.steer,
+    );
   };
   if (isCommand(input.text) && piped === undefined) {
     if (!seen) throw new Refusal("invalid", "A command must say what its view had seen.");

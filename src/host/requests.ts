@@ -2,6 +2,7 @@ import * as z from "zod/mini";
 import { ownWorkspace } from "../agent/config.ts";
 import { leaveOut, setDraft } from "../agent/draft.ts";
 import { deleteMessage, dropFrom, replaceMessage, withContent } from "../agent/edits.ts";
+import { requireMode } from "../agent/modes.ts";
 import { contentOfFile, namedFiles } from "../agent/prompt/mentions.ts";
 import { retype } from "../agent/retype.ts";
 import { requireLogSeen, requireNoOtherTurn, seenMessage } from "../agent/stale.ts";
@@ -10,9 +11,11 @@ import { forkConversation } from "../commands/fork.ts";
 import { PROTOCOL_VERSION } from "../protocol/build.ts";
 import { limits, refuseOver } from "../protocol/limits.ts";
 import type { Message } from "../protocol/message.ts";
+import { isConfined } from "../protocol/permissions.ts";
 import { messageOf, Refusal } from "../protocol/refusal.ts";
 import { type Method, type Params, type Result, requestSchemas, ticketSchema } from "../protocol/requests.ts";
 import { pageOf } from "../protocol/state.ts";
+import { can } from "../protocol/views.ts";
 import type { HostAccess } from "./access.ts";
 import type { Connection } from "./connection.ts";
 import { greet } from "./greet.ts";
@@ -68,6 +71,7 @@ function openHandlers(host: HostAccess): Handlers<OpenMethod, Connection> {
     "view/attach"(hello, connection) {
       const { id } = journal.state;
       if (hello.conversation !== id) throw new Refusal("invalid", `This host serves ${id}, not ${hello.conversation}.`);
+      if (can(hello.view, "answer")) turns.betweenTurns(() => host.conversation.modes.takeDefault());
       const view = host.views.attach(connection, hello);
       if (hello.login) host.conversation.workspace.toolbox.logIn(hello.login);
       host.compareBuild(view, hello.build);
@@ -166,13 +170,14 @@ function viewHandlers(host: HostAccess): Handlers<Exclude<Method, OpenMethod>, V
       deleteMessage(journal, seenMessage(journal, message, seen));
     },
     "changes/list": () => conversation.workspace.toolbox.changes(),
-    "settings/change"(change) {
+    async "settings/change"(change) {
       const { workspace, workspaceMissing } = journal.state.settings;
       const wanted = change.workspace === "@log" ? ownWorkspace(journal.store.folder) : change.workspace;
       if (wanted !== undefined && wanted !== workspace && !workspaceMissing) {
         const cure = `Drop -w, or first run "segue stop ${journal.state.id}".`;
         throw new Refusal("invalid", `${journal.state.id} is live in ${workspace}, so -w cannot move it. ${cure}`);
       }
+      if (isConfined(change.approvalMode)) await requireMode(conversation, wanted ?? workspace, change.approvalMode);
       conversation.change(change);
     },
     "config/patch"(patch) {

@@ -1,4 +1,5 @@
 import type { Lookup } from "../config/lookup.ts";
+import { proxyFor } from "../config/proxy.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import type { Account } from "./account.ts";
 import { bearer, type Endpoint } from "./wires/wire.ts";
@@ -27,7 +28,16 @@ export function endpointOf(account: Account, lookup: Lookup): Endpoint {
   const gatewayPlace = `[plugin.segue.providers.${name}]`;
   const added = addedHeaders(account, gatewayPlace);
   const headers = { ...keyHeaders(account), ...added };
-  return { label, address, key, headers, keyPlace, addressPlace, gatewayPlace, proxy: proxyFor(address, lookup) };
+  return {
+    label,
+    address,
+    key,
+    headers,
+    keyPlace,
+    addressPlace,
+    gatewayPlace,
+    proxy: address.protocol === "https:" ? proxyFor(address, lookup) : undefined,
+  };
 }
 
 function keyHeaders({ key, keyPlace, keyHeaders: own, gateway }: Account): Record<string, string> {
@@ -43,25 +53,4 @@ function addedHeaders({ gateway }: Account, place: string): Record<string, strin
     throw new Refusal("invalid", `The header "${unfit}" in ${place} has a character that no header can. Remove it.`);
   }
   return Object.fromEntries(entries.map(([name, value]) => [name.toLowerCase(), value.trim()]));
-}
-
-function proxyFor({ protocol, hostname, host }: URL, lookup: Lookup): string | undefined {
-  const either = (name: string): string => (lookup(name.toLowerCase()) || lookup(name) || "").trim();
-  const exempt = [
-    "localhost",
-    "127.0.0.1",
-    "[::1]",
-    ...either("NO_PROXY")
-      .toLowerCase()
-      .split(/[\s,]+/),
-  ]
-    .map((entry) => entry.replace(/^\*?\./, ""))
-    .some((entry) => entry === "*" || entry === host || (entry !== "" && `.${hostname}`.endsWith(`.${entry}`)));
-  const proxy = protocol === "https:" && !exempt ? either("HTTPS_PROXY") : "";
-  if (proxy === "") return undefined;
-  const url = proxy.includes("://") ? proxy : `http://${proxy}`;
-  if (!/^https?:/i.test(url) || !URL.canParse(url)) {
-    throw new Refusal("invalid", "HTTPS_PROXY is not an http or https address, such as http://proxy:3128.");
-  }
-  return url;
 }

@@ -1,4 +1,5 @@
 import type { Message } from "./message.ts";
+import type { Permissions } from "./permissions.ts";
 import type {
   Approval,
   Closing,
@@ -6,7 +7,6 @@ import type {
   Draft,
   History,
   Notice,
-  Permissions,
   Queue,
   Reply,
   RunningTool,

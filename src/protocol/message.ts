@@ -59,6 +59,8 @@ export interface SegueMetadata {
   calls?: string[];
   /** On a reply: why it is incomplete. None of its calls ran. */
   cut?: "interrupted" | "failed" | "crashed";
+  /** On a reply: it ended a turn in plan mode. */
+  plan?: "proposed" | "edited";
   /** On a reply: signatures and the like, exactly as the provider gave them. Only `models/` reads it. */
   provider?: unknown;
   /** On a tool's result. */

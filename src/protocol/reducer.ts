@@ -36,7 +36,7 @@ function changesFrom(state: ConversationState, event: ConversationEvent): Partia
         ended: { id: event.id, kind: event.ending.kind },
         reply: event.reply ?? null,
         running: [],
-        approvals: [],
+        approvals: state.approvals.filter(({ ofSandbox }) => ofSandbox),
       };
     case "reply/started": {
       // The model is asked again where it failed, so that failure is over.

@@ -1,6 +1,7 @@
 import * as z from "zod/mini";
 import { type FileChange, type Message, TOOL_FORMATS } from "./message.ts";
 import type { Completions, NamedFile, Outcome, Question } from "./outcome.ts";
+import { APPROVAL_MODES } from "./permissions.ts";
 import type { RefusalKind } from "./refusal.ts";
 import { allSeen, logSeen, queuedSeen } from "./seen.ts";
 import { type Activity, EFFORTS, type EndedTurn, type History } from "./state.ts";
@@ -9,6 +10,7 @@ import { ABILITIES, NEEDS, type TerminalKind, VIEW_KINDS, type ViewInfo } from "
 const text = z.string();
 const texts = z.array(text);
 const index = z.int().check(z.minimum(0));
+const dollars = z.number().check(z.positive());
 const table = z.record(text, z.unknown());
 const nothing = z.object({});
 
@@ -40,7 +42,8 @@ const settingsChange = z.partial(
     agentPath: text,
     allowHosts: texts,
     system: text,
-    approvalMode: z.enum(["ask", "auto"]),
+    approvalMode: z.enum(APPROVAL_MODES),
+    maxCost: dollars,
   }),
 );
 
@@ -48,6 +51,8 @@ const settingsChange = z.partial(
 const turnOptions = z.partial(
   z.object({
     autoApprove: z.union([z.boolean(), index]),
+    mode: z.enum(APPROVAL_MODES),
+    maxCost: dollars,
     maxSteps: index,
     model: text,
     stream: z.boolean(),
@@ -66,7 +71,10 @@ const approvalAnswer = z.discriminatedUnion("kind", [
   /** The reply's later calls are skipped too, unless `thisOnly`. */
   z.object({ kind: z.literal("no"), reason: z.optional(text), thisOnly: z.optional(z.boolean()) }),
   z.object({ kind: z.literal("edit"), text }),
-  z.object({ kind: z.literal("always") }),
+  /** The grant holds for this conversation, unless it is `forProject`. */
+  z.object({ kind: z.literal("always"), forProject: z.optional(z.boolean()) }),
+  /** Takes up the offer of the sandbox, for this call and from now on. */
+  z.object({ kind: z.literal("sandbox") }),
 ]);
 
 /** The parameters of each request that a view may send to a host. */

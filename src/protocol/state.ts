@@ -1,5 +1,6 @@
 import type { ChangeCounts, Message, ToolCall, ToolFormat } from "./message.ts";
 import { idsOf } from "./message-ids.ts";
+import type { ApprovalMode, Grant, Permissions } from "./permissions.ts";
 import type { ViewInfo } from "./views.ts";
 
 /** All live state of a conversation. A snapshot is one of these; `reduce` folds events into it. */
@@ -49,6 +50,8 @@ export interface Turn {
   /** Epoch milliseconds, as are all times here. */
   startedAt: number;
   activity: "model" | "tool" | "compacting";
+  /** A script's own mode, which holds for this turn in place of the conversation's. */
+  mode?: ApprovalMode;
   /** Set while the host waits to ask the model again. */
   retry?: Retry;
 }
@@ -102,17 +105,12 @@ export interface Approval {
   editable: string;
   /** What an `always` answer would grant; none when no grant could cover the call. */
   grant: Grant | null;
-}
-
-/** Leave to run a tool without asking, or only its commands that begin with `prefix`. */
-export interface Grant {
-  tool: string;
-  prefix?: string;
-}
-
-export interface Permissions {
-  mode: "ask" | "auto";
-  grants: Grant[];
+  /** Replaces the usual heading. */
+  question?: string;
+  /** No tool made this call, so it has no row and no text to edit. */
+  ofSandbox?: boolean;
+  /** The answer `sandbox` is on offer. */
+  offersSandbox?: boolean;
 }
 
 export interface QueuedPrompt {
@@ -218,6 +216,19 @@ export type Activity = "idle" | "working" | "approval";
 export function activityOf({ approvals, turn }: ConversationState): Activity {
   if (approvals.length > 0) return "approval";
   return turn ? "working" : "idle";
+}
+
+export function modeOf({ turn, permissions }: ConversationState): ApprovalMode {
+  return turn?.mode ?? permissions.mode;
+}
+
+/** Whether the conversation has come to rest on a plan, which waits for the user. */
+export function awaitsPlanAnswer({ turn, permissions, history }: ConversationState): boolean {
+  return (
+    !turn &&
+    permissions.mode === "plan" &&
+    Boolean(history.messages.findLast(({ hide }) => !hide)?.metadata?.segue?.plan)
+  );
 }
 
 export function messageCount({ start, messages }: Run): number {

@@ -74,7 +74,7 @@ export function looseCallRows(
   rows: readonly { kind: string; id?: string }[],
 ): ToolRow[] {
   const index = messageCount(history);
-  return [...running, ...approvals]
+  return [...running, ...approvals.filter(({ ofSandbox }) => !ofSandbox)]
     .filter(({ id }) => rows.findLastIndex((row) => row.kind === "tool" && row.id === id) < 0)
     .filter(({ id }) => history.messages.at(-1)?.metadata?.segue?.result?.call !== id)
     .map(({ id, call, summary }, at) => ({

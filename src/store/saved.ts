@@ -6,11 +6,13 @@ import { readBytes } from "../config/read.ts";
 import { replaceFile, writing } from "../config/write.ts";
 import { tryJson } from "../protocol/json.ts";
 import type { Message } from "../protocol/message.ts";
+import type { ApprovalMode } from "../protocol/permissions.ts";
 import type { Draft, QueuedPrompt, Reply, RunningTool } from "../protocol/state.ts";
 import { freePath } from "./disk.ts";
 
 /** The live state that the log has no place for. */
 export interface Saved {
+  mode?: ApprovalMode;
   draft: string;
   draftMarks?: Pick<Draft, "id" | "revision" | "sent" | "leftOut">;
   queue: QueuedPrompt[];
@@ -34,6 +36,7 @@ const runningCall = z.looseObject({
 const schema = z.looseObject({
   format: z.literal(FORMAT),
   log: z.string(),
+  mode: z.catch(z.optional(z.enum(["ask", "sandbox", "plan"])), undefined),
   draft: z.string(),
   draftMarks: z.optional(z.object({ id: z.string(), revision: z.string(), sent: z.array(z.string()), leftOut: paths })),
   queue: z.array(
@@ -84,6 +87,7 @@ export class SavedFile {
       const {
         format: _format,
         log: mark,
+        mode,
         draft,
         draftMarks,
         queue,
@@ -93,10 +97,10 @@ export class SavedFile {
         ...others
       } = parsed.data;
       this.#others = others;
-      this.#onDisk = { draft, draftMarks, queue, reply, running, alongside } as Saved;
+      this.#onDisk = { mode, draft, draftMarks, queue, reply, running, alongside } as Saved;
       if (mark === markOf(log)) return this.#onDisk;
       this.settle(log);
-      return { ...NOTHING, draft, draftMarks, queue };
+      return { ...NOTHING, mode, draft, draftMarks, queue };
     }
     this.#newer = Number((json as { format?: unknown } | null)?.format) > FORMAT;
     if (this.#newer) {

@@ -1,10 +1,14 @@
 import * as z from "zod/mini";
+import { isConfined } from "../protocol/permissions.ts";
+import { Refusal } from "../protocol/refusal.ts";
 import { Capture } from "./capture.ts";
-import { grantedByTool } from "./grant.ts";
+import { type Clearance, grantedByTool } from "./grant.ts";
+import type { Limits } from "./limits.ts";
 import { oneLine } from "./text.ts";
 import type { ToolContext, ToolResult } from "./tool.ts";
 import { defineTool } from "./tool.ts";
-import { allowedUrl, fetchPage } from "./web/fetch.ts";
+import { allowedUrl, fetchPage, type UrlCheck } from "./web/fetch.ts";
+import { hostClearance, hostOf, requireAllowedHost } from "./web/hosts.ts";
 
 const KEPT = { head: 30_000, tail: 2_000 };
 
@@ -18,12 +22,12 @@ export const browser = defineTool({
   fromText: (argument, body) => ({ url: argument.trim() || body }),
 
   prepare(input, context) {
-    const url = allowedUrl(input.url.trim(), context.allowHosts());
+    const { limits } = context;
+    const url = allowedUrl(input.url.trim(), (each, subject) => requireAllowedHost(each, limits, subject));
     return {
       summary: oneLine(url.href),
       preview: { kind: "text", text: url.href },
-      harmless: false,
-      ...grantedByTool("browser"),
+      ...clearanceOf(url, limits),
       editable: { text: url.href, input: (edited) => ({ url: edited }) },
       run: ({ signal }) =>
         browse(url, context, signal).catch((error): ToolResult => {
@@ -34,8 +38,24 @@ export const browser = defineTool({
   },
 });
 
-async function browse(url: URL, { allowHosts, outputs }: ToolContext, signal: AbortSignal): Promise<ToolResult> {
-  const page = await fetchPage(url, allowHosts(), signal);
+/** Under confinement, "always" is for one host, as it is for commands. */
+function clearanceOf(url: URL, limits: Limits): Clearance {
+  const [byHost, byTool] = [hostClearance(url, limits), grantedByTool("browser")];
+  return {
+    ...byHost,
+    grant: isConfined(limits.mode()) ? byHost.grant : byTool.grant,
+    isCoveredBy: (grants) => byHost.isCoveredBy(grants) || byTool.isCoveredBy(grants),
+  };
+}
+
+async function browse(url: URL, { limits, outputs }: ToolContext, signal: AbortSignal): Promise<ToolResult> {
+  const checkRedirect: UrlCheck = (next, subject) => {
+    requireAllowedHost(next, limits, subject);
+    const { confined, isCoveredBy } = clearanceOf(next, limits);
+    if (!isConfined(limits.mode()) || hostOf(next) === hostOf(url) || confined || isCoveredBy(limits.grants())) return;
+    throw new Refusal("denied", `${subject} is on another host. To ask the user for that one, fetch it directly.`);
+  };
+  const page = await fetchPage(url, checkRedirect, signal);
   const { pageText } = await import("./web/readable.ts");
   const capture = new Capture(outputs(), KEPT);
   capture.write(Buffer.from(pageText(page)));

@@ -1,4 +1,8 @@
 import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process";
+import { once } from "node:events";
+import type { Duplex, Readable } from "node:stream";
+import type { Environment } from "../config/places.ts";
+import { exitCodeOf } from "./exit-code.ts";
 
 /** A script goes to bash in the environment. On the command line, any `pkill -f` of one of its words would hit it. */
 export const RUN_SCRIPT = 'eval "$SEGUE_SCRIPT"';
@@ -43,22 +47,52 @@ export interface Guarded {
   end(): Promise<void>;
 }
 
+/** A program whose descriptor 3 is a channel both ways, on this machine or in the sandbox. */
+export interface Started {
+  /** As the host sees it. */
+  pid: number;
+  output: Readable;
+  channel: Duplex;
+  exited: Promise<number>;
+  /** Ends the process and all that it started. */
+  end(): Promise<void>;
+}
+
+export type Starter = (command: string, args: string[], options: { cwd: string; env: Environment }) => Promise<Started>;
+
+export const startUnconfined: Starter = async (command, args, options) => {
+  const { child, end } = spawnGuarded(command, args, { ...options, stdio: ["ignore", "pipe", "ignore", "pipe"] });
+  const exited = new Promise<number>((resolve) =>
+    child.on("exit", (status, name) => resolve(exitCodeOf(status, name))),
+  );
+  await once(child, "spawn");
+  return { pid: child.pid ?? 0, output: child.stdout as Readable, channel: child.stdio[3] as Duplex, exited, end };
+};
+
 /** Starts a program in a session of its own, so with no controlling terminal, and ties its life to the host's. */
 export function spawnGuarded(command: string, args: string[], options: SpawnOptions): Guarded {
   const child = spawn(command, args, { ...options, detached: true });
   if (child.pid === undefined) return { child, end: async () => {} };
-  const watchdog = spawn("bash", ["--norc", "-c", RUN_SCRIPT, "segue-watchdog"], {
-    cwd: "/",
-    env: { PATH: `/usr/bin:/bin:${options.env?.PATH ?? ""}`, SEGUE_SCRIPT: WATCHDOG, leader: `${child.pid}` },
-    stdio: ["pipe", "ignore", "ignore"],
-    detached: true,
-  });
-  const swept = new Promise<void>((resolve) => watchdog.on("exit", () => resolve()).on("error", () => resolve()));
+  const sweep = guard(child.pid, options.env?.PATH);
   const end = async (): Promise<void> => {
-    watchdog.stdin.destroy();
-    await swept;
+    await sweep();
     child.kill("SIGKILL");
   };
   child.on("exit", end);
   return { child, end };
+}
+
+/** Ends a process's session when the function that it returns is called, or when the host ends. */
+export function guard(leader: number, path = ""): () => Promise<void> {
+  const watchdog = spawn("bash", ["--norc", "-c", RUN_SCRIPT, "segue-watchdog"], {
+    cwd: "/",
+    env: { PATH: `/usr/bin:/bin:${path}`, SEGUE_SCRIPT: WATCHDOG, leader: `${leader}` },
+    stdio: ["pipe", "ignore", "ignore"],
+    detached: true,
+  });
+  const swept = new Promise<void>((resolve) => watchdog.on("exit", () => resolve()).on("error", () => resolve()));
+  return async () => {
+    watchdog.stdin.destroy();
+    await swept;
+  };
 }

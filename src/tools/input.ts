@@ -14,6 +14,11 @@ export const optionalWholeNumber = z.pipe(
   z.optional(z.int("a whole number").check(z.minimum(0, "a whole number, not below 0"))),
 );
 
+export const optionalFlag = z.pipe(
+  z.transform((value) => (typeof value === "string" && /^(true|false|)$/i.test(value) ? /^t/i.test(value) : value)),
+  z.optional(z.boolean("true or false")),
+);
+
 export function described<Schema extends z.ZodMiniType>(schema: Schema, description: string): Schema {
   return schema.check(z.describe(description));
 }

@@ -1,17 +1,14 @@
 import { readlinkSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join, relative } from "node:path";
-import { expandHome } from "../config/places.ts";
 import { Refusal } from "../protocol/refusal.ts";
 
 const LONGEST_PATH = 4096;
 
-/** The real place of a path that a model wrote. */
-export function locate(path: string, { shell, home }: { shell: { cwd: string }; home: string }): string {
+export function requirePath(path: string): void {
   if (path.trim() === "") throw new Refusal("invalid", "The call names no path.");
   if (path.length > LONGEST_PATH || /[\0\n]/.test(path)) {
     throw new Refusal("invalid", `A path is one line of at most ${LONGEST_PATH} characters.`);
   }
-  return realPlace(shell.cwd, expandHome(path, home));
 }
 
 /**

@@ -2,9 +2,12 @@ import type { JSONSchema7 } from "json-schema";
 import type * as z from "zod/mini";
 import type { Environment } from "../config/places.ts";
 import type { ResultFacts } from "../protocol/message.ts";
-import type { Grant, Preview } from "../protocol/state.ts";
+import type { Grant } from "../protocol/permissions.ts";
+import type { Preview } from "../protocol/state.ts";
 import type { Originals } from "./files/originals.ts";
 import { type InputSchema, jsonSchemaOf, parseInput } from "./input.ts";
+import type { Limits } from "./limits.ts";
+import type { Confinement } from "./sandbox/confinement.ts";
 import type { ShellSession } from "./shell/session.ts";
 
 /** What a tool works with. */
@@ -19,7 +22,11 @@ export interface ToolContext {
   /** In seconds; 0 means none. */
   shellTimeout?: number;
   originals: Originals;
-  allowHosts(): string[] | null;
+  limits: Limits;
+  /** What confines the tools now, if anything does. */
+  confinement(): Confinement | null;
+  /** The call is the user's own, so neither the sandbox nor a rule holds for it. */
+  byUser?: boolean;
 }
 
 interface Description {
@@ -51,7 +58,12 @@ export function defineTool<Schema extends InputSchema>(spec: ToolSpec<Schema>): 
   return spec;
 }
 
-export function bindTool({ input: schema, prepare, ...description }: ToolSpec, context: ToolContext): Tool {
+/** `settle` brings the context in line with the approval mode. */
+export function bindTool(
+  { input: schema, prepare, ...description }: ToolSpec,
+  context: ToolContext,
+  settle: () => Promise<void>,
+): Tool {
   let parameters: JSONSchema7 | undefined;
   return {
     ...description,
@@ -59,7 +71,11 @@ export function bindTool({ input: schema, prepare, ...description }: ToolSpec, c
       parameters ??= jsonSchemaOf(schema);
       return parameters;
     },
-    prepare: async (input) => prepare(parseInput(description.name, schema, input), context),
+    async prepare(input) {
+      const parsed = parseInput(description.name, schema, input);
+      await settle();
+      return prepare(parsed, context);
+    },
   };
 }
 
@@ -69,6 +85,10 @@ export interface PreparedCall {
   preview: Preview;
   /** Provably read-only and inside the workspace, so it needs no approval. */
   harmless: boolean;
+  /** The sandbox's limits hold for all that the call does, so it needs no approval. */
+  confined?: boolean;
+  /** Replaces the usual heading of an approval. */
+  question?: string;
   /** What "always" would grant; `null` when no grant could cover this call. */
   grant: Grant | null;
   isCoveredBy(grants: readonly Grant[]): boolean;

@@ -1,16 +1,20 @@
 import { join } from "node:path";
 import type { McpServer } from "../config/mcp.ts";
-import type { Environment } from "../config/places.ts";
+import type { Site } from "../config/site.ts";
 import { type Login, loginVariablesOf, underLogin } from "../protocol/login.ts";
 import type { FileChange } from "../protocol/message.ts";
+import { isConfined } from "../protocol/permissions.ts";
 import { BUILTIN_TOOLS } from "./builtin.ts";
 import { Originals } from "./files/originals.ts";
+import type { Limits } from "./limits.ts";
 import { McpServers, type McpStatus } from "./mcp/servers.ts";
 import type { McpTool } from "./mcp/tool.ts";
+import type { Confinement } from "./sandbox/confinement.ts";
 import type { ShellState } from "./shell/bash.ts";
 import { shellEnvironment } from "./shell/environment.ts";
 import { type Job, Jobs } from "./shell/jobs.ts";
 import { ShellSession } from "./shell/session.ts";
+import { shell as shellTool } from "./shell.ts";
 import type { Tool } from "./tool.ts";
 import { bindTool } from "./tool.ts";
 
@@ -20,9 +24,8 @@ export interface ToolboxOptions {
   workspace: string;
   /** The conversation's folder. Read it at each use, since a rename changes it. */
   folder: string;
-  home: string;
-  env: Environment;
-  allowHosts(): string[] | null;
+  site: Site;
+  limits: Limits;
   /** In seconds; 0 means none. */
   shellTimeout?: number;
   /** The model has used an earlier shell, and is to be told that this is another. */
@@ -35,16 +38,21 @@ export interface ToolboxOptions {
 /** The tools of one workspace, and the processes behind them. No process starts before it is needed. */
 export class Toolbox {
   readonly builtin: Tool[];
+  /** For the user's own `!command`. */
+  readonly forUser: Tool[];
   readonly shell: ShellSession;
   readonly #options: ToolboxOptions;
   readonly #servers: McpServers;
   readonly #originals: Originals;
   #login: Login;
+  #confinement: Confinement | null = null;
+  #lastSettling: Promise<unknown> = Promise.resolve();
+  #closed = false;
   #predecessorsGone: Promise<unknown> = Promise.resolve();
 
   constructor(options: ToolboxOptions, inheritedJobs?: Jobs) {
-    const { workspace, home, allowHosts, shellTimeout, replacesShell = false, onJobs, onJobExit, warn } = options;
-    const env = shellEnvironment(options.env);
+    const { workspace, site, limits, shellTimeout, replacesShell = false, onJobs, onJobExit, warn } = options;
+    const env = shellEnvironment(site.env);
     // The folder can be renamed while the conversation is live.
     const outputs = (): string => join(options.folder, "tool-outputs");
     const shell = new ShellSession({
@@ -62,18 +70,43 @@ export class Toolbox {
     this.shell = shell;
     this.#originals = originals;
     this.#servers = new McpServers({ workspace, env: () => underLogin(env, this.#login), outputs, warn });
-    const context = { workspace, home, env, outputs, shell, shellTimeout, originals, allowHosts };
+    const confinement = (): Confinement | null => this.#confinement;
+    const context = {
+      workspace,
+      home: site.places.home,
+      env,
+      outputs,
+      shell,
+      shellTimeout,
+      originals,
+      limits,
+      confinement,
+    };
+    const settle = (): Promise<void> => this.#settle();
 
-    this.builtin = BUILTIN_TOOLS.map((spec) => bindTool(spec, context));
+    this.builtin = BUILTIN_TOOLS.map((spec) => bindTool(spec, context, settle));
+    this.forUser = [bindTool(shellTool, { ...context, byUser: true }, settle)];
   }
 
-  /** Ends this toolbox's shell and servers, and gives the one that follows it. Only jobs started with `bg` go on. */
+  /** Ends this toolbox's shell and servers, and gives the one that follows it. Only unconfined jobs started with `bg` go on. */
   replaceWith(options: ToolboxOptions): Toolbox {
     const next = new Toolbox(options, this.shell.jobs);
     next.#login = this.#login;
     next.#predecessorsGone = this.#endWorkspaceProcesses();
     options.onJobs(this.shell.jobs.running);
     return next;
+  }
+
+  /** For the start of a turn. Refuses if the mode needs a sandbox and there is none, and else starts it meanwhile. */
+  async prepareMode(): Promise<void> {
+    const { site, workspace, limits } = this.#options;
+    if (!isConfined(limits.mode())) return;
+    const known = this.#confinement;
+    await this.#settle();
+    if (known === this.#confinement) return known?.survey();
+    // The first call that needs the sandbox meets the same failure, and reports it.
+    this.#confinement?.running().catch(() => {});
+    await (await import("./sandbox/availability.ts")).trySandbox(site, workspace);
   }
 
   /** Commands and servers that start from now on get this login's variables, unless a later login is known. */
@@ -122,7 +155,38 @@ export class Toolbox {
     await Promise.all([this.#endWorkspaceProcesses(), this.shell.jobs.close()]);
   }
 
-  #endWorkspaceProcesses(): Promise<unknown> {
-    return Promise.all([this.#predecessorsGone, this.shell.close(), this.#servers.close()]);
+  /** A change of mode takes effect at the next call, so that passing through a mode ends nothing. */
+  #settle(): Promise<void> {
+    const settled = this.#lastSettling.then(async () => {
+      const { site, workspace, limits, warn } = this.#options;
+      const mode = limits.mode();
+      const old = this.#confinement;
+      if (old?.mode !== (isConfined(mode) ? mode : undefined) && !this.#closed) {
+        const options = {
+          site,
+          workspace,
+          limits,
+          warn,
+          folder: () => this.#options.folder,
+          hasJobs: () => this.shell.isAtWork,
+        };
+        const next = isConfined(mode)
+          ? new (await import("./sandbox/confinement.ts")).Confinement(mode, options)
+          : null;
+        await next?.survey().catch((error) => next.end().then(() => Promise.reject(error)));
+        this.#confinement = next;
+        this.shell.confine(next);
+        await old?.end();
+      }
+      this.shell.confine(this.#confinement);
+    });
+    this.#lastSettling = settled.catch(() => {});
+    return settled;
+  }
+
+  async #endWorkspaceProcesses(): Promise<void> {
+    this.#closed = true;
+    await Promise.all([this.#predecessorsGone, this.shell.close(), this.#servers.close(), this.#lastSettling]);
+    await this.#confinement?.end();
   }
 }

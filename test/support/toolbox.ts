@@ -3,18 +3,25 @@ import { join } from "node:path";
 import { expect, onTestFinished } from "vitest";
 import { Toolbox } from "../../src/tools/toolbox.ts";
 import { createSandbox } from "./sandbox.ts";
+import { siteOf } from "./view.ts";
 
 /** A real toolbox in a sandbox, closed with the test. Calls run with no approval. */
-export async function createToolbox({ env, sandbox: given, ...options } = {}) {
+export async function createToolbox({ env, sandbox: given, allowHosts = () => null, limits, ...options } = {}) {
   const sandbox = given ?? (await createSandbox(env));
   const seen = { jobs: 0, exits: [], warnings: [], live: [] };
   const folder = sandbox.folder("c");
   const toolbox = new Toolbox({
     workspace: sandbox.workspace,
     folder,
-    home: sandbox.home,
-    env: sandbox.env,
-    allowHosts: () => null,
+    site: siteOf(sandbox),
+    limits: {
+      mode: () => "ask",
+      rules: () => [],
+      grants: () => [],
+      allowHosts,
+      configured: () => ({ keyNames: [], scripts: [] }),
+      ...limits,
+    },
     onJobs: (count) => {
       seen.jobs = count;
     },

@@ -1,4 +1,6 @@
+import { modeOf } from "../../protocol/state.ts";
 import type { PreparedCall, Tool } from "../../tools/tool.ts";
+import { grantsOf } from "../grants.ts";
 import { judge, type Verdict } from "../policy.ts";
 import type { TurnScope } from "../scope.ts";
 import { type CallResult, type NamedCall, NOT_RUN, SKIPPED } from "./result.ts";
@@ -21,11 +23,12 @@ export function unrun(scope: TurnScope): CallResult {
  */
 export async function clear(
   scope: TurnScope,
-  { id, call }: NamedCall,
+  named: NamedCall,
   tools: Tool[],
   signal: AbortSignal,
 ): Promise<Cleared | CallResult> {
-  const { journal, approvals } = scope;
+  const { journal, approvals, modes, options } = scope;
+  const { id, call } = named;
   const tool = tools.find(({ name }) => name === call.tool);
   if (!tool) {
     const offered = tools.map(({ name }) => name).join(", ") || "none";
@@ -33,11 +36,14 @@ export async function clear(
   }
   const prepare = async (input: unknown): Promise<PreparedCall> =>
     requireNoLostUpdate(journal.messages, await tool.prepare(input));
+  const mode = modeOf(journal.state);
   const prepared = await prepare(call.form === "native" ? call.input : tool.fromText(call.argument, call.body));
+  const mayOffer = mode === "ask" && !options.oneCallAtATime && verdictOn(scope, prepared).kind === "ask";
+  const offersSandbox = (mayOffer && (await modes.mayOffer())) || undefined;
   if (signal.aborted) return unrun(scope);
-  const { summary, preview, grant, editable } = prepared;
-  const verdictNow = (): Verdict => judge(prepared, journal.state.permissions, scope.authority);
-  const verdict = verdictNow();
+  if (modeOf(journal.state) !== mode) return clear(scope, named, tools, signal);
+  const { summary, preview, grant, editable, question } = prepared;
+  const verdict = verdictOn(scope, prepared);
   if (verdict.kind === "refuse")
     return { content: `This call was not run: ${verdict.reason}.`, status: "declined", summary };
   if (verdict.kind === "run") {
@@ -47,13 +53,14 @@ export async function clear(
 
   const consent = await approvals.ask(
     {
-      approval: { id, call, summary, preview, grant, editable: editable.text },
-      stillAsks: () => verdictNow().kind === "ask",
+      approval: { id, call, summary, preview, grant, editable: editable.text, question, offersSandbox },
+      stillAsks: () => verdictOn(scope, prepared).kind === "ask",
       prepareEdit: async (text) => prepare(editable.input(text)),
     },
     signal,
   );
   if (!consent) return { ...unrun(scope), summary };
+  if (consent.kind === "again") return clear(scope, named, tools, signal);
   if (consent.kind === "no") {
     const content = consent.reason ? `Declined by user: ${consent.reason}` : "Declined by user";
     return { content, status: "declined", summary, stopsReply: !consent.thisOnly };
@@ -61,4 +68,8 @@ export async function clear(
   if (consent.kind === "yes" && consent.further) scope.authority.allowance = consent.further;
   if (consent.kind !== "edit") return { prepared, preface: "" };
   return { prepared: consent.edited, preface: `The user edited this call before it ran, to:\n${consent.text}\n\n` };
+}
+
+function verdictOn(scope: TurnScope, prepared: PreparedCall): Verdict {
+  return judge(prepared, { mode: modeOf(scope.journal.state), grants: grantsOf(scope) }, scope.authority);
 }

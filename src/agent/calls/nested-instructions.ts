@@ -2,14 +2,16 @@ import { dirname } from "node:path";
 import { instructionFilesIn } from "../../config/instruction-files.ts";
 import { canonical, isInside } from "../../config/paths.ts";
 import { foldersDown } from "../../config/repository.ts";
-import { holdsSecrets } from "../../config/secrets.ts";
+import { denialOf } from "../../config/rules.ts";
+import { isSecretName } from "../../config/secrets.ts";
 import { fenced } from "../../protocol/fence.ts";
 import type { Message } from "../../protocol/message.ts";
 import { fingerprint } from "../../tools/files/fingerprint.ts";
 import type { Touch } from "../../tools/tool.ts";
 import { isDirectory } from "../config.ts";
+import { rulesOf } from "../grants.ts";
 import { nameFrom } from "../prompt/system.ts";
-import { readPromptFile } from "../prompt/text-file.ts";
+import { readCheckedFile } from "../prompt/text-file.ts";
 import type { Parts } from "../scope.ts";
 
 /** A larger file is named, for the model to read. */
@@ -19,18 +21,18 @@ const FOREIGN = /\/(node_modules|\.git|\.venv|site-packages)(\/|$)/;
 
 /** The instruction files above what a call touched that the model has not been given yet, as text to go with its result. */
 export async function nestedInstructions(
-  { journal, config, workspace }: Parts,
+  parts: Parts,
   touched: Touch[],
 ): Promise<{ text: string; given?: Record<string, string> }> {
+  const { site, journal, config, workspace } = parts;
+  const rules = rulesOf(parts);
   const here = canonical(workspace.path);
   const root = canonical(config.current.project.root);
   const folders = touched
     .filter(({ place }) => isInside(root, place))
     .flatMap(({ place }) => foldersDown(root, isDirectory(place) ? place : dirname(place)))
     .filter((folder) => !isInside(folder, here) && !FOREIGN.test(folder.slice(root.length)));
-  const files = [...new Set(folders)]
-    .flatMap(instructionFilesIn)
-    .filter((file) => isInside(root, file) && !holdsSecrets(file) && !isDirectory(file));
+  const files = [...new Set(folders)].flatMap(instructionFilesIn).filter((file) => !isDirectory(file));
   if (files.length === 0) return { text: "" };
 
   const inPrompt = new Set((await workspace.prompt()).files.map(({ text }) => text.trim()));
@@ -41,7 +43,11 @@ export async function nestedInstructions(
   let room = MOST_BYTES_WITH_A_RESULT;
   for (const file of files) {
     const name = nameFrom(here, file);
-    const read = readPromptFile(file);
+    const read = readCheckedFile(
+      file,
+      (place) =>
+        place.startsWith(`${root}/`) && !isSecretName(place) && !denialOf([place], rules, here, site.places.home),
+    );
     if ("fault" in read || inPrompt.has(read.text.trim())) continue;
     const hash = fingerprint(read.text.trim());
     // CLAUDE.md is often a link to the AGENTS.md beside it.

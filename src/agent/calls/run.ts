@@ -18,17 +18,20 @@ interface Ending {
  * Runs a reply's calls in order, but neighbours that only read side by side. Whatever happens, each leaves exactly one
  * result in the log, and the results are in the order of the calls.
  */
-export async function runCalls(scope: TurnScope, calls: NamedCall[], tools: () => Tool[]): Promise<void> {
+export async function runCalls(scope: TurnScope, calls: NamedCall[], tools: () => Tool[]): Promise<CallResult[]> {
+  const all: CallResult[] = [];
   const waiting = [...calls];
   try {
     while (waiting.length > 0) {
       const offered = tools();
       const size = scope.options.oneCallAtATime ? 1 : groupSize(waiting, offered);
       const results = await runGroup(scope, waiting.splice(0, size), offered);
+      all.push(...results);
       if (!results.some(({ stopsReply }) => stopsReply)) continue;
       for (const call of waiting.splice(0)) scope.journal.owe(resultMessage(call, SKIPPED));
       scope.journal.catchUp();
     }
+    return all;
   } finally {
     // Only a refused write leaves any.
     for (const call of waiting) scope.journal.owe(resultMessage(call, NOT_SAVED));

@@ -1,4 +1,6 @@
 import type { Message } from "../../protocol/message.ts";
+import { modeOf } from "../../protocol/state.ts";
+import { rulesOf } from "../grants.ts";
 import { approvalRules, situationIn } from "../prompt/situation.ts";
 import { filesSection, type ProjectFile, toolInstructions } from "../prompt/system.ts";
 import type { Parts, TurnScope } from "../scope.ts";
@@ -31,7 +33,7 @@ export async function assembleContext(parts: Parts & Partial<TurnScope>, window:
   const entries = entriesOf(log, Math.floor(window * RESULT_SHARE));
   const format = config.current.settings.toolFormat;
   const toolText = system(toolInstructions(tools, format), workspace.serverInstructions()).content;
-  const now = `# Situation\n${situation}\n${approvalRules(journal.state.permissions, authority)}`;
+  const now = `# Situation\n${situation}\n${approvalRules(modeOf(journal.state), rulesOf(parts), authority)}`;
   if (isOwn(opening)) {
     const sections = { instructions: `${built.instructions}\n\n${now}`, tools: toolText, files: built.files };
     return { prompt: [system(built.instructions, toolText, filesSection(built.files), now)], sections, entries };

@@ -5,6 +5,7 @@ import { promisify } from "node:util";
 import { usersInstructionFiles } from "../../config/instruction-files.ts";
 import type { Environment, Places } from "../../config/places.ts";
 import { findFiles, loadProjectConfig, type ProjectConfig } from "../../config/project.ts";
+import { denialOf } from "../../config/rules.ts";
 import type { UserConfig } from "../../config/user.ts";
 import { writeCall } from "../../protocol/calls/split.ts";
 import { fenced } from "../../protocol/fence.ts";
@@ -13,7 +14,7 @@ import { messageOf } from "../../protocol/refusal.ts";
 import { shellEnvironment } from "../../tools/shell/environment.ts";
 import type { Tool } from "../../tools/tool.ts";
 import { isDirectory } from "../config.ts";
-import { LARGEST_PROMPT_FILE, readPromptFile } from "./text-file.ts";
+import { LARGEST_PROMPT_FILE, readCheckedFile } from "./text-file.ts";
 
 export interface PromptInput {
   places: Places;
@@ -103,12 +104,16 @@ export async function buildPrompt(input: PromptInput): Promise<BuiltPrompt> {
     ...(agent?.files ?? []),
     ...project.files,
   ];
+  const rules = [...user.rules, ...project.rules];
+  // A project's file must lead where it did when the project was checked for what needs trust.
+  const mayRead = (path: string, place: string): boolean =>
+    (project.places[path] ?? place) === place && !denialOf([place], rules, workspace, places.home);
   let room = MOST_BYTES_IN_ALL;
   for (const path of new Set([...instructing, ...listed])) {
     const instructs = instructing.has(path) || undefined;
     // Some editors keep a folder of rules under such a name.
     if (instructs && isDirectory(path)) continue;
-    const read = readPromptFile(path, Math.min(room, LARGEST_PROMPT_FILE));
+    const read = readCheckedFile(path, (place) => mayRead(path, place), Math.min(room, LARGEST_PROMPT_FILE));
     if ("fault" in read) {
       built.warnings.push(`${path} is left out of the prompt: ${read.fault}.`);
       continue;

@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
-import { readBounded } from "../../config/read.ts";
+import { canonical } from "../../config/paths.ts";
+import { pinned, readBounded } from "../../config/read.ts";
 import { isRefusal } from "../../protocol/refusal.ts";
 
 export const LARGEST_PROMPT_FILE = 200_000;
@@ -15,5 +16,19 @@ export function readPromptFile(path: string, mostBytes = LARGEST_PROMPT_FILE): P
     return { text: new TextDecoder().decode(bytes).replaceAll("\r\n", "\n"), bytes };
   } catch (error) {
     return { fault: isRefusal(error) ? error.message : "it cannot be read" };
+  }
+}
+
+/** For a file that loads unasked, and that confined work may swap for a link: `mayRead` judges what is really opened. */
+export function readCheckedFile(path: string, mayRead: (place: string) => boolean, mostBytes?: number): PromptFile {
+  const place = canonical(path);
+  if (!mayRead(place)) return { fault: "it is not the model's to read" };
+  try {
+    const opened = pinned(place);
+    const read = readPromptFile(opened.path, mostBytes);
+    opened.release();
+    return read;
+  } catch {
+    return { fault: "it cannot be read" };
   }
 }

@@ -1,12 +1,15 @@
+import { statSync } from "node:fs";
+import { resolve } from "node:path";
+import { expandHome } from "../../config/places.ts";
 import { refuseOver } from "../../protocol/limits.ts";
+import { ALL_EDITS } from "../../protocol/permissions.ts";
 import { Refusal } from "../../protocol/refusal.ts";
-import { ALWAYS_ASKS, grantedByTool } from "../grant.ts";
-import { isInside, locate, realPlace, shownPath } from "../paths.ts";
+import { isAllowedPath, locate, openPlace, writePlace } from "../file-access.ts";
+import { isInside, realPlace, shownPath } from "../paths.ts";
 import type { PreparedCall, ToolContext } from "../tool.ts";
 import { difference } from "./diff.ts";
 import { fingerprint } from "./fingerprint.ts";
 import { BOM, LARGEST_EDIT, readEditable, withoutBom } from "./text-file.ts";
-import { writeWhole } from "./write.ts";
 
 /** How one of the tools that write files differs from the others. */
 export interface Edit {
@@ -20,6 +23,8 @@ export interface Edit {
   done(path: string, place: string): string;
 }
 
+/** A hook or a config in .git runs at the next git command, and gptme.toml holds the rules themselves. */
+const GIVES_ORDERS = /(^|\/)(\.git(\/|$)|gptme(\.local)?\.toml$)/i;
 const LONGEST_PREVIEW = 2_000_000;
 /** The result's diff goes into the log and into every snapshot. */
 const LONGEST_RECORD = 100_000;
@@ -28,28 +33,34 @@ export function prepareEdit(context: ToolContext, edit: Edit, path: string, text
   const { workspace, originals } = context;
   refuseOver(LARGEST_EDIT, text.length, "The text");
   if (path.endsWith("/")) throw new Refusal("invalid", `${path} names a folder. Name a file.`);
-  const place = locate(path, context);
-  const before = readEditable(place);
+  const place = locate(path, "write", context);
+  const before = textAt(place, context);
   const edited = edit.apply(before && withoutBom(before), text, path);
   const after = before?.startsWith(BOM) ? BOM + withoutBom(edited) : edited;
 
   // After a `cd`, the model may be wrong about where a relative path leads.
-  const named = shownPath(realPlace("/", context.shell.cwd), workspace) === "." ? path : place;
+  const named =
+    shownPath(realPlace("/", context.shell.cwd), workspace) === "."
+      ? path
+      : resolve(context.shell.cwd, expandHome(path, context.home));
   const hash = before === null ? undefined : fingerprint(before);
   const shown = shownPath(place, workspace);
   const { added, removed, unified } = difference(shown, before, after);
   const change = { path: shown, added, removed };
-  // A hook or a config in .git runs at the next git command.
-  const isOrdinary = isInside(workspace, place) && !/(^|\/)\.git(\/|$)/i.test(shown);
+  const isOrdinary = isInside(workspace, place) && !GIVES_ORDERS.test(shown);
   return {
     summary: `${shown} +${added} -${removed}`,
     preview: { kind: "diff", text: unified(LONGEST_PREVIEW), change },
     harmless: false,
-    ...(isOrdinary ? grantedByTool(edit.tool) : ALWAYS_ASKS),
+    confined: context.confinement() !== null,
+    grant: isOrdinary ? ALL_EDITS : null,
+    isCoveredBy: (grants) =>
+      (isOrdinary && grants.some(({ tool }) => tool === ALL_EDITS.tool || tool === edit.tool)) ||
+      (!GIVES_ORDERS.test(shown) && isAllowedPath(place, grants, context)),
     editable: { text, input: (changed) => ({ path, [edit.key]: changed }) },
     replaces: edit.replacesWhole && hash && after !== before ? { place, hash } : undefined,
     async run() {
-      if (locate(path, context) !== place || readEditable(place) !== before) {
+      if (locate(path, "write", context) !== place || textAt(place, context) !== before) {
         throw new Refusal(
           "conflict",
           `${path} changed after this edit was shown, so nothing was written. Read it again.`,
@@ -57,10 +68,20 @@ export function prepareEdit(context: ToolContext, edit: Edit, path: string, text
       }
       if (after !== before) {
         originals.keep({ path: place, text: before });
-        writeWhole(place, after);
+        await writePlace(place, after, context);
       }
       const touched = [{ place, hash: fingerprint(after), partOf: edit.replacesWhole ? undefined : hash }];
       return { status: "ok", content: edit.done(named, place), diff: unified(LONGEST_RECORD), change, touched };
     },
   };
+}
+
+function textAt(place: string, context: ToolContext): string | null {
+  if (!statSync(place, { throwIfNoEntry: false })) return null;
+  const { path, release } = openPlace(place, context);
+  try {
+    return readEditable(place, path);
+  } finally {
+    release();
+  }
 }

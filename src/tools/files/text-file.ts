@@ -8,13 +8,13 @@ export const LARGEST_EDIT = 16 * 1024 * 1024;
 export const BOM = "\ufeff";
 
 /** The exact text of a file that can be edited without harm, or `null` if there is no such file. */
-export function readEditable(place: string): string | null {
-  const stats = statSync(place, { throwIfNoEntry: false });
+export function readEditable(place: string, opened = place): string | null {
+  const stats = statSync(opened, { throwIfNoEntry: false });
   if (!stats) return null;
   if (!stats.isFile())
     throw new Refusal("invalid", `${place} is ${stats.isDirectory() ? "a folder" : "not a regular file"}.`);
   refuseOver(LARGEST_EDIT, stats.size, place);
-  const bytes = readBytes(place, LARGEST_EDIT);
+  const bytes = readBytes(opened, LARGEST_EDIT);
   if (!isUtf8(bytes) || bytes.includes(0)) {
     throw new Refusal(
       "invalid",

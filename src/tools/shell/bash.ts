@@ -1,12 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { constants } from "node:os";
 import type { Duplex } from "node:stream";
+import { finished } from "node:stream/promises";
 import { setTimeout as delay } from "node:timers/promises";
 import type { Environment } from "../../config/places.ts";
 import { shellQuote } from "../../protocol/command-lines.ts";
 import { LOGIN_VARIABLES, type LoginVariables, loginVariablesOf } from "../../protocol/login.ts";
-import { Refusal } from "../../protocol/refusal.ts";
-import { type Guarded, spawnGuarded } from "../guard.ts";
+import type { ConfinedMode } from "../../protocol/permissions.ts";
+import { isRefusal, Refusal } from "../../protocol/refusal.ts";
+import type { Started, Starter } from "../guard.ts";
 import { DRIVER, LAUNCHER } from "./driver.ts";
 import { UNATTENDED } from "./environment.ts";
 import { splitAtMark } from "./marked.ts";
@@ -19,6 +20,8 @@ export interface ShellState {
   exports: string;
   /** The login that the shell was last given. Its commands may have changed those variables since. */
   login?: LoginVariables;
+  /** The mode that confined the shell. Its variables must not pass to one under another. */
+  confined?: ConfinedMode;
 }
 
 export interface Completion {
@@ -38,7 +41,7 @@ export class Bash {
   state: ShellState;
   alive = true;
   onOutput: (bytes: Buffer) => void = () => {};
-  readonly #guarded: Guarded;
+  readonly #process: Started;
   readonly #channel: Duplex;
   readonly #exited: Promise<Completion>;
   /** The `cat` that carries the output. */
@@ -47,10 +50,16 @@ export class Bash {
   #marks = 0;
   #complete: ((completion: Completion) => void) | null = null;
 
-  static async start(cwd: string, env: Environment, inherited: ShellState | null): Promise<Bash> {
-    const bash = new Bash(cwd, { ...env, ...UNATTENDED, PWD: cwd });
+  static async start(start: Starter, cwd: string, env: Environment, inherited: ShellState | null): Promise<Bash> {
+    const failure = new Refusal("unavailable", `bash does not start in ${cwd}. Check that it is on PATH.`);
+    const mark = randomUUID();
+    const options = { cwd, env: { ...env, ...UNATTENDED, PWD: cwd, SEGUE_SCRIPT: DRIVER, SEGUE_MARK: mark } };
+    const started = await start("bash", ["--norc", "-c", LAUNCHER], options).catch((error) => {
+      throw isRefusal(error) ? error : failure;
+    });
+    const bash = new Bash(started, mark, { cwd, exports: "", login: loginVariablesOf(env) });
     await bash.#completion();
-    if (!bash.alive) throw new Refusal("unavailable", `bash does not start in ${cwd}. Check that it is on PATH.`);
+    if (!bash.alive) throw failure;
     bash.#relay = bash.#processes().map(({ pid }) => pid);
     if (inherited?.exports) {
       const names = Object.keys(env).filter((name) => /^[a-z_]\w*$/i.test(name));
@@ -60,24 +69,18 @@ export class Bash {
     return bash;
   }
 
-  private constructor(cwd: string, env: Environment) {
-    const mark = randomUUID();
-    this.state = { cwd, exports: "", login: loginVariablesOf(env) };
-    this.#guarded = spawnGuarded("bash", ["--norc", "-c", LAUNCHER], {
-      cwd,
-      env: { ...env, SEGUE_SCRIPT: DRIVER, SEGUE_MARK: mark },
-      stdio: ["ignore", "pipe", "ignore", "pipe"],
-    });
-    const { child } = this.#guarded;
+  private constructor(started: Started, mark: string, state: ShellState) {
+    this.state = state;
+    this.#process = started;
     const onMark = (): void => {
       this.#marks++;
       this.#takeReport();
     };
-    child.stdout?.on(
+    started.output.on(
       "data",
       splitAtMark(Buffer.from(`\x1e${mark}`), (bytes) => this.onOutput(bytes), onMark),
     );
-    this.#channel = child.stdio[3] as Duplex;
+    this.#channel = started.channel;
     this.#channel.setEncoding("utf8").on("error", () => {});
     this.#channel.on("data", (text: string) => {
       this.#fields.push(...`${this.#fields.pop()}${text}`.split("\0"));
@@ -137,13 +140,12 @@ export class Bash {
   }
 
   async end(): Promise<void> {
-    await this.#guarded.end();
+    await this.#process.end();
     await this.#exited;
   }
 
   #processes(): Process[] {
-    const { pid } = this.#guarded.child;
-    return this.alive && pid !== undefined ? startedBy(pid) : [];
+    return this.alive ? startedBy(this.#process.pid) : [];
   }
 
   #completion(): Promise<Completion> {
@@ -167,31 +169,28 @@ export class Bash {
   }
 
   async #exit(): Promise<Completion> {
-    const { child, end } = this.#guarded;
-    const closed = new Promise((resolve) => child.on("close", resolve));
-    const code = await new Promise<number>((resolve) => {
-      child.on("error", () => resolve(127));
-      child.on("exit", (status, name) => resolve(status ?? 128 + (name ? constants.signals[name] : 0)));
-    });
+    const { output, channel, exited, end } = this.#process;
+    const closed = Promise.allSettled([output, channel].map((stream) => finished(stream, { writable: false })));
+    const code = await exited;
     this.alive = false;
     await end();
     // The last output may still be on its way. A daemon that left the session can hold the pipes open for ever.
     await Promise.race([closed, delay(200)]);
-    for (const stream of child.stdio) stream?.destroy();
+    for (const stream of [output, channel]) stream.destroy();
     return { code, answer: "" };
   }
 
   async #interrupt(command: string, earlier: Set<number>): Promise<void> {
-    const { child } = this.#guarded;
+    const { pid: shell } = this.#process;
     const began = Date.now();
     const doomed = new Set<number>();
     for (let waited = 0; this.alive && waited < GIVE_UP_AFTER_MS; waited = Date.now() - began) {
       const running = this.#complete !== null;
       // First, so that bash runs nothing more once its child has ended.
-      if (running) child.kill("SIGUSR1");
+      if (running) signal(shell, "SIGUSR1");
       const all = this.#processes();
       // Were the `$(…)` ended, bash would still run `rm -r dir/$(…)`, with nothing in its place.
-      if (running && awaitsSubstitution(child.pid ?? 0, command)) {
+      if (running && awaitsSubstitution(shell, command)) {
         if (waited > KILL_AFTER_MS) break;
       } else {
         const old = all.filter(({ pid }) => earlier.has(pid));
@@ -205,6 +204,6 @@ export class Bash {
       }
       await delay(20);
     }
-    if (this.#complete) child.kill("SIGKILL");
+    if (this.#complete && this.alive) signal(shell, "SIGKILL");
   }
 }

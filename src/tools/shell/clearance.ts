@@ -1,11 +1,8 @@
-import { ALWAYS_ASKS } from "../grant.ts";
-import type { PreparedCall } from "../tool.ts";
+import { ALWAYS_ASKS, type Clearance } from "../grant.ts";
 import type { Bounds } from "./harmless.ts";
 import { plainScript } from "./plain.ts";
 import { hasPrefix, prefixOf } from "./prefix.ts";
 import type { ShellSession } from "./session.ts";
-
-export type Clearance = Pick<PreparedCall, "harmless" | "grant" | "isCoveredBy">;
 
 /** Whether a command needs approval, and which grants would stand in for it. */
 export async function clearanceOf(command: string, shell: ShellSession, bounds: Bounds): Promise<Clearance> {

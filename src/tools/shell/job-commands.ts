@@ -4,6 +4,7 @@ import type { ToolResult, ToolRun } from "../tool.ts";
 import { deadline, requireWithinLimit } from "./deadline.ts";
 import type { Job } from "./jobs.ts";
 import { LiveOutput } from "./live.ts";
+import { innerPid } from "./processes.ts";
 import type { ShellSession } from "./session.ts";
 
 export interface JobCommand {
@@ -16,15 +17,21 @@ export interface JobCommand {
 const ok = (...parts: Part[]): ToolResult => ({ status: "ok", ...contentOf(parts) });
 
 /** `bg COMMAND`, `jobs`, `output N [SECONDS [TEXT]]` or `kill N`, when it is the whole of a call. */
-export function jobCommand(text: string, timeout: number | undefined, shell: ShellSession): JobCommand | null {
-  const { jobs, strays } = shell;
+export function jobCommand(
+  text: string,
+  timeout: number | undefined,
+  shell: ShellSession,
+  outside = false,
+): JobCommand | null {
+  const { jobs } = shell;
+  const strays = shell.strays.map(innerPid);
   const [, verb, rest = ""] = text.trim().match(/^(bg|jobs|output|kill)(?:[ \t]+(.*))?$/s) ?? [];
   const [, number, seconds, sought] = rest.match(/^[#%]?(\d+)(?:[ \t]+(\d+)s?(?:[ \t]+(.+))?)?$/) ?? [];
   const id = Number(number);
 
   if (verb === "bg" && rest !== "") {
     const run = async (): Promise<ToolResult> => {
-      const job = await shell.startJob(rest);
+      const job = await shell.startJob(rest, outside);
       return ok(
         `Started background job #${job.id}: \`${oneLine(rest)}\`\nUse \`output ${job.id}\` and \`kill ${job.id}\`.`,
       );

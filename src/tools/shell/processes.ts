@@ -35,6 +35,15 @@ export function isRunning(pid: number): boolean {
   return existsSync("/proc/self/stat") ? fromProc(`${pid}`).length > 0 : signal(pid, 0);
 }
 
+/** The number by which a process knows itself, which in the sandbox is not the host's number for it. */
+export function innerPid(pid: number): number {
+  try {
+    return Number(/^NSpid:.*\t(\d+)$/m.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1] ?? pid);
+  } catch {
+    return pid;
+  }
+}
+
 /** Whether a shell is reading the output of a `$(…)`. Without /proc, whether its command has one. */
 export function awaitsSubstitution(shell: number, command: string): boolean {
   if (!existsSync("/proc/self/stat")) return /\$\((?!\()|`/.test(command);

@@ -1,13 +1,17 @@
 import { existsSync } from "node:fs";
 import type { Environment } from "../../config/places.ts";
+import { pathOutside } from "../../config/programs.ts";
 import { shellQuote } from "../../protocol/command-lines.ts";
 import type { LoginVariables } from "../../protocol/login.ts";
 import { Refusal } from "../../protocol/refusal.ts";
+import { startUnconfined } from "../guard.ts";
 import { realPlace } from "../paths.ts";
+import type { Confinement } from "../sandbox/confinement.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
 import { Bash, OWN_COMMAND_MS, type ShellState } from "./bash.ts";
 import { CHANNEL } from "./driver.ts";
 import type { Job, Jobs } from "./jobs.ts";
-import { isRunning } from "./processes.ts";
+import { innerPid, isRunning } from "./processes.ts";
 
 export interface SessionOptions {
   workspace: string;
@@ -51,6 +55,9 @@ export class ShellSession {
   #strayCheck: NodeJS.Timeout | undefined;
   #counted: number;
   #closed = false;
+  #confinement: Confinement | null = null;
+  /** The sandbox that the shell runs in. */
+  #sandbox: Sandbox | null = null;
 
   constructor(options: SessionOptions) {
     this.#replacesAnother = options.replacesAnother;
@@ -64,12 +71,36 @@ export class ShellSession {
   }
 
   get state(): ShellState | null {
-    return this.#bash?.state ?? this.#inherited;
+    return this.#bash ? { ...this.#bash.state, confined: this.#confinement?.mode } : this.#inherited;
+  }
+
+  /** Processes go on although no command runs. */
+  get isAtWork(): boolean {
+    return this.#counted > 0;
   }
 
   get cwd(): string {
     const cwd = this.state?.cwd;
-    return cwd !== undefined && existsSync(cwd) ? cwd : this.#options.workspace;
+    return cwd !== undefined && (this.#confinement?.shows(cwd) ?? existsSync(cwd)) ? cwd : this.#options.workspace;
+  }
+
+  /** A shell under another confinement keeps the directory, and nothing else. */
+  confine(confinement: Confinement | null): void {
+    const { state } = this;
+    this.#confinement = confinement;
+    if (!state || state.confined === confinement?.mode) return;
+    this.reset({ cwd: state.cwd, exports: "", confined: confinement?.mode });
+    this.#replacesAnother = true;
+  }
+
+  /** Runs one command with the user's own rights, in a shell that knows only this one's directory. */
+  async runOutside(command: string, signal: AbortSignal, onOutput: (bytes: Buffer) => void): Promise<Ran> {
+    const bash = await this.#startOutside();
+    bash.onOutput = onOutput;
+    const { code } = signal.aborted ? { code: 130 } : await bash.run(command, signal);
+    const left = bash.strays().length > 0 ? ["What it started with & has ended with it."] : [];
+    await bash.end();
+    return { code, meanwhile: "", notes: left };
   }
 
   async run(command: string, signal: AbortSignal, onOutput: (bytes: Buffer) => void): Promise<Ran> {
@@ -81,7 +112,8 @@ export class ShellSession {
       this.#meanwhile = Buffer.alloc(0);
       const between = bash.onOutput;
       bash.onOutput = onOutput;
-      const { code } = signal.aborted ? { code: 130 } : await bash.run(command, signal);
+      const work = async (): Promise<{ code: number }> => (signal.aborted ? { code: 130 } : bash.run(command, signal));
+      const { code } = await (this.#confinement?.during(work) ?? work());
       bash.onOutput = between;
       if (!bash.alive) this.#bury(bash);
       else if (bash.state.cwd !== from) this.#notes.push(`The shell is now in ${bash.state.cwd}.`);
@@ -104,14 +136,18 @@ export class ShellSession {
   }
 
   async endStray(pid: number): Promise<void> {
+    const known = innerPid(pid);
     await this.#bash?.endStray(pid);
-    this.#notes.push(`The user ended PID ${pid}, which was started with &.`);
+    this.#notes.push(`The user ended PID ${known}, which was started with &.`);
     this.#watchStrays();
   }
 
-  async startJob(command: string): Promise<Job> {
+  async startJob(command: string, outside = false): Promise<Job> {
     this.requireDirectory();
-    return this.jobs.start(command, () => this.#startBash());
+    if (outside) return this.jobs.start(command, () => this.#startOutside());
+    const start = (): Promise<Job> =>
+      this.jobs.start(command, async () => this.#startBash(await this.#confinement?.running()));
+    return this.#confinement?.during(start) ?? start();
   }
 
   /** What a script prints in the shell as it is now. Any substitution in it must be in a subshell. */
@@ -147,10 +183,13 @@ export class ShellSession {
 
   #use<Result>(work: (bash: Bash) => Promise<Result>): Promise<Result> {
     const result = this.#lastUse.then(async () => {
-      if (this.#bash?.alive === false) this.#bury(this.#bash);
       this.#requireWorkspace();
-      this.#bash ??= await this.#startBash();
-      await this.#bash.logIn(this.#options.login());
+      const sandbox = (await this.#confinement?.running()) ?? null;
+      if (sandbox !== this.#sandbox) await this.#bash?.end();
+      if (this.#bash?.alive === false) this.#bury(this.#bash);
+      this.#sandbox = sandbox;
+      this.#bash ??= await this.#startBash(sandbox);
+      if (!sandbox) await this.#bash.logIn(this.#options.login());
       this.#bash.onOutput = (bytes) => {
         this.#meanwhile = Buffer.concat([this.#meanwhile, bytes.subarray(-MEANWHILE_BYTES)]).subarray(-MEANWHILE_BYTES);
       };
@@ -160,9 +199,28 @@ export class ShellSession {
     return result;
   }
 
-  async #startBash(): Promise<Bash> {
+  async #startBash(sandbox?: Sandbox | null): Promise<Bash> {
     this.#requireWorkspace();
-    const bash = await Bash.start(this.cwd, this.#options.env, this.state);
+    const { cwd, state } = this;
+    if (!sandbox) return this.#startUnconfined(cwd, this.#options.env, state);
+    const { env, renewal } = await sandbox.environment;
+    return Bash.start(
+      sandbox.start,
+      cwd,
+      env,
+      state?.exports ? { ...state, exports: `${state.exports}\n${renewal}` } : null,
+    );
+  }
+
+  /** A program in the workspace may have been put there by confined work, under the name of one that the user trusts. */
+  #startOutside(): Promise<Bash> {
+    const { workspace, env } = this.#options;
+    const cwd = this.#confinement?.hostPath(this.cwd) ?? this.cwd;
+    return this.#startUnconfined(cwd, { ...env, PATH: pathOutside(workspace, env) }, null);
+  }
+
+  async #startUnconfined(cwd: string, env: Environment, inherited: ShellState | null): Promise<Bash> {
+    const bash = await Bash.start(startUnconfined, cwd, env, inherited);
     await bash.logIn(this.#options.login());
     if (!this.#closed) return bash;
     await bash.end();
@@ -171,7 +229,8 @@ export class ShellSession {
 
   #requireWorkspace(): void {
     const { cwd } = this;
-    if (!existsSync(cwd)) throw new Refusal("missing", `The workspace ${cwd} is gone. Choose another with /workspace.`);
+    if (cwd === this.#options.workspace && !existsSync(cwd))
+      throw new Refusal("missing", `The workspace ${cwd} is gone. Choose another with /workspace.`);
   }
 
   /** Moves to the workspace if the shell's directory is gone, and says so. */
@@ -186,9 +245,11 @@ export class ShellSession {
 
   #takeNotes(): string[] {
     const moved = this.#leaveLostDirectory();
-    const notes = [...(moved ? [moved] : []), ...this.#notes.splice(0)];
+    const notes = [...(moved ? [moved] : []), ...(this.#confinement?.takeNotes() ?? []), ...this.#notes.splice(0)];
     if (this.#replacesAnother) {
-      const lost = this.#inherited ? "Functions and variables that were not exported" : "Variables and functions";
+      const lost = this.#inherited?.exports
+        ? "Functions and variables that were not exported"
+        : "Variables and functions";
       const jobs = this.jobs.all.length > 0 ? "processes started with &" : "any background jobs";
       notes.unshift(`${RESET_NEWS}, and is in ${this.cwd}. ${lost} are gone, as are ${jobs}.`);
     }
@@ -198,7 +259,7 @@ export class ShellSession {
 
   #bury(bash: Bash): void {
     if (this.#bash !== bash) return;
-    this.#inherited = bash.state;
+    this.#inherited = this.state;
     this.#bash = null;
     const jobs = this.strays.length > 0 ? " What it had started with & ended too." : "";
     this.#notes.push(

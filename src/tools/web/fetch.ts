@@ -1,5 +1,4 @@
 import { MIMEType } from "node:util";
-import { isHostAllowed } from "../../config/allow-hosts.ts";
 import { build } from "../../protocol/build.ts";
 import { refuseOver } from "../../protocol/limits.ts";
 import { isRefusal, messageOf, Refusal } from "../../protocol/refusal.ts";
@@ -22,31 +21,23 @@ const HEADERS = {
   accept: "text/markdown, text/html;q=0.9, text/plain;q=0.8, */*;q=0.5",
 };
 
-export function allowedUrl(text: string, allowHosts: string[] | null, base?: URL): URL {
+/** Refuses an address that may not be fetched. `subject` is how a message names it. */
+export type UrlCheck = (url: URL, subject: string) => void;
+
+export function allowedUrl(text: string, check: UrlCheck, base?: URL): URL {
   const url = URL.canParse(text, base) ? new URL(text, base) : null;
   const subject = base ? `${base} redirects to ${oneLine(text)}, which` : `"${oneLine(text)}"`;
   if (!url || !/^https?:$/.test(url.protocol)) throw new Refusal("invalid", `${subject} is not an http or https URL.`);
   if (url.username || url.password)
     throw new Refusal("invalid", `A URL of ${url.host} holds credentials, which is not allowed.`);
-  if (!isHostAllowed(url.hostname, allowHosts)) {
-    const allowed = allowHosts?.join(", ") || "none";
-    throw new Refusal(
-      "denied",
-      `${subject} is not on the allowed hosts (${allowed}). The user sets them with --allow-hosts.`,
-    );
-  }
+  check(url, subject);
   return url;
 }
 
-export async function fetchPage(
-  url: URL,
-  allowHosts: string[] | null,
-  signal: AbortSignal,
-  seconds = 30,
-): Promise<Page> {
+export async function fetchPage(url: URL, check: UrlCheck, signal: AbortSignal, seconds = 30): Promise<Page> {
   const late = AbortSignal.timeout(seconds * 1000);
   try {
-    return await follow(url, allowHosts, AbortSignal.any([signal, late]));
+    return await follow(url, check, AbortSignal.any([signal, late]));
   } catch (error) {
     if (isRefusal(error)) throw error;
     const cause = late.aborted ? `no whole answer in ${seconds} s` : causeOf(error);
@@ -60,14 +51,14 @@ export function causeOf(error: unknown): string {
   return messageOf(cause instanceof AggregateError ? cause.errors[0] : cause);
 }
 
-async function follow(first: URL, allowHosts: string[] | null, signal: AbortSignal): Promise<Page> {
+async function follow(first: URL, check: UrlCheck, signal: AbortSignal): Promise<Page> {
   let url = first;
   for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
     const response = await fetch(url, { redirect: "manual", headers: HEADERS, signal });
     try {
       const location = REDIRECTS.includes(response.status) && response.headers.get("location");
       if (!location) return await readPage(url, response);
-      url = allowedUrl(location, allowHosts, url);
+      url = allowedUrl(location, check, url);
     } finally {
       if (!response.bodyUsed) await response.body?.cancel();
     }

@@ -3,7 +3,7 @@ import type { Key } from "../terminal/device/keyboard.ts";
 import { LiveArea } from "../terminal/device/live-area.ts";
 import { fieldFrame } from "../terminal/draw/field.ts";
 import { itemLines, type Look } from "../terminal/draw/item.ts";
-import { activityLine, headline, jobsLines, queueLines, statusBar, waitingLines } from "../terminal/draw/status.ts";
+import { activityLine, headline, queueLines, standingLines, statusBar, waitingLines } from "../terminal/draw/status.ts";
 import { runningLines } from "../terminal/draw/tool.ts";
 import type { Panel } from "../terminal/input/dialog.ts";
 import type { Screen, ScreenOptions, Stage } from "../terminal/stage.ts";
@@ -79,7 +79,7 @@ export class CliScreen implements Screen {
     const status = [...(this.#read?.reminder(width) ?? [[]]), ...(activity ? [activity] : []), ...queue];
     const below = this.lively
       ? [statusBar(link, this.#stage.site.places.home, terminal.columns - 1)]
-      : jobsLines(state);
+      : standingLines(state);
     const fixedRows = status.length + panel.options.length + (field?.lines.length ?? 0) + below.length;
     const room = terminal.rows - 1 - fixedRows;
     // Running calls give way to the pages of what is asked.

@@ -115,7 +115,8 @@ class Script {
     const id = newId();
     this.#id = id;
     const ended = this.#follow(link, id);
-    const turn = { scripted: true, autoApprove: true, maxSteps: this.#start.flags.maxSteps };
+    const { approvals: mode, maxSteps, maxCost } = this.#start.flags;
+    const turn = { scripted: true, autoApprove: mode === undefined, mode, maxSteps, maxCost };
     const { output = [], action } = await link.submit(text, { id, piped, turn });
     for (const item of output) this.#printer.output(item);
 

@@ -9,6 +9,7 @@ const EVERYWHERE = [
   ["Tab", "Complete a command, a model or a path; unfold a paste"],
   ["Up, Down", "Queued prompts, then earlier input"],
   ["Ctrl+R", "Search earlier input"],
+  ["Shift+Tab", "Next approval mode: ask, sandbox, plan, auto"],
   ["Ctrl+T", "Choose which named files are attached"],
   ["Ctrl+G", "Write in $EDITOR"],
   ["Ctrl+O", "Open or fold tool output and reasoning"],

@@ -2,7 +2,9 @@ import { counted, dollars, shortDuration } from "../../../protocol/amounts.ts";
 import type { Link } from "../../../protocol/link.ts";
 import { isCommand } from "../../../protocol/outcome.ts";
 import { describePending, isUsersAction } from "../../../protocol/pending.ts";
+import { isConfined, MODE_TEXTS } from "../../../protocol/permissions.ts";
 import type { ConversationState, QueuedPrompt } from "../../../protocol/state.ts";
+import { modeOf } from "../../../protocol/state.ts";
 import { hasUnsavedReply, UNSAVED_REPLY } from "../../../protocol/unsaved.ts";
 import { clip, type Line, lineWidth, type Span, span, spread } from "../text/line.ts";
 import { contextMeter } from "./context.ts";
@@ -14,8 +16,9 @@ const joined = (parts: Span[]): Line => parts.flatMap((part, at) => (at === 0 ? 
 const modelOf = ({ settings }: ConversationState): Span =>
   settings.model ? span(settings.model) : span("no model", "warning");
 
-const modeOf = ({ permissions }: ConversationState): Span =>
-  permissions.mode === "auto" ? span("auto-approve", "warning") : span("asks first", "dim");
+const MODE_STYLES = { ask: "dim", sandbox: "good", plan: "accent", auto: "warning" } as const;
+
+const modeLabel = (state: ConversationState): Span => span(MODE_TEXTS[modeOf(state)].label, MODE_STYLES[modeOf(state)]);
 
 function workspaceOf({ settings: { workspace } }: ConversationState, home: string): string {
   return `${workspace}/`.startsWith(`${home}/`) ? `~${workspace.slice(home.length)}` : workspace;
@@ -34,14 +37,18 @@ export function headline(state: ConversationState, home: string): Line {
   return joined([
     span(state.id, "bold", "accent"),
     modelOf(state),
-    modeOf(state),
+    modeLabel(state),
     span(workspaceOf(state, home), "dim"),
   ]);
 }
 
 /** The CLI has no status bar, so it counts the jobs on a line of their own. */
-export function jobsLines({ jobs }: ConversationState): Line[] {
-  return jobs > 0 ? [[span(`${counted(jobs, "job")} · /jobs`, "dim")]] : [];
+export function standingLines(state: ConversationState): Line[] {
+  const parts = [
+    ...(isConfined(modeOf(state)) ? [modeLabel(state)] : []),
+    ...(state.jobs > 0 ? [span(`${counted(state.jobs, "job")} · /jobs`, "dim")] : []),
+  ];
+  return parts.length > 0 ? [joined(parts)] : [];
 }
 
 /** Where the width runs out, the cost goes first, then the workspace's parents. */
@@ -51,7 +58,7 @@ export function statusBar(link: Link, home: string, width: number): Line {
   const right = state.context ? contextMeter(state.context) : [];
   const left = joined([
     stateOf(link),
-    modeOf(state),
+    modeLabel(state),
     ...(others.length > 0 ? [span(`+${[...new Set(others)].join(" +")}`, "accent")] : []),
     ...(state.jobs > 0 ? [span(counted(state.jobs, "job"), "dim")] : []),
     modelOf(state),

@@ -1,4 +1,5 @@
 import type { Link } from "../../../protocol/link.ts";
+import { grantSubject } from "../../../protocol/permissions.ts";
 import type { ApprovalAnswer } from "../../../protocol/requests.ts";
 import type { Approval } from "../../../protocol/state.ts";
 import { exact } from "../../../protocol/visible.ts";
@@ -9,7 +10,7 @@ import type { Composer } from "./composer.ts";
 import { keyHints, type Reading } from "./dialog.ts";
 import type { TextAsk } from "./questions.ts";
 
-/** `a` grants the most and begins many words, so it waits this long for a second letter. */
+/** The keys that grant the most also begin many words, so they wait this long for a second letter. */
 const ALWAYS_DELAY_MS = 400;
 const STRAY_ENTER_MS = 1500;
 
@@ -26,7 +27,7 @@ export class ApprovalKeys {
   #answeredAt = 0;
   /** Some type "yes" or "no" in full, then Enter. `text` is what that leaves in the composer. */
   #word: { text: string; answers?: { approval: Approval; kind: "yes" | "no" } } | null = null;
-  #always: { timer: NodeJS.Timeout; approval: Approval; text: string } | null = null;
+  #always: { timer: NodeJS.Timeout; approval: Approval; text: string; answer: ApprovalAnswer } | null = null;
 
   constructor(parts: ApprovalParts) {
     this.#parts = parts;
@@ -41,8 +42,10 @@ export class ApprovalKeys {
     return !composer.isTyping && !composer.holdsCommand;
   }
 
-  reading({ id, call, summary, preview }: Approval): Reading {
-    const title = [span(exact(`Allow ${call.tool}${preview.kind === "command" ? "" : ` ${summary}`}?`), "bold")];
+  reading({ id, call, summary, preview, question }: Approval): Reading {
+    const title = [
+      span(exact(question ?? `Allow ${call.tool}${preview.kind === "command" ? "" : ` ${summary}`}?`), "bold"),
+    ];
     return {
       subject: id,
       lines: (layout) => [
@@ -52,7 +55,7 @@ export class ApprovalKeys {
     };
   }
 
-  options({ grant }: Approval, width: number): Line[] {
+  options({ grant, ofSandbox, offersSandbox }: Approval, width: number): Line[] {
     if (!this.#isArmed) {
       const until = this.#parts.composer.holdsCommand ? "Send or erase the command" : "Pause";
       return [clip([span(`Keys go to your draft. ${until} to answer with y or n.`, "warning")], width)];
@@ -61,9 +64,10 @@ export class ApprovalKeys {
       ["y", "yes"],
       ["n", "no"],
       ["r", "no, with a reason"],
-      ["e", "edit"],
     ];
-    if (grant) hints.push(["a", `always allow ${exact(grant.prefix ?? grant.tool)}`]);
+    if (!ofSandbox) hints.push(["e", "edit"]);
+    if (grant) hints.push(["a", `always allow ${exact(grantSubject(grant))}`], ["p", "always in this project"]);
+    if (offersSandbox) hints.push(["s", "stop asking: use the sandbox from now on"]);
     const others = unanswered(this.#parts.link).length - 1;
     return [...(others > 0 ? [[span(`${others} more after this`, "dim")]] : []), ...keyHints(hints, width)];
   }
@@ -80,6 +84,7 @@ export class ApprovalKeys {
     const approval = this.waiting;
     if (!approval || !this.#isArmed || key.name !== "text" || key.early) return false;
     const letter = key.text.toLowerCase();
+    const lasting = lastingAnswer(letter, approval);
     if (letter === "yes" || letter === "no") {
       this.#word = { text: letter, answers: { approval, kind: letter } };
       return false;
@@ -88,9 +93,15 @@ export class ApprovalKeys {
       const kind = letter === "y" ? "yes" : "no";
       this.#answer(approval, { kind });
       this.#word = { text: kind.slice(1) };
-    } else if (letter === "r" || letter === "e") void this.#answerWithText(approval, letter === "e");
-    else if (letter === "a" && approval.grant) {
-      this.#always = { approval, text: key.text, timer: setTimeout(() => this.#settleAlways(true), ALWAYS_DELAY_MS) };
+    } else if (letter === "r" || (letter === "e" && !approval.ofSandbox))
+      void this.#answerWithText(approval, letter === "e");
+    else if (lasting) {
+      this.#always = {
+        approval,
+        answer: lasting,
+        text: key.text,
+        timer: setTimeout(() => this.#settleAlways(true), ALWAYS_DELAY_MS),
+      };
     } else return false;
     return true;
   }
@@ -109,10 +120,10 @@ export class ApprovalKeys {
 
   #settleAlways(meant: boolean): boolean {
     if (!this.#always) return false;
-    const { timer, approval, text } = this.#always;
+    const { timer, approval, text, answer } = this.#always;
     clearTimeout(timer);
     this.#always = null;
-    if (meant) this.#answer(approval, { kind: "always" });
+    if (meant) this.#answer(approval, answer);
     else this.#parts.composer.insert(text);
     return meant;
   }
@@ -151,6 +162,11 @@ export class ApprovalKeys {
     this.#answeredAt = Date.now();
     return this.#parts.link.request("approval/answer", { id, answer });
   }
+}
+
+function lastingAnswer(letter: string, { grant, offersSandbox }: Approval): ApprovalAnswer | null {
+  if (letter === "s") return offersSandbox ? { kind: "sandbox" } : null;
+  return grant && (letter === "a" || letter === "p") ? { kind: "always", forProject: letter === "p" } : null;
 }
 
 /** The approvals to which this view has no answer under way. */

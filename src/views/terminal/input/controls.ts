@@ -3,14 +3,16 @@ import type { Link } from "../../../protocol/link.ts";
 import { AttachmentPreview, hostsPreview, mentionAtEnd } from "../../../protocol/named-files.ts";
 import type { EditSubject, Question } from "../../../protocol/outcome.ts";
 import { seenOfQueued } from "../../../protocol/seen.ts";
+import { awaitsPlanAnswer } from "../../../protocol/state.ts";
 import type { Key } from "../device/keyboard.ts";
 import { clip, span } from "../text/line.ts";
 import { ApprovalKeys } from "./approval.ts";
 import type { Composer } from "./composer.ts";
-import { Dialogs, type Panel } from "./dialog.ts";
+import { Dialogs, keyHints, type Panel } from "./dialog.ts";
 import { pasteLabel } from "./folds.ts";
 import { Menu } from "./menu.ts";
 import { type InputMode, inputMode, type Phase } from "./mode.ts";
+import { ModeKey } from "./mode-key.ts";
 import { namedFileLines, namedFilesDialog } from "./named-files.ts";
 import { picker } from "./picker.ts";
 import { choiceDialog, questionReading, type TextAsk, textDialog } from "./questions.ts";
@@ -31,6 +33,10 @@ export interface Actions {
   redraw(): void;
 }
 
+const PLAN_HINTS: [string, string][] = [
+  ["Enter", "accept or edit the plan"],
+  ["Type", "to send it back"],
+];
 const HINT_MS = 2500;
 const EXIT_HINT = "Ctrl+C again exits. Your draft is kept; Ctrl+U erases a line.";
 
@@ -44,6 +50,7 @@ export class Controls {
   readonly #menu: Menu;
   readonly #approval: ApprovalKeys;
   readonly #preview: AttachmentPreview;
+  readonly #modeKey: ModeKey;
   #hint: { text: string; timer: NodeJS.Timeout } | null = null;
   #lastKey = "";
 
@@ -57,6 +64,7 @@ export class Controls {
       actions.redraw();
     });
     this.#menu = new Menu(link, composer);
+    this.#modeKey = new ModeKey({ ...actions, link, hint: (text) => this.hint(text) });
     this.#preview = new AttachmentPreview(hostsPreview(link), actions.redraw);
     this.#approval = new ApprovalKeys({
       link,
@@ -148,7 +156,8 @@ export class Controls {
     this.#preview.follow(editor.text);
     if (mode.kind !== "approval") {
       const options = menu.length > 0 ? menu : namedFileLines(this.#preview, width, rows);
-      return { options, field: { editor, placeholder } };
+      const plan = awaitsPlanAnswer(this.#link.state) && editor.text === "" ? keyHints(PLAN_HINTS, width) : [];
+      return { options: [...options, ...plan], field: { editor, placeholder } };
     }
     const { approval } = mode;
     return {
@@ -166,6 +175,7 @@ export class Controls {
     if (key.name === "tab") this.#actions.holdKeysFor(this.#menu.complete().then(() => this.#suggest()));
     else if (key.name === "ctrl+t" && this.#preview.files.length > 0)
       void this.dialogs.open<never>((close) => namedFilesDialog(this.#preview, this.#actions.report, close));
+    else if (key.name === "shift+tab") this.#modeKey.press();
     else if (key.name === "ctrl+r") void this.#searchEarlier();
     else if (key.name === "up" && isEmpty && queue.prompts.length > 0) void this.#editQueue();
     else if (key.name === "enter" || key.name === "ctrl+s") {
@@ -173,6 +183,7 @@ export class Controls {
       if (!isEmpty) this.#send(composer.take(), key.name === "ctrl+s");
       else if (queue.held && this.mode.kind === "composing")
         this.#link.request("queue/resume", { prompts: queue.prompts.map(seenOfQueued) }).catch(this.#actions.report);
+      else if (key.name === "enter" && awaitsPlanAnswer(this.#link.state)) this.#actions.send("/plan");
     } else if (composer.handle(key)) {
       if (!this.#suggests()) this.#menu.close();
       if (key.name === "paste" && pasteLabel(key.text)) this.hint("The paste is sent whole. Tab unfolds it.");

@@ -1,5 +1,6 @@
 import { type ReactNode, useState } from "react";
 import { counted } from "../../../protocol/amounts.ts";
+import { grantSubject } from "../../../protocol/permissions.ts";
 import type { ApprovalAnswer } from "../../../protocol/requests.ts";
 import type { Approval } from "../../../protocol/state.ts";
 import { exact } from "../../../protocol/visible.ts";
@@ -28,7 +29,7 @@ interface Props {
 
 export function ApprovalCard({ approval, gone, others, inWriting, onLeave }: Props): ReactNode {
   const dialogue = useDialogue();
-  const { id, call, summary, preview, grant } = approval;
+  const { id, call, summary, preview, grant, question, ofSandbox, offersSandbox } = approval;
   const written = inWriting.written?.approval.id === id ? inWriting.written : null;
   const [sending, setSending] = useState(false);
   const answer = async (given: ApprovalAnswer): Promise<void> => {
@@ -56,9 +57,9 @@ export function ApprovalCard({ approval, gone, others, inWriting, onLeave }: Pro
   return (
     <Card label="Approval" className="approval" busy={sending} onEscape={back} onLeave={onLeave}>
       <h2>
-        {isCommand ? "Run this command?" : `Allow ${exact(call.tool)}?`}{" "}
-        {isCommand ? (
-          lines > 1 && <span className="muted">{counted(lines, "line")}</span>
+        {exact(question ?? (isCommand ? "Run this command?" : `Allow ${call.tool}?`))}{" "}
+        {isCommand || question ? (
+          isCommand && lines > 1 && <span className="muted">{counted(lines, "line")}</span>
         ) : (
           <code>{exact(summary)}</code>
         )}
@@ -99,14 +100,26 @@ export function ApprovalCard({ approval, gone, others, inWriting, onLeave }: Pro
           <Answer shortcut="r" onChoose={() => write("reason", "")}>
             Say why not
           </Answer>
-          <Answer shortcut="e" onChoose={() => write("edit", approval.editable)}>
-            Edit
-          </Answer>
+          {!ofSandbox && (
+            <Answer shortcut="e" onChoose={() => write("edit", approval.editable)}>
+              Edit
+            </Answer>
+          )}
           {grant && (
             <Answer shortcut="a" onChoose={() => answer({ kind: "always" })}>
               <span>
-                Always allow <code>{exact(grant.prefix ?? grant.tool)}</code>
+                Always allow <code>{exact(grantSubject(grant))}</code>
               </span>
+            </Answer>
+          )}
+          {grant && (
+            <Answer shortcut="p" onChoose={() => answer({ kind: "always", forProject: true })}>
+              Always in this project
+            </Answer>
+          )}
+          {offersSandbox && (
+            <Answer shortcut="s" onChoose={() => answer({ kind: "sandbox" })}>
+              Stop asking: use the sandbox from now on
             </Answer>
           )}
           <KeyHint />

@@ -1,10 +1,12 @@
 import { type ReactNode, useCallback, useEffect, useRef, useState } from "react";
+import { awaitsPlanAnswer } from "../../../protocol/state.ts";
 import { useConversation, useDialogue, useStanding } from "../chat/context.ts";
 import { IconButton } from "../parts/icon.tsx";
 import { focusUnlessTouch } from "../parts/keys.ts";
 import { useWatched } from "../parts/observable.ts";
 import { ApprovalCard } from "./approval-card.tsx";
 import { Composer } from "./composer.tsx";
+import { PlanCard } from "./plan-card.tsx";
 import { QuestionCard } from "./question-card.tsx";
 import { Queue } from "./queue.tsx";
 import { StatusLine } from "./status-line.tsx";
@@ -24,6 +26,7 @@ export function Dock({ opening, onShowContext }: { opening?: Opening; onShowCont
   const approval = (isLinked && inWriting.written?.approval) || waiting[0];
   const others = waiting.filter(({ id }) => id !== approval?.id).length;
   const question = useWatched(dialogue, ({ questions }) => questions.at(-1));
+  const hasPlan = useConversation(awaitsPlanAnswer);
   const problem = useWatched(dialogue, (source) => source.problem);
   const hasText = useWatched(writing, ({ text }) => text !== "");
 
@@ -47,6 +50,7 @@ export function Dock({ opening, onShowContext }: { opening?: Opening; onShowCont
             onLeave={toComposer}
           />
         )}
+        {hasPlan && !question && <PlanCard onLeave={toComposer} />}
         {question && <QuestionCard key={question.id} open={question} onLeave={toComposer} />}
       </div>
       {problem && (

@@ -1,18 +1,18 @@
 import type { ReactNode } from "react";
 import { counted } from "../../../protocol/amounts.ts";
+import { APPROVAL_MODES, MODE_TEXTS } from "../../../protocol/permissions.ts";
+import { modeOf } from "../../../protocol/state.ts";
 import { useConversation, useDialogue } from "../chat/context.ts";
 import { percentUsed } from "../panels/context-picture.tsx";
 
-const MODES = [
-  { value: "ask", label: "Ask first", summary: "unless it only reads the workspace, or is granted" },
-  { value: "auto", label: "Run without asking", summary: "every call, in this live conversation" },
-];
+const LABELS = { ask: "Ask first", sandbox: "Sandbox", plan: "Plan", auto: "Run without asking" };
+const MODES = APPROVAL_MODES.map((value) => ({ value, label: LABELS[value], summary: MODE_TEXTS[value].meaning }));
 
 /** The model, the approval mode and the context meter. Each opens what changes or explains it. */
 export function SettingsBar({ onShowContext }: { onShowContext(): void }): ReactNode {
   const dialogue = useDialogue();
   const model = useConversation(({ settings }) => settings.model);
-  const mode = useConversation(({ permissions }) => permissions.mode);
+  const mode = useConversation(modeOf);
   const jobs = useConversation((state) => state.jobs);
   const context = useConversation((state) => state.context);
   const chooseMode = async (): Promise<void> => {

@@ -1,0 +1,3 @@
+import { serveHost } from "../tools/sandbox/inside.ts";
+
+serveHost();

@@ -1,0 +1,48 @@
+import { join } from "node:path";
+import type { Environment } from "../../config/places.ts";
+import { LOGIN_VARIABLES } from "../../protocol/login.ts";
+import { isSecretSetting } from "./credentials.ts";
+
+const LEADS_OUT =
+  /^(DOCKER_HOST|GPG_AGENT_INFO|SSH_ASKPASS|(HTTPS?|ALL|NO)_PROXY|npm_config_(https?_|no)?proxy|GPTME_SERVER_\w+|GIT_CONFIG_(PARAMETERS|VALUE_\d+))$/i;
+
+/** Each package manager's setting, and its folder in the sandbox's cache. */
+const CACHES = {
+  XDG_CACHE_HOME: "",
+  npm_config_cache: "npm",
+  npm_config_devdir: "node-gyp",
+  YARN_CACHE_FOLDER: "yarn",
+  YARN_GLOBAL_FOLDER: "yarn-global",
+  BUN_INSTALL_CACHE_DIR: "bun",
+  PIP_CACHE_DIR: "pip",
+  UV_CACHE_DIR: "uv",
+  CARGO_HOME: "cargo",
+  GOPATH: "go",
+  GOMODCACHE: "go/pkg/mod",
+  GOCACHE: "go-build",
+  GRADLE_USER_HOME: "gradle",
+};
+
+/** `keyNames` are the variables that the config names as holding keys. */
+export function withoutKeys(env: Environment, keyNames: string[]): Environment {
+  const isKept = (name: string, value = ""): boolean =>
+    ![...LOGIN_VARIABLES, ...keyNames].includes(name) && !LEADS_OUT.test(name) && !isSecretSetting(name, value);
+  return Object.fromEntries(Object.entries(env).filter(([name, value]) => isKept(name, value)));
+}
+
+export function sandboxVariables(cache: string, temporary: string, proxyPort: number): Environment {
+  const proxy = `http://127.0.0.1:${proxyPort}`;
+  const network = { HTTP_PROXY: proxy, HTTPS_PROXY: proxy, NO_PROXY: "localhost,127.0.0.1,::1" };
+  return {
+    ...Object.fromEntries(Object.entries(CACHES).map(([name, folder]) => [name, join(cache, folder)])),
+    ...network,
+    ...Object.fromEntries(Object.entries(network).map(([name, value]) => [name.toLowerCase(), value])),
+    NODE_USE_ENV_PROXY: "1",
+    TMPDIR: temporary,
+    // The signing key is hidden, so a signed commit could only fail.
+    GIT_CONFIG_COUNT: "1",
+    GIT_CONFIG_KEY_0: "commit.gpgsign",
+    GIT_CONFIG_VALUE_0: "false",
+    SEGUE_SANDBOX: "1",
+  };
+}
