@@ -1,6 +1,7 @@
 // As one file to Vitest, so that the measurements run one at a time and in this order.
 import "./start.ts";
 import "./switch.ts";
+import "./sandbox.ts";
 import "./stream.ts";
 import "./footprint.ts";
 import "./scale.ts";
