@@ -40,6 +40,9 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     if (isNew && seed?.config) store.patchConfig(seed.config);
     const conversation = new Conversation(store, site);
     const { journal, config } = conversation;
+    // The turn reports a failure.
+    if (isConfined(launch.comingMode))
+      await conversation.workspace.toolbox.prepareMode(launch.comingMode).catch(() => {});
     notify = (text) => journal.notice("warning", text);
     for (const note of notes) notify(note);
 

@@ -1,6 +1,5 @@
 import { readFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
-import { pathToFileURL } from "node:url";
 import { Script } from "node:vm";
 import { userTemporaryFolder } from "../config/private-folder.ts";
 import { build } from "../protocol/build.ts";
@@ -35,7 +34,8 @@ export class Bundles {
     );
     this.#loaded.push({ script, cache, uses: cached && !script.cachedDataRejected ? cached.uses : [] });
     const bundle = { exports: {} };
-    script.runInThisContext()(bundle, bundle.exports, require, pathToFileURL(filename).href);
+    // A bundled library that looks for an optional package beside itself must find none: loading one takes time.
+    script.runInThisContext()(bundle, bundle.exports, require, "file:///bundle.cjs");
     return bundle.exports as Exports;
   }
 

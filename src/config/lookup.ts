@@ -7,8 +7,10 @@ export type Lookup = (name: string) => string | undefined;
  * except for the allowed hosts, where it allows none.
  */
 export function settingLookup(env: Environment, ...tables: Record<string, string>[]): Lookup {
+  // Each read of the process's own environment is a slow call.
+  const all = [{ ...env }, ...tables];
   return (name) =>
-    [env, ...tables]
+    all
       .flatMap((table) => [table[`GPTME_${name}`], table[name]])
       .find((value) => value || (value === "" && name === "ALLOW_HOSTS"));
 }

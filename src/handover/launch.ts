@@ -64,7 +64,7 @@ export async function launch(
     throw new Refusal("invalid", "--max-steps needs -n. GPTME_MAX_STEPS limits every turn.");
 
   const target: Launch = { ...chooseConversation(kind, flags, site), settings: settingsFrom(flags, site, script) };
-  if (script) return views.runScript({ site, launch: target, prompts, flags });
+  if (script) return views.runScript({ site, launch: { ...target, comingMode: flags.approvals }, prompts, flags });
 
   // The host starts while the view loads.
   const [link, runTerminal] = await Promise.all([

@@ -1,7 +1,7 @@
 import * as z from "zod/mini";
 import { type FileChange, type Message, TOOL_FORMATS } from "./message.ts";
 import type { Completions, NamedFile, Outcome, Question } from "./outcome.ts";
-import { APPROVAL_MODES } from "./permissions.ts";
+import { APPROVAL_MODES, type ApprovalMode } from "./permissions.ts";
 import type { RefusalKind } from "./refusal.ts";
 import { allSeen, logSeen, queuedSeen } from "./seen.ts";
 import { type Activity, EFFORTS, type EndedTurn, type History } from "./state.ts";
@@ -237,6 +237,8 @@ export interface HostLaunch {
   /** The workspace of a conversation that has none. */
   cwd: string;
   settings?: SettingsChange;
+  /** The mode of a script's first turn, so that its sandbox can start while the conversation opens. */
+  comingMode?: ApprovalMode;
   /** For a new conversation: a system prompt in place of Segue's own, first messages, and config tables. */
   seed?: { prompt?: string; messages?: Message[]; config?: Params<"config/patch"> };
 }

@@ -3,7 +3,7 @@ import type { McpServer } from "../config/mcp.ts";
 import type { Site } from "../config/site.ts";
 import { type Login, loginVariablesOf, underLogin } from "../protocol/login.ts";
 import type { FileChange } from "../protocol/message.ts";
-import { isConfined } from "../protocol/permissions.ts";
+import { type ApprovalMode, isConfined } from "../protocol/permissions.ts";
 import { BUILTIN_TOOLS } from "./builtin.ts";
 import { Originals } from "./files/originals.ts";
 import type { Limits } from "./limits.ts";
@@ -98,15 +98,14 @@ export class Toolbox {
   }
 
   /** For the start of a turn. Refuses if the mode needs a sandbox and there is none, and else starts it meanwhile. */
-  async prepareMode(): Promise<void> {
-    const { site, workspace, limits } = this.#options;
-    if (!isConfined(limits.mode())) return;
+  async prepareMode(mode = this.#options.limits.mode()): Promise<void> {
+    if (!isConfined(mode)) return;
     const known = this.#confinement;
-    await this.#settle();
-    if (known === this.#confinement) return known?.survey();
+    await this.#settle(mode);
+    if (known === this.#confinement) await known?.survey();
     // The first call that needs the sandbox meets the same failure, and reports it.
-    this.#confinement?.running().catch(() => {});
-    await (await import("./sandbox/availability.ts")).trySandbox(site, workspace);
+    else this.#confinement?.running().catch(() => {});
+    await (await import("./sandbox/availability.ts")).requireSandbox(this.#options.site, this.#options.workspace);
   }
 
   /** Commands and servers that start from now on get this login's variables, unless a later login is known. */
@@ -156,10 +155,10 @@ export class Toolbox {
   }
 
   /** A change of mode takes effect at the next call, so that passing through a mode ends nothing. */
-  #settle(): Promise<void> {
+  #settle(coming?: ApprovalMode): Promise<void> {
     const settled = this.#lastSettling.then(async () => {
       const { site, workspace, limits, warn } = this.#options;
-      const mode = limits.mode();
+      const mode = coming ?? limits.mode();
       const old = this.#confinement;
       if (old?.mode !== (isConfined(mode) ? mode : undefined) && !this.#closed) {
         const options = {

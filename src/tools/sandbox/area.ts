@@ -24,10 +24,12 @@ export interface Policy {
   areas: Area[];
 }
 
+/** A Mac's disk takes .GIT for .git. */
+const IGNORES_CASE = process.platform === "darwin";
 const STRICTNESS = { write: 0, read: 1, none: 2 };
 
 export function holds(folder: string, place: string): boolean {
-  return place === folder || place.startsWith(folder === "/" ? folder : `${folder}/`);
+  return place.startsWith(folder) && (place.length === folder.length || place[folder.length] === "/" || folder === "/");
 }
 
 export function inOrder(areas: Area[]): Area[] {
@@ -35,9 +37,8 @@ export function inOrder(areas: Area[]): Area[] {
 }
 
 export function areaOf(areas: Area[], place: string): Area {
-  // A Mac's disk takes .GIT for .git.
-  const fold = (path: string): string => (process.platform === "darwin" ? path.toLowerCase() : path);
-  return areas.findLast(({ path }) => holds(fold(path), fold(place))) as Area;
+  if (!IGNORES_CASE) return areas.findLast(({ path }) => holds(path, place)) as Area;
+  return areas.findLast(({ path }) => holds(path.toLowerCase(), place.toLowerCase())) as Area;
 }
 
 /** None for what is missing or out of reach. Links are not followed. */

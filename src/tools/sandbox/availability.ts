@@ -1,5 +1,8 @@
 import { execFile } from "node:child_process";
 import { existsSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { openRuntime } from "../../config/places.ts";
 import { findProgram } from "../../config/programs.ts";
 import type { Site } from "../../config/site.ts";
 import { Refusal } from "../../protocol/refusal.ts";
@@ -31,6 +34,17 @@ export function sandboxProgram(site: Site, workspace: string): string {
   const program = findProgram("bwrap", workspace, site.env);
   if (program) return program;
   throw noSandbox('bwrap is not on PATH. Install bubblewrap, as with "apt install bubblewrap"');
+}
+
+/** As `trySandbox`, but a sandbox that has worked since the machine started is taken to work. If not, its own start says so. */
+export async function requireSandbox(site: Site, workspace: string): Promise<void> {
+  const mark = join(
+    openRuntime(site.places),
+    `works${sandboxProgram(site, workspace).replaceAll("/", "-").slice(-200)}`,
+  );
+  if (existsSync(mark)) return;
+  await trySandbox(site, workspace);
+  await writeFile(mark, "").catch(() => {});
 }
 
 /** Runs an empty sandbox, and refuses with the cause and the cure if that fails. Resolves with the program's path. */

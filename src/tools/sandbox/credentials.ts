@@ -1,9 +1,9 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import { canonical } from "../../config/paths.ts";
 import type { Environment } from "../../config/places.ts";
 import { readBounded } from "../../config/read.ts";
-import { type Area, entryAt } from "./area.ts";
+import type { Area } from "./area.ts";
 
 const names = (list: string): string[] => list.trim().split(/\s*,\s*/);
 
@@ -47,28 +47,31 @@ export function isSecretSetting(name: string, value: string): boolean {
 }
 
 export function credentialAreas(home: string, env: Environment): Area[] {
-  const real = canonical(home);
-  // Following links takes time, and most of these are not there.
-  const place = (path: string): string => (existsSync(path) ? canonical(path) : path);
-  const hidden = (path: string): Area => ({ path: place(path), access: "none", why: WHY, standIn: "" });
+  const inHome = new Set(existsSync(home) ? readdirSync(home) : []);
+  // This runs before each call, and most of these are not there.
+  const present = (list: string[]): string[] =>
+    list.filter((name) => inHome.has(name.split("/")[0] ?? "")).map((name) => `${home}/${name}`);
+  const hidden = (path: string, more?: Partial<Area>): Area[] =>
+    existsSync(path) ? [{ path: canonical(path), access: "none", why: WHY, standIn: "", ...more }] : [];
   const named = NAMED_BY.flatMap((name) => env[name]?.split(":") ?? []).filter(isAbsolute);
   const inCargo = env.CARGO_HOME
     ? ["credentials", "credentials.toml"].map((name) => join(`${env.CARGO_HOME}`, name))
     : [];
   return [
-    ...[...CREDENTIALS.map((name) => join(real, name)), ...named, ...inCargo].map(hidden),
-    ...(process.geteuid?.() === 0 ? ROOTS : []).map(hidden),
-    ...REWRITTEN_OFTEN.map((name) => ({ ...hidden(join(real, name)), volatile: true })),
-    ...MIXED.flatMap((name) => {
-      const standIn = withoutKeys(join(real, name));
-      return standIn === null ? [] : [{ ...hidden(join(real, name)), standIn }];
+    ...[...present(CREDENTIALS), ...named, ...inCargo, ...(process.geteuid?.() === 0 ? ROOTS : [])].flatMap((path) =>
+      hidden(path),
+    ),
+    ...present(REWRITTEN_OFTEN).flatMap((path) => hidden(path, { volatile: true })),
+    ...present(MIXED).flatMap((path) => {
+      const standIn = withoutKeys(path);
+      return standIn === null ? [] : hidden(path, { standIn });
     }),
   ];
 }
 
 /** `null` if the file has none. */
 function withoutKeys(file: string): string | null {
-  if (!entryAt(file)) return null;
+  if (!existsSync(file)) return null;
   try {
     const text = readBounded(file, LARGEST_MIXED).toString();
     const setsSecret = (line: string): boolean =>

@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { dirname, isAbsolute, join, resolve } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { glob } from "tinyglobby";
 import { canonical } from "../../config/paths.ts";
 import { expandHome } from "../../config/places.ts";
@@ -63,7 +63,9 @@ export function policyFor({ mode, site, folder, temporary, scripts, nested, rule
   }));
   // What the user keeps beside these in /tmp is part of the disk like any other.
   const beside = [places.home, root].map(canonical).map((path) => /^(\/var)?\/tmp\/[^/]+/.exec(path)?.[0] ?? path);
-  const installed = [dirname(process.execPath), ...(env.PATH ?? "").split(":").filter(isAbsolute)].map(canonical);
+  const installed = [dirname(process.execPath), ...(env.PATH ?? "").split(":")]
+    .filter((path) => /^(\/var)?\/(tmp|run)\//.test(path))
+    .map(canonical);
   const needed = [...beside, ...installed, ...installed.map(dirname)]
     .filter((path) => own.some((each) => holds(each.path, dirname(path))) && !holds(workspace, path))
     .filter((path) => !holds(path, canonical(places.runtime)))

@@ -1,4 +1,4 @@
-import { type Dirent, existsSync, readdirSync } from "node:fs";
+import { type Dirent, readdirSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { canonical } from "../../config/paths.ts";
 import { expandHome } from "../../config/places.ts";
@@ -121,7 +121,7 @@ function namedIn(config: string, root: string, home: string): string[] {
 
 /** A path, and where it leads if a link is on the way. */
 function withTarget(path: string): Area[] {
-  const isDirect = !entryAt(path) && !existsSync(dirname(path));
+  const isDirect = !entryAt(path) && !entryAt(dirname(path))?.isSymbolicLink();
   return [...new Set([path, isDirect ? path : canonical(path)])].map(guarded);
 }
 

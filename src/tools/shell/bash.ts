@@ -46,6 +46,8 @@ export class Bash {
   readonly #exited: Promise<Completion>;
   /** The `cat` that carries the output. */
   #relay: number[] = [];
+  /** Nothing but the relay ran when last looked at, and no command has since. A look reads all of /proc. */
+  #isAlone = false;
   #fields: string[] = [""];
   #marks = 0;
   #complete: ((completion: Completion) => void) | null = null;
@@ -61,6 +63,7 @@ export class Bash {
     await bash.#completion();
     if (!bash.alive) throw failure;
     bash.#relay = bash.#processes().map(({ pid }) => pid);
+    bash.#isAlone = true;
     if (inherited?.exports) {
       const names = Object.keys(env).filter((name) => /^[a-z_]\w*$/i.test(name));
       await bash.run(`unset -v ${names.join(" ")}\n${inherited.exports}\nPWD=${shellQuote(cwd)}`);
@@ -95,7 +98,8 @@ export class Bash {
    * `isSubshell` says that the shell itself never waits on a substitution in the command.
    */
   async run(command: string, abort?: AbortSignal, isSubshell = false): Promise<Completion> {
-    const earlier = abort ? new Set(this.#processes().map(({ pid }) => pid)) : new Set<number>();
+    const earlier = new Set(!abort || this.#isAlone ? this.#relay : this.#processes().map(({ pid }) => pid));
+    this.#isAlone = false;
     const completion = this.#completion();
     let stopping: Promise<void> | undefined;
     const stop = (): void => {
@@ -123,7 +127,9 @@ export class Bash {
   /** The processes that commands have left running, without their children. */
   strays(): number[] {
     const pids = roots(this.#processes()).map(({ pid }) => pid);
-    return pids.filter((pid) => !this.#relay.includes(pid));
+    const strays = pids.filter((pid) => !this.#relay.includes(pid));
+    this.#isAlone = strays.length === 0 && this.#complete === null;
+    return strays;
   }
 
   /** Ends one of the strays, and its children. */
