@@ -24,6 +24,7 @@ export class Modes {
   /** How often the mode has been set, so that a change that waits can tell that it is out of date. */
   choices = 0;
   readonly #parts: Basics;
+  #trial: Promise<boolean> | null = null;
 
   constructor(parts: Basics) {
     this.#parts = parts;
@@ -32,8 +33,10 @@ export class Modes {
   /** The user's choice. It comes back with the conversation, except `auto`, which lasts only while that is live. */
   choose(mode: ApprovalMode): void {
     const { autosave } = this.#parts;
+    const before = autosave.mode;
     autosave.mode = mode === "auto" ? undefined : mode;
     this.set(mode);
+    if (autosave.mode === before) return;
     autosave.soon();
     autosave.flush();
   }
@@ -56,7 +59,15 @@ export class Modes {
   }
 
   /** Whether to offer the sandbox with an approval. It is offered until the user has answered one such approval. */
-  async mayOffer(): Promise<boolean> {
+  mayOffer(): Promise<boolean> {
+    // Calls that ask side by side share one trial, and so keep their order.
+    this.#trial ??= this.#tryOffer().finally(() => {
+      this.#trial = null;
+    });
+    return this.#trial;
+  }
+
+  async #tryOffer(): Promise<boolean> {
     const { journal, config } = this.#parts;
     if (config.current.user.segue.approvals || existsSync(this.#offerMark)) return false;
     return requireMode(this.#parts, journal.state.settings.workspace, "sandbox").then(

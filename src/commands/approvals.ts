@@ -31,16 +31,18 @@ export const approvals: Command = {
   },
 };
 
-export async function chooseMode({ conversation, seen }: CommandContext, mode: ApprovalMode): Promise<void> {
+/** `false` if another choice has overtaken this one. */
+export async function chooseMode({ conversation, seen }: CommandContext, mode: ApprovalMode): Promise<boolean> {
   const { modes, journal, workspace } = conversation;
   const loosens = mode === "auto" || (mode === "sandbox" && journal.state.permissions.mode !== mode);
   if (loosens) requireRecent(`/approvals ${mode}`, seen.at);
   // A choice that is made while the sandbox is being tried is the later one.
   const choice = ++modes.choices;
   await requireMode(conversation, workspace.path, mode);
-  if (modes.choices !== choice) return;
+  if (modes.choices !== choice) return false;
   modes.choose(mode);
   journal.notice("info", describeMode(mode));
+  return true;
 }
 
 function list({ conversation, view }: CommandContext): string {

@@ -74,7 +74,8 @@ export const plan: Command = {
 async function accept(context: CommandContext, mode: ApprovalMode, wasEdited: boolean): Promise<Outcome> {
   const { conversation, input, seen } = context;
   // A script's mode is that of its own turn.
-  if (!input.turn.scripted) await chooseMode(context, mode);
+  if (!input.turn.scripted && !(await chooseMode(context, mode)))
+    throw new Refusal("conflict", "The mode was chosen again meanwhile, so this answer did not count.");
   // A second click may have got here first.
   conversation.turns.requireIdle("Accepting a plan");
   requireLogSeen(conversation.journal, seen.log);

@@ -28,16 +28,7 @@ export interface Account extends Provider {
 type Setting = (name: string | undefined) => string | undefined;
 type Access = Omit<Account, "gateway">;
 
-/** A model is resolved several times a step, from sources that change only when the config is read again. */
-const known = new WeakMap<ModelSources, Account[]>();
-
-export function accountsOf(sources: ModelSources): Account[] {
-  const accounts = known.get(sources) ?? readAccounts(sources);
-  known.set(sources, accounts);
-  return accounts;
-}
-
-function readAccounts({ lookup, providers: entries, gateways = {} }: ModelSources): Account[] {
+export function accountsOf({ lookup, providers: entries, gateways = {} }: ModelSources): Account[] {
   const setting: Setting = (name) => (name && lookup(name)?.trim()) || undefined;
   const builtIn = providers
     .filter(({ name }) => !entries.some((entry) => entry.name === name))

@@ -24,7 +24,7 @@ test("a long turn is compacted near the limit with calls and results kept togeth
   let step = 0;
   model.reply(
     ...Array(30).fill((request) =>
-      isSummaryRequest(request) ? "THE SUMMARY" : step++ < 12 ? shellCall("seq 1000 1400") : "Done.",
+      isSummaryRequest(request) ? "THE SUMMARY" : step++ < 12 ? shellCall(`seq 1000 1400 # ${step}`) : "Done.",
     ),
   );
   const view = await attach(sandbox, "c", { settings: { approvalMode: "auto" } });
@@ -77,7 +77,7 @@ test("in a small window the model sees each result, and still has its task after
   let step = 0;
   model.reply(
     ...Array(12).fill((request) =>
-      isSummaryRequest(request) ? "THE SUMMARY" : step++ < 4 ? shellCall("seq 1000 1800") : "Done.",
+      isSummaryRequest(request) ? "THE SUMMARY" : step++ < 4 ? shellCall(`seq 1000 1800 # ${step}`) : "Done.",
     ),
   );
   await converse(await attach(sandbox, "c", { settings: { approvalMode: "auto" } }), "the one task");

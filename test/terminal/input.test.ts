@@ -71,7 +71,12 @@ function controlsWith(draft = "") {
   const answers = [];
   const sent = [];
   const link = {
-    state: { approvals: [], draft: { ...NO_DRAFT, text: draft, id: "d", revision: "1" }, queue: { prompts: [] } },
+    state: {
+      approvals: [],
+      draft: { ...NO_DRAFT, text: draft, id: "d", revision: "1" },
+      queue: { prompts: [] },
+      permissions: { mode: "ask" },
+    },
     status: { kind: "resting" },
     pending: [],
     subscribe: () => () => {},

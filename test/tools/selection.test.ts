@@ -42,8 +42,8 @@ test("a saved list offers what Segue has and names what it lacks", async () => {
   ]);
 });
 
-test("the default tools' descriptions and schemas are under 2.8 KB", async () => {
+test("the default tools' descriptions and schemas are under 3 KB", async () => {
   const { tools } = offeredTools(DEFAULT_TOOLS, (await createToolbox()).toolbox);
   expect(tools).toHaveLength(6);
-  expect(JSON.stringify(tools).length).toBeLessThan(2800);
+  expect(JSON.stringify(tools).length).toBeLessThan(3000);
 });

@@ -168,6 +168,8 @@ export class CliScreen implements Screen {
     this.#read?.followedBy(fresh);
     const wasMarked = this.#pageRows !== null;
     const mark = this.#markUnseen(panel, 1 + (wasMarked ? panel.options.length : 0));
+    // Each page is followed by the choices again.
+    if (!wasMarked && this.#pageRows !== null) this.#pageRows -= panel.options.length;
     if (asked.length + fresh.length > 0 || !wasMarked) fresh.push(...mark);
     this.#offered = new Set(offers.map(plainText));
     const field = terminal.hasKeys && panel.field ? fieldFrame(panel.field, terminal.columns - 1, 1) : null;
