@@ -2,6 +2,7 @@
 import "./start.ts";
 import "./switch.ts";
 import "./sandbox.ts";
+import "./rewind.ts";
 import "./stream.ts";
 import "./footprint.ts";
 import "./scale.ts";

@@ -6,6 +6,7 @@ import type { ChatChanges } from "../store/chat-config.ts";
 import type { ConversationStore } from "../store/conversation-store.ts";
 import { Approvals } from "./approvals.ts";
 import { Autosave } from "./autosave.ts";
+import { Changes } from "./changes/changes.ts";
 import { readConfig } from "./config.ts";
 import { contextUse } from "./context/use.ts";
 import { Journal } from "./journal.ts";
@@ -37,6 +38,7 @@ export class Conversation implements Parts {
   readonly models: Models;
   workspace: Workspace;
   readonly modes: Modes;
+  readonly changes: Changes;
   readonly approvals: Approvals;
   readonly autosave: Autosave;
   readonly queue: PromptQueue;
@@ -60,6 +62,7 @@ export class Conversation implements Parts {
     this.models = new Models(this.config);
     this.autosave = new Autosave(journal);
     this.modes = new Modes(this);
+    this.changes = new Changes(this);
     this.approvals = new Approvals(this);
     this.queue = new PromptQueue(journal, this.autosave);
     this.turns = new Turns(this, () => this.#nameOnce());
@@ -117,7 +120,7 @@ export class Conversation implements Parts {
     clearTimeout(this.#measuring);
     this.turns.interrupt();
     await this.turns.stop();
-    await this.workspace.toolbox.close();
+    await Promise.all([this.workspace.toolbox.close(), this.changes.stop()]);
     try {
       this.journal.catchUp();
     } catch (error) {

@@ -6,22 +6,17 @@ import type { Journal } from "./journal.ts";
 import { pairedRange } from "./pairs.ts";
 
 /**
- * Removes the last `count` messages that show, and the hidden ones among them. A result takes its reply along.
- * Returns how many that showed are gone.
+ * Where the log is cut to remove the last `count` messages that show, and the hidden ones among them. A result takes its
+ * reply along.
  */
-export function undo(journal: Journal, count: number): number {
-  const log = journal.messages;
+export function firstUndone(log: readonly Message[], count: number): number {
   let end = log.length;
   for (let at = end - 1, first = openingLength(log), left = count; at >= first && left > 0; at--) {
     if (log[at]?.hide) continue;
     end = at;
     left--;
   }
-  if (end === log.length) return 0;
-  const { start } = pairedRange(log, end);
-  const removed = log.slice(start).filter(({ hide }) => !hide).length;
-  journal.rewrite(log.slice(0, start), { cause: "undo" });
-  return removed;
+  return end === log.length ? end : pairedRange(log, end).start;
 }
 
 /** `truncated` drops what follows, but for the results of the message's own calls. */

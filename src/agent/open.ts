@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { join } from "node:path";
 import type { Site } from "../config/site.ts";
 import { isConfined } from "../protocol/permissions.ts";
 import { isRefusal, Refusal } from "../protocol/refusal.ts";
@@ -7,6 +8,7 @@ import { type ChatChanges, checkChatPatch } from "../store/chat-config.ts";
 import { ConversationStore } from "../store/conversation-store.ts";
 import { isDiskFull } from "../store/disk.ts";
 import { conversationExists, folderOf } from "../store/ids.ts";
+import { UNFINISHED_FILE } from "../store/ledger.ts";
 import { planChange, readConfig } from "./config.ts";
 import { openingMessage } from "./context/messages.ts";
 import { Conversation } from "./conversation.ts";
@@ -54,6 +56,8 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
 
     if (isNew) await begin(conversation, seed);
     else recover(conversation);
+    if (existsSync(join(store.folder, UNFINISHED_FILE)))
+      await (await import("./changes/rewind.ts")).recoverChanges(conversation);
     if (settings.approvalMode) conversation.modes.choose(settings.approvalMode);
     conversation.change({ maxCost: settings.maxCost });
 

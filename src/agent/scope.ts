@@ -2,6 +2,7 @@ import type { TurnOptions } from "../protocol/requests.ts";
 import type { Turn } from "../protocol/state.ts";
 import type { Approvals } from "./approvals.ts";
 import type { Basics } from "./basics.ts";
+import type { Changes } from "./changes/changes.ts";
 import type { Journal } from "./journal.ts";
 import type { Models } from "./models.ts";
 import type { Modes } from "./modes.ts";
@@ -12,6 +13,7 @@ import type { Workspace } from "./workspace.ts";
 /** The parts of a conversation. `workspace` is replaced between turns, so hold the parts and not the workspace. */
 export interface Parts extends Basics {
   readonly modes: Modes;
+  readonly changes: Changes;
   readonly models: Models;
   readonly workspace: Workspace;
   readonly approvals: Approvals;

@@ -24,6 +24,7 @@ export async function runTurn(scope: TurnScope): Promise<TurnEnding> {
   const modelId = models.get(options.model).id;
   const maxSteps = options.maxSteps ?? config.current.maxSteps ?? Number.POSITIVE_INFINITY;
   const [loops, budget] = [new LoopGuard(scope), new Budget(scope)];
+  scope.changes.beginTurn(modeOf(journal.state) !== "plan");
   await workspace.toolbox.prepareMode();
   if (!signal.aborted) await Promise.race([workspace.mcpReady, once(signal, "abort")]);
 
@@ -35,6 +36,7 @@ export async function runTurn(scope: TurnScope): Promise<TurnEnding> {
     budget.require();
     workspace.tellNews();
     if (await takeSteers(scope)) loops.reset();
+    await scope.changes.beginStep();
     const { message, calls, problem, truncated } = await askWithinWindow(scope, modelId);
     const isPlan = modeOf(journal.state) === "plan" && calls.length === 0 && !problem;
     const reply = message && withId(isPlan ? asPlan(message) : message);

@@ -69,8 +69,8 @@ export class Turns {
     this.requireIdle("Another turn");
     passGate(this.#parts, options, needsModel);
     prepare?.();
-    const { site, journal, config, models, workspace, modes, approvals, queue, autosave } = this.#parts;
-    const parts = { site, journal, config, models, workspace, modes, approvals, queue, autosave };
+    const { site, journal, config, models, workspace, modes, changes, approvals, queue, autosave } = this.#parts;
+    const parts = { site, journal, config, models, workspace, modes, changes, approvals, queue, autosave };
     this.#active = new AbortController();
     const { signal } = this.#active;
     journal.emit({ type: "turn/changed", turn: { id, startedAt: Date.now(), activity, mode: options.mode } });
@@ -78,14 +78,26 @@ export class Turns {
     this.#latest = { ...parts, id, options, signal, situation, authority: authorityOf(options) };
     void work(this.#latest)
       .catch((error) => endInFailure(journal, error, options.scripted))
-      .then((ending) => {
+      .then(async (ending) => {
+        await changes.endTurn();
         this.#active = null;
         journal.emit({ type: "turn/ended", id, ending });
         queue.endSteering();
         if (ending.kind === "failed" || (ending.kind === "interrupted" && !signal.aborted)) queue.hold();
-        for (const change of this.#between.splice(0)) reportingErrors(journal, change);
-        this.next();
+        this.#goOnAfterWork();
       });
+  }
+
+  /** Does work that is no turn, and beside which none may run. Prompts that come meanwhile are queued. */
+  async exclusively<Result>(what: string, work: () => Promise<Result>): Promise<Result> {
+    this.requireIdle(what);
+    this.#active = new AbortController();
+    try {
+      return await work();
+    } finally {
+      this.#active = null;
+      this.#goOnAfterWork();
+    }
   }
 
   /** Starts a turn whose prompt is put in the log by `enter`, and resolves once the prompt is there. */
@@ -190,6 +202,11 @@ export class Turns {
       journal.append(message);
       return message;
     });
+  }
+
+  #goOnAfterWork(): void {
+    for (const change of this.#between.splice(0)) reportingErrors(this.#parts.journal, change);
+    this.next();
   }
 
   #mayStart(options?: TurnOptions): boolean {

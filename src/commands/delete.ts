@@ -27,6 +27,7 @@ export const deleteCommand: Command = {
       return { ...say(`Deleted ${id}.`), action: { type: "leave" } };
     }
     await (await import("../client/delete.ts")).deleteIdle(site, id);
+    await conversation.changes.sweep(true);
     return say(`Deleted ${id}.`);
   },
 };

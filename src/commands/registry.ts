@@ -20,6 +20,7 @@ import { rename } from "./rename.ts";
 import { restart } from "./restart.ts";
 import { resume } from "./resume.ts";
 import { retry } from "./retry.ts";
+import { backtrack, checkpoint, commit, rewind } from "./rewind.ts";
 import { setup } from "./setup.ts";
 import { shell } from "./shell.ts";
 import { tools } from "./tools.ts";
@@ -32,7 +33,8 @@ export const commands: readonly Command[] = [
   ...[help, restart, detach, exit],
   ...[model, models, effort, tools, mcp, approvals, plan, workspace, trust],
   ...[context, tokens, compact],
-  ...[shell, jobs, diff, undo, edit, retry, queue],
+  ...[shell, jobs, diff, rewind, checkpoint, backtrack, commit],
+  ...[undo, edit, retry, queue],
   ...[newCommand, resume, fork, rename, deleteCommand],
   ...[log, exportCommand, clear, setup, doctor],
 ];

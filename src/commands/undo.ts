@@ -1,5 +1,8 @@
-import { undo as undoMessages } from "../agent/edits.ts";
+import { firstUndone } from "../agent/edits.ts";
+import { requireLogSeen } from "../agent/stale.ts";
 import { type Command, parseCount, say } from "./command.ts";
+
+const MOST_NAMED = 30;
 
 export const undo: Command = {
   name: "undo",
@@ -7,12 +10,31 @@ export const undo: Command = {
   summary: "Remove the last messages; files stay as they are",
   needsIdle: true,
   actsOn: "log",
-  run({ conversation: { journal } }, count) {
-    const removed = undoMessages(journal, parseCount(undo, count || "1"));
-    if (removed === 0) return say("There is nothing to undo.");
+  async run({ conversation, seen }, count) {
+    const { journal, changes } = conversation;
+    const wanted = parseCount(undo, count || "1");
+    const reading = changes.ledger.entries.length > 0 ? await import("../agent/changes/turns.ts") : null;
+    conversation.turns.requireIdle("/undo");
+    requireLogSeen(journal, seen.log);
+    const first = firstUndone(journal.messages, wanted);
+    const gone = journal.messages.slice(first).filter(({ hide }) => !hide);
+    if (gone.length === 0) return say("There is nothing to undo.");
+    const files = reading?.filesChangedAfter(conversation, first - 1) ?? [];
+    journal.rewrite(journal.messages.slice(0, first), { cause: "undo" });
+
+    const removed = gone.length === 1 ? "message" : `${gone.length} messages`;
+    const named = files.slice(0, MOST_NAMED).join(", ");
+    const stays =
+      files.length > 0
+        ? `What you changed there is still in these files: ${named}.`
+        : "What those calls did was not reversed.";
+    if (gone.some(({ metadata }) => metadata?.tool))
+      changes.tell(
+        `The user has removed ${removed === "message" ? "a message" : removed} from the conversation, calls of yours among them. ${stays}`,
+      );
     journal.notice(
       "info",
-      `Removed the last ${removed === 1 ? "message" : `${removed} messages`}. Files stay as they are.`,
+      `Removed the last ${removed}. Files stay as they are${files.length > 0 ? "; /rewind takes them back" : ""}.`,
     );
     return {};
   },

@@ -15,7 +15,7 @@ const MOST_BEYOND_SIZE = 16 * 1024 * 1024;
  * The one way to read a whole file. It never takes more than `limit` bytes, whatever size the file reports, and never
  * waits on a pipe or a device. A refusal's message is a clause that names the cause; the system's errors pass as they are.
  */
-export function readBounded(path: string, limit = ANY_SIZE): Buffer<ArrayBuffer> {
+export function readBounded(path: string | Buffer, limit = ANY_SIZE): Buffer<ArrayBuffer> {
   const descriptor = openSync(path, constants.O_RDONLY | constants.O_NONBLOCK | constants.O_NOCTTY);
   try {
     const stats = fstatSync(descriptor);

@@ -167,7 +167,10 @@ export class Host implements HostAccess {
     }
     try {
       await this.conversation.stop();
-      if (closing.reason === "deleted") journal.store.remove();
+      if (closing.reason === "deleted") {
+        journal.store.remove();
+        await this.conversation.changes.sweep(true);
+      }
     } finally {
       writeCarry(this.conversation.site.places, journal.state.id, carry);
       if (statSync(this.#files.log, { throwIfNoEntry: false })?.size === 0) rmSync(this.#files.log, { force: true });

@@ -14,6 +14,7 @@ import type { Message } from "../protocol/message.ts";
 import { isConfined } from "../protocol/permissions.ts";
 import { messageOf, Refusal } from "../protocol/refusal.ts";
 import { type Method, type Params, type Result, requestSchemas, ticketSchema } from "../protocol/requests.ts";
+import type { LogSeen } from "../protocol/seen.ts";
 import { pageOf } from "../protocol/state.ts";
 import { can } from "../protocol/views.ts";
 import type { HostAccess } from "./access.ts";
@@ -93,6 +94,13 @@ function openHandlers(host: HostAccess): Handlers<OpenMethod, Connection> {
 function viewHandlers(host: HostAccess): Handlers<Exclude<Method, OpenMethod>, View> {
   const { conversation } = host;
   const { journal, config, turns, queue, approvals } = conversation;
+  const offerFiles = async (view: View, message: string, seen: LogSeen): Promise<void> =>
+    (await import("../commands/rewind/confirm.ts")).offerFiles(
+      conversation,
+      view,
+      seenMessage(journal, message, seen),
+      seen,
+    );
   const checkLength = (text = ""): void => refuseOver(limits.message, text.length, "The message");
   return {
     "view/update"({ view: info }, view) {
@@ -164,12 +172,15 @@ function viewHandlers(host: HostAccess): Handlers<Exclude<Method, OpenMethod>, V
         truncate,
       );
     },
-    "message/retype": (request) => retype(conversation, request),
+    async "message/retype"(request, view) {
+      if (request.offerFiles) await offerFiles(view, request.message, request.seen);
+      await retype(conversation, request);
+    },
     "message/delete"({ message, seen }) {
       turns.requireIdle("Deleting a message");
       deleteMessage(journal, seenMessage(journal, message, seen));
     },
-    "changes/list": () => conversation.workspace.toolbox.changes(),
+    "changes/list": () => import("../agent/changes/turns.ts").then(({ listChanges }) => listChanges(conversation)),
     async "settings/change"(change) {
       const { workspace, workspaceMissing } = journal.state.settings;
       const wanted = change.workspace === "@log" ? ownWorkspace(journal.store.folder) : change.workspace;
@@ -185,9 +196,10 @@ function viewHandlers(host: HostAccess): Handlers<Exclude<Method, OpenMethod>, V
       journal.store.patchConfig(patch);
       config.reload();
     },
-    "conversation/fork": ({ after, seen }) => ({
-      conversation: forkConversation(conversation, undefined, seenMessage(journal, after, seen)),
-    }),
+    async "conversation/fork"({ after, seen, ...request }, view) {
+      if (request.offerFiles) await offerFiles(view, after, seen);
+      return { conversation: forkConversation(conversation, undefined, seenMessage(journal, after, seen)) };
+    },
     "conversation/delete": (_, view) => host.close({ reason: "deleted", by: view.info.id }),
   };
 }

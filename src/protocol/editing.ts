@@ -65,6 +65,7 @@ async function save(link: Link, subject: EditSubject, text: string): Promise<voi
       message: subject.message,
       seen: subject.seen,
       rerun: subject.rerun,
+      offerFiles: subject.rerun,
       text,
     });
 }

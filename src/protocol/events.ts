@@ -54,7 +54,7 @@ export type ConversationEvent =
 
 /** Why the log was replaced. `index` is the message that was edited or deleted, or the last one that a retry kept. */
 export type Rewrite =
-  { cause: "undo" | "outside" } | { cause: "edit" | "delete" | "retry"; index: number; truncated: boolean };
+  { cause: "undo" | "restore" | "outside" } | { cause: "edit" | "delete" | "retry"; index: number; truncated: boolean };
 
 export interface NumberedEvent {
   epoch: string;

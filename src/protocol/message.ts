@@ -97,8 +97,9 @@ export interface ChangeCounts {
 }
 
 export interface FileChange extends ChangeCounts {
-  /** A unified diff from before the conversation first changed the file to now. */
+  /** A unified diff from before the agent changed the file to after. */
   diff: string;
+  canTakeBack?: boolean;
 }
 
 /** A prompt as it was typed, without the text of the files that it names. */

@@ -22,9 +22,9 @@ function changesFrom(state: ConversationState, event: ConversationEvent): Partia
       };
     case "history/replaced": {
       const end = event.history.start + event.history.messages.length;
-      // An error goes with the messages that it followed.
+      // An error, or the line of a turn's changes, goes with the messages that it followed.
       const notices = state.notices
-        .filter(({ level, after }) => level !== "error" || after <= end)
+        .filter(({ level, diffOf, after }) => (level !== "error" && !diffOf) || after <= end)
         .map((notice) => (notice.after > end ? { ...notice, after: end } : notice));
       return { history: event.history, notices };
     }

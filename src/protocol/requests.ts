@@ -12,6 +12,8 @@ const texts = z.array(text);
 const index = z.int().check(z.minimum(0));
 const dollars = z.number().check(z.positive());
 const table = z.record(text, z.unknown());
+/** Asks the user whether to take back, too, what the agent changed after that point. */
+const offerFiles = z.optional(z.boolean());
 const nothing = z.object({});
 
 const view = z.object({
@@ -148,7 +150,7 @@ export const requestSchemas = {
     truncate: z.optional(z.boolean()),
   }),
   /** Reads the text as if it were typed anew. With `rerun`, what followed goes, and the turn `id` answers it. */
-  "message/retype": z.object({ id: text, message: text, seen: logSeen, text, rerun: z.boolean() }),
+  "message/retype": z.object({ id: text, message: text, seen: logSeen, text, rerun: z.boolean(), offerFiles }),
   "message/delete": z.object({ message: text, seen: logSeen }),
   "changes/list": nothing,
 
@@ -157,7 +159,7 @@ export const requestSchemas = {
   /** gptme's tables, merged into `config.toml`. It cannot widen the allowed hosts. */
   "config/patch": z.partial(z.object({ chat: table, env: table, mcp: table })),
   /** `after` is the last message that the copy gets. */
-  "conversation/fork": z.object({ after: text, seen: logSeen }),
+  "conversation/fork": z.object({ after: text, seen: logSeen, offerFiles }),
   "conversation/delete": nothing,
 
   /** The requests from here on need no handshake. */

@@ -200,6 +200,8 @@ export interface Notice {
   id: string;
   level: "info" | "warning" | "error";
   text: string;
+  /** The notice sums up the changes of the turn of the prompt with this id, and opens their diff. */
+  diffOf?: string;
   /** How many messages the log held; it is shown after them. */
   after: number;
 }
@@ -229,6 +231,12 @@ export function awaitsPlanAnswer({ turn, permissions, history }: ConversationSta
     permissions.mode === "plan" &&
     Boolean(history.messages.findLast(({ hide }) => !hide)?.metadata?.segue?.plan)
   );
+}
+
+/** How `/diff` and `/rewind` name a prompt: 1 is the last. 0 if it is not in the loaded history. */
+export function promptsBack({ ids, messages }: History, id: string): number {
+  const at = ids.lastIndexOf(id);
+  return at < 0 ? 0 : messages.slice(at).filter(({ role, hide }) => role === "user" && !hide).length;
 }
 
 export function messageCount({ start, messages }: Run): number {

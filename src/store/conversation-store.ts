@@ -4,6 +4,7 @@ import { hostFiles, type Places } from "../config/places.ts";
 import { readBytes } from "../config/read.ts";
 import { makeFolder, removeUnfinished, replaceFile, syncFolder, writing } from "../config/write.ts";
 import type { Message } from "../protocol/message.ts";
+import { idsOf } from "../protocol/message-ids.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import type { Params } from "../protocol/requests.ts";
 import { keepCopy, saveUpload } from "./attachments.ts";
@@ -17,13 +18,14 @@ import {
 } from "./chat-config.ts";
 import { HeldFile } from "./held.ts";
 import { faultOfId, folderOf, LOG_FILE } from "./ids.ts";
+import { LEDGER_FILE, ledgerOfFork, readLedger, UNFINISHED_FILE } from "./ledger.ts";
 import { FolderLock } from "./lock.ts";
 import { LogFile, type OutsideChange } from "./log-file.ts";
 import { SAVED_FILE, type Saved, SavedFile } from "./saved.ts";
 
 /** What a fork from an earlier message takes along, and what no fork does. */
 const PARTIAL_FORK = ["config.toml", "files", "attachments", "workspace"];
-const NEVER_FORKED = [".lock", LOG_FILE, SAVED_FILE];
+const NEVER_FORKED = [".lock", LOG_FILE, SAVED_FILE, UNFINISHED_FILE];
 const WRITTEN_FOLDERS = [".", "branches", "files", "attachments"];
 
 /** A conversation's folder, held under its lock. There is no other way to write to one. */
@@ -143,6 +145,12 @@ export class ConversationStore {
           join(copy, LOG_FILE),
           this.#log.bytesOf(this.messages.slice(0, after === undefined ? undefined : after + 1)),
         );
+        const entries = after === undefined ? [] : readLedger(this.folder);
+        if (after !== undefined && entries.length > 0)
+          replaceFile(
+            join(copy, LEDGER_FILE),
+            ledgerOfFork(entries, after + 1, new Set(idsOf(this.messages, after + 1))),
+          );
         const ownsWorkspace = readChatConfig(this.#places, this.folder).workspace === join(this.folder, "workspace");
         if (ownsWorkspace) saveChatKeys(this.#places, copy, { workspace: join(target, "workspace") });
         if (title) saveChatKeys(this.#places, copy, { name: title });

@@ -82,6 +82,7 @@ export const shell = defineTool({
     if (command.includes("\0")) throw new Refusal("invalid", "bash cannot take a command with a NUL character.");
     const shown = {
       summary: oneLine(command),
+      effect: { command: { text: command, cwd: context.shell.cwd } },
       preview: { kind: "command" as const, text },
       editable: {
         text,

@@ -96,11 +96,21 @@ export interface PreparedCall {
   editable: { text: string; input(edited: string): unknown };
   /** The file that the call would replace whole, with its fingerprint as it is now. */
   replaces?: { place: string; hash: string };
+  effect?: Effect;
   /** Carries the call out. An interrupt resolves, with the output so far. */
   run(run: ToolRun): Promise<ToolResult>;
 }
 
+/** What is known of a call that may change files. */
+export interface Effect {
+  /** The real place that a file tool writes to. */
+  writes?: string;
+  command?: { text: string; cwd: string };
+}
+
 export interface ToolRun {
+  /** A snapshot has the file that the call writes. */
+  covered?: boolean;
   signal: AbortSignal;
   /** Live output for the views: valid text, capped in rate at its source. */
   output(text: string): void;

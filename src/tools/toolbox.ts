@@ -108,6 +108,12 @@ export class Toolbox {
     await (await import("./sandbox/availability.ts")).requireSandbox(this.#options.site, this.#options.workspace);
   }
 
+  /** Runs a command of Segue's own in the agent's shell, under the mode's confinement. */
+  async runQuietly(command: string, signal: AbortSignal, onOutput: (bytes: Buffer) => void): Promise<{ code: number }> {
+    await this.#settle();
+    return this.shell.runAside(command, signal, onOutput);
+  }
+
   /** Commands and servers that start from now on get this login's variables, unless a later login is known. */
   logIn({ since, variables }: Login): void {
     if (since >= this.#login.since) this.#login = { since, variables: loginVariablesOf(variables) };

@@ -39,6 +39,8 @@ export async function clear(
   const mode = modeOf(journal.state);
   const prepared = await prepare(call.form === "native" ? call.input : tool.fromText(call.argument, call.body));
   const mayOffer = mode === "ask" && !options.oneCallAtATime && verdictOn(scope, prepared).kind === "ask";
+  // What changes while the user is asked is the user's doing.
+  if (verdictOn(scope, prepared).kind === "ask") await scope.changes.rest();
   const offersSandbox = (mayOffer && (await modes.mayOffer())) || undefined;
   if (signal.aborted) return unrun(scope);
   if (modeOf(journal.state) !== mode) return clear(scope, named, tools, signal);

@@ -1,8 +1,18 @@
+import { modeOf } from "../../protocol/state.ts";
 import type { Tool } from "../../tools/tool.ts";
 import type { TurnScope } from "../scope.ts";
 import { clear, unrun } from "./clear.ts";
 import { nestedInstructions } from "./nested-instructions.ts";
-import { type CallResult, failed, type NamedCall, NOT_SAVED, prefaced, resultMessage, SKIPPED } from "./result.ts";
+import {
+  type CallResult,
+  failed,
+  type NamedCall,
+  NOT_RUN,
+  NOT_SAVED,
+  prefaced,
+  resultMessage,
+  SKIPPED,
+} from "./result.ts";
 import { nowSeen } from "./seen-files.ts";
 
 const MOST_SIDE_BY_SIDE = 8;
@@ -109,7 +119,11 @@ async function runOne(
   const output = (text: string): void => {
     if (open) journal.emit({ type: "tool/output", id, text });
   };
-  const result = await prepared.run({ signal, output }).catch(failed);
+  const run = (covered = false): Promise<CallResult> =>
+    signal.aborted ? Promise.resolve(NOT_RUN) : prepared.run({ signal, output, covered });
+  const readOnly = prepared.harmless || tools.find(({ name }) => name === named.call.tool)?.readOnly;
+  const mayChange = !readOnly && !named.byUser && modeOf(journal.state) !== "plan";
+  const result = await (mayChange ? scope.changes.around(prepared.effect ?? {}, run) : run()).catch(failed);
   open = false;
   if (followsOthers) journal.emit({ type: "tool/done", id });
   const facts = { summary: result.summary ?? prepared.summary, ms: Date.now() - running.startedAt };

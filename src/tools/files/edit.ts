@@ -59,7 +59,8 @@ export function prepareEdit(context: ToolContext, edit: Edit, path: string, text
       (!GIVES_ORDERS.test(shown) && isAllowedPath(place, grants, context)),
     editable: { text, input: (changed) => ({ path, [edit.key]: changed }) },
     replaces: edit.replacesWhole && hash && after !== before ? { place, hash } : undefined,
-    async run() {
+    effect: { writes: place },
+    async run({ covered }) {
       if (locate(path, "write", context) !== place || textAt(place, context) !== before) {
         throw new Refusal(
           "conflict",
@@ -67,7 +68,7 @@ export function prepareEdit(context: ToolContext, edit: Edit, path: string, text
         );
       }
       if (after !== before) {
-        originals.keep({ path: place, text: before });
+        if (!covered) originals.keep({ path: place, text: before });
         await writePlace(place, after, context);
       }
       const touched = [{ place, hash: fingerprint(after), partOf: edit.replacesWhole ? undefined : hash }];

@@ -17,7 +17,7 @@ interface Original {
 
 const LONGEST_DIFF = 500_000;
 
-/** Each file as it was before the file tools first changed it. On disk, so that it outlives the host. */
+/** Each file that no snapshot covers, as it was before the file tools first changed it. On disk, so that it outlives the host. */
 export class Originals {
   readonly #findFolder: () => string;
 

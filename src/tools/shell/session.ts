@@ -122,6 +122,15 @@ export class ShellSession {
     });
   }
 
+  /** Leaves the notes for the model where they are. */
+  runAside(command: string, signal: AbortSignal, onOutput: (bytes: Buffer) => void): Promise<{ code: number }> {
+    return this.#use((bash) => {
+      const between = bash.onOutput;
+      bash.onOutput = onOutput;
+      return bash.run(command, signal).finally(() => Object.assign(bash, { onOutput: between }));
+    });
+  }
+
   /** A command that was written for a directory that is gone must not run in another. */
   requireDirectory(): void {
     const moved = this.#leaveLostDirectory();

@@ -5,7 +5,7 @@ import { messageCount, type Notice } from "../../protocol/state.ts";
 import type { Row } from "../../protocol/transcript.ts";
 
 type Content =
-  | { kind: "notice"; notice: Pick<Notice, "level" | "text">; fromHost?: boolean }
+  | { kind: "notice"; notice: Pick<Notice, "level" | "text" | "diffOf">; fromHost?: boolean }
   | { kind: "command"; text: string }
   | { kind: "output"; output: Output }
   | { kind: "keys" };
@@ -54,7 +54,11 @@ export class Feed {
   /** The host's errors that follow more than `count` messages are over: what failed is asked again, or was undone. */
   dropErrorsAfter(count: number): void {
     this.asides = this.asides.filter(
-      (aside) => aside.index < count || aside.kind !== "notice" || aside.notice.level !== "error" || !aside.fromHost,
+      (aside) =>
+        aside.index < count ||
+        aside.kind !== "notice" ||
+        (aside.notice.level !== "error" && !aside.notice.diffOf) ||
+        !aside.fromHost,
     );
   }
 

@@ -1,4 +1,4 @@
-import { messageCount } from "../../protocol/state.ts";
+import { messageCount, promptsBack } from "../../protocol/state.ts";
 import type { Key } from "../terminal/device/keyboard.ts";
 import { contextLines } from "../terminal/draw/context.ts";
 import { keyLines } from "../terminal/draw/keys.ts";
@@ -182,7 +182,13 @@ export class TuiScreen implements Screen {
   #click(row: number): void {
     const item = this.#shown[row - 1]?.item;
     const copied = copyText(item);
+    const turn =
+      item?.kind === "notice" && item.notice.diffOf
+        ? promptsBack(this.#stage.link.state.history, item.notice.diffOf)
+        : 0;
+    if (turn > 0) this.#viewport.follow();
     if (row === this.#stage.terminal.rows - 1) this.#toggleOverlay("context");
+    else if (turn > 0) this.#stage.controls.run(`/diff ${turn}`);
     else if (copied !== null) copyToClipboard(this.#stage, copied);
     else if (item && item.kind !== "assistant") {
       this.#viewport.pin();

@@ -88,7 +88,18 @@ export function cutLines(message: Message | null): Line[] {
   return cut ? [[span(`[${CUTS[cut]}]`, "warning")]] : [];
 }
 
-function noticeLines({ level, text }: Pick<Notice, "level" | "text">, { width, soft }: Layout): Line[] {
+function noticeLines(
+  { level, text, diffOf }: Pick<Notice, "level" | "text" | "diffOf">,
+  { width, soft }: Layout,
+): Line[] {
+  // Lines in the scrollback cannot be clicked.
+  if (diffOf)
+    return [
+      clip(
+        [span("± ", "accent"), span(text), span(soft ? " · /diff 1 shows it" : " · click, or /diff 1", "dim")],
+        width,
+      ),
+    ];
   const { mark, style } = LEVELS[level];
   return linesOf(text).flatMap((line, at) =>
     hang([span(at === 0 ? mark : "  ", style)], [span(line, style)], soft ? Infinity : width),

@@ -115,6 +115,11 @@ export class Controls {
     });
   }
 
+  /** Runs a command for a click. */
+  run(command: string): void {
+    this.#actions.send(command);
+  }
+
   /** Offers a command's completions, and runs it with the one that is picked. */
   async pick(command: string): Promise<void> {
     const { items } = await this.#link.request("input/complete", { text: `${command} ` });

@@ -1,6 +1,7 @@
 import { newId } from "../../../protocol/id.ts";
 import { typedText } from "../../../protocol/message.ts";
 import { seenOfLog } from "../../../protocol/seen.ts";
+import { promptsBack } from "../../../protocol/state.ts";
 import type { Row } from "../../../protocol/transcript.ts";
 import type { Dialogue } from "./dialogue.ts";
 
@@ -10,7 +11,7 @@ import type { Dialogue } from "./dialogue.ts";
 export async function editPrompt(dialogue: Dialogue, { id, message }: Extract<Row, { kind: "user" }>): Promise<void> {
   const history = dialogue.connection.state?.history;
   if (!history) return;
-  const title = "Edit your prompt. Saving it replaces the messages after it; files stay as they are.";
+  const title = "Edit your prompt. Saving it replaces the messages after it.";
   await dialogue.edit({
     kind: "message",
     title,
@@ -43,7 +44,20 @@ export async function forkAfter(dialogue: Dialogue, after: string): Promise<void
   const history = dialogue.connection.state?.history;
   if (!history) return;
   await dialogue.attempt(async (link) => {
-    const { conversation } = await link.request("conversation/fork", { after, seen: seenOfLog(history) });
+    const { conversation } = await link.request("conversation/fork", {
+      after,
+      seen: seenOfLog(history),
+      offerFiles: true,
+    });
     dialogue.open(conversation);
   });
+}
+
+/** Runs a command that takes a prompt's number, such as /rewind. */
+export async function actOnTurn(dialogue: Dialogue, command: string, prompt: string): Promise<void> {
+  const history = dialogue.connection.state?.history;
+  const count = history ? promptsBack(history, prompt) : 0;
+  if (count > 0) await dialogue.submitOnce(`${command} ${count}`);
+  else if (history && history.start > 0)
+    await dialogue.connection.loadOlder().then(() => actOnTurn(dialogue, command, prompt));
 }

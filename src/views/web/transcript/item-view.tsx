@@ -7,7 +7,7 @@ import { Sought } from "../text/sought.ts";
 import { Disclosure } from "./disclosure.tsx";
 import { type Item, textOf } from "./items.ts";
 import { topOfMatch } from "./matches.ts";
-import { Prompt, Reply } from "./messages.tsx";
+import { Prompt, Reply, TurnChanges } from "./messages.tsx";
 import { PrintedOutput } from "./printed-output.tsx";
 import { ToolCallRow } from "./tool-call-row.tsx";
 import { UnfinishedTurn } from "./unfinished-turn.tsx";
@@ -61,6 +61,7 @@ function Content({ item, active, closing }: Props): ReactNode {
     case "unfinished":
       return <UnfinishedTurn />;
     case "notice":
+      if (item.notice.diffOf) return <TurnChanges text={item.notice.text} prompt={item.notice.diffOf} />;
       return (
         <p className={`notice notice-${item.notice.level}`} role={item.notice.level === "error" ? "alert" : undefined}>
           {visible(item.notice.text)}

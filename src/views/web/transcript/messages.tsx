@@ -1,9 +1,10 @@
 import type { ReactNode } from "react";
 import { type Row, unmarkedText } from "../../../protocol/transcript.ts";
 import { useDialogue, useIdle } from "../chat/context.ts";
-import { editPrompt, forkAfter, retryReply } from "../chat/message-actions.ts";
+import { actOnTurn, editPrompt, forkAfter, retryReply } from "../chat/message-actions.ts";
 import { ActionButton } from "../parts/action-button.tsx";
 import { CopyButton } from "../parts/copy-button.tsx";
+import { Icon } from "../parts/icon.tsx";
 import { LongText } from "../text/long-text.tsx";
 import { Markdown } from "../text/markdown.tsx";
 import { Attachments } from "./attachments.tsx";
@@ -30,6 +31,7 @@ export function Prompt({ row }: { row: Extract<Row, { kind: "user" }> }): ReactN
           <>
             <ActionButton icon="edit" label="Edit prompt" onAct={() => editPrompt(dialogue, row)} />
             <ActionButton icon="fork" label="Fork from here" onAct={() => forkAfter(dialogue, row.id)} />
+            <ActionButton icon="rewind" label="Rewind" onAct={() => actOnTurn(dialogue, "/rewind", row.id)} />
           </>
         )}
       </div>
@@ -57,5 +59,20 @@ export function Reply({ row, closing }: { row: Extract<Row, { kind: "assistant" 
         </div>
       )}
     </>
+  );
+}
+
+/** The line that a turn ends in, which opens its diff. */
+export function TurnChanges({ text, prompt }: { text: string; prompt: string }): ReactNode {
+  const dialogue = useDialogue();
+  return (
+    <button
+      type="button"
+      className="line"
+      title="Show this turn's changes"
+      onClick={() => actOnTurn(dialogue, "/diff", prompt)}
+    >
+      <Icon name="diff" /> <span className="line-text">{text}</span>
+    </button>
   );
 }
