@@ -24,6 +24,18 @@ export function needsSandbox() {
   });
 }
 
+/** Skips a test unless each of these commands works, and fails it in CI. */
+export function needsPrograms(skip, ...commands) {
+  const lacks = commands.filter((words) => !works(...words)).map((words) => words.join(" "));
+  if (lacks.length === 0) return;
+  const message = `This test needs these to work: ${lacks.join(", ")}.`;
+  if (process.env.CI) throw new Error(message);
+  skip(message);
+}
+
+/** An address on loopback that is not in the sandbox's NO_PROXY. */
+export const PROXIED = { port: 0, host: "127.0.0.2" };
+
 /** Only root can be both. */
 export const USERS = process.getuid() === 0 ? ["root", "an ordinary user"] : ["an ordinary user"];
 
@@ -98,7 +110,7 @@ export async function serve(where = { port: 0, host: "127.0.0.1" }, answer = (re
     server.closeAllConnections();
     server.close();
   });
-  const host = `127.0.0.1:${server.address().port}`;
+  const host = `${where.host}:${server.address().port}`;
   return { server, seen, host, url: `http://${host}` };
 }
 

@@ -11,12 +11,13 @@ import { shellEnvironment } from "../shell/environment.ts";
 import { type Area, areaOf, holds, type Policy } from "./area.ts";
 import { sandboxProgram } from "./availability.ts";
 import { withoutKeys } from "./environment.ts";
-import { cacheFolder, policyFor, ruledAreas } from "./policy.ts";
+import { cacheFolder, policyFor, ruledAreas, SHOWN_OF_CONVERSATION } from "./policy.ts";
 import { Ports } from "./ports.ts";
 import { nestedRepositories } from "./runs-later.ts";
 import { Sandbox } from "./sandbox.ts";
 import { makeScratch, removeFolder } from "./scratch.ts";
 import { Tripwires } from "./tripwires.ts";
+import { Worktrees } from "./worktrees.ts";
 
 export interface ConfinementOptions {
   site: Site;
@@ -29,8 +30,6 @@ export interface ConfinementOptions {
 }
 
 const WATCH_MS = 250;
-/** A server that has left its shell is no job, and may begin to listen a little later. */
-const WATCH_AFTER_MS = 3000;
 const USUAL_SERVER_PORT = 5700;
 const RESTARTED =
   "The sandbox was started anew, and its jobs were ended, since something that it must hide or guard has changed.";
@@ -44,13 +43,16 @@ export class Confinement {
   readonly #nested: string[];
   readonly #ports: Ports;
   readonly #notes = new Set<string>();
+  readonly #worktrees: Worktrees;
+  #cache: string;
   #ruled: Area[] = [];
   #policy: Policy;
-  #running: { sandbox: Sandbox; tripwires: Tripwires } | null = null;
+  #running: { sandbox: Sandbox; tripwires: Tripwires; folder: string; unwatch(): void } | null = null;
   #lastStart: Promise<unknown> = Promise.resolve();
   #proxy: Promise<Server> | undefined;
   #commands = 0;
-  #watchUntil = 0;
+  /** Something may have run since the last look, so a new guarded file may be the sandbox's and not the user's. */
+  #mayHaveWorked = false;
   #watch: NodeJS.Timeout | undefined;
   #ended = false;
 
@@ -62,7 +64,9 @@ export class Confinement {
     this.#nested = nestedRepositories(canonical(workspace));
     this.#scratch = makeScratch(site.places);
     this.#temporary = join(this.#scratch, "tmp");
-    this.#policy = this.policy();
+    this.#cache = cacheFolder(site, workspace);
+    this.#policy = this.#policyOnDisk();
+    this.#worktrees = new Worktrees(this.#policy);
     this.#ports = new Ports({
       reserved: () => [USUAL_SERVER_PORT, Number(site.env.GPTME_SERVER_PORT)],
       carry: (client, port) => void (this.#running?.sandbox.carry(client, port) ?? client.destroy()),
@@ -78,16 +82,7 @@ export class Confinement {
 
   /** As the disk is now. */
   policy(): Policy {
-    const { site, workspace, folder, limits } = this.#options;
-    const found = { temporary: this.#temporary, nested: this.#nested, ruled: this.#ruled };
-    this.#policy = policyFor({
-      mode: this.mode,
-      site,
-      workspace,
-      folder: folder(),
-      scripts: limits.configured().scripts,
-      ...found,
-    });
+    this.#policy = this.#worktrees.release(this.#policyOnDisk(), (path) => this.hostPath(path));
     return this.#policy;
   }
 
@@ -121,12 +116,12 @@ export class Confinement {
   /** Watches the sandbox while it works. */
   async during<Result>(work: () => Promise<Result>): Promise<Result> {
     this.#commands++;
-    this.#watch ??= setTimeout(() => void this.#look(), WATCH_MS).unref();
+    this.#keepWatch();
     try {
       return await work();
     } finally {
       this.#commands--;
-      this.#watchUntil = Date.now() + WATCH_AFTER_MS;
+      this.#keepWatch();
       this.#sweep();
     }
   }
@@ -146,21 +141,29 @@ export class Confinement {
     removeFolder(this.#scratch);
   }
 
-  get #isAtWork(): boolean {
-    return this.#commands > 0 || this.#options.hasJobs() || this.#ports.count > 0;
+  #policyOnDisk(): Policy {
+    const { site, workspace, folder, limits } = this.#options;
+    const found = { temporary: this.#temporary, cache: this.#cache, nested: this.#nested, ruled: this.#ruled };
+    const { scripts } = limits.configured();
+    return policyFor({ mode: this.mode, site, workspace, folder: folder(), scripts, ...found });
+  }
+
+  #isAtWork(): boolean {
+    return this.#commands > 0 || this.#options.hasJobs() || this.#running?.sandbox.hasDaemons() === true;
   }
 
   async #renew(): Promise<Sandbox> {
     if (this.#ended) throw new Refusal("unavailable", "The approval mode has changed. Make the call again.");
-    if (this.#isAtWork) this.#sweep();
+    const { site, workspace, folder, limits } = this.#options;
+    if (this.#mayHaveWorked) this.#sweep();
     const old = this.#running?.sandbox;
-    if (this.#running && old?.enforces(this.policy())) return old;
-    if (old?.alive && this.#isAtWork) this.#tell(RESTARTED);
+    // Only a new sandbox can show a renamed conversation's files under their new name, which is not worth a job.
+    if (old?.enforces(this.policy()) && (this.#running?.folder === folder() || this.#isAtWork())) return old;
+    if (old?.alive && this.#isAtWork()) this.#tell(RESTARTED);
     await this.#stop();
 
-    const { site, workspace, folder, limits } = this.#options;
-    const cache = cacheFolder(site, workspace);
-    for (const each of [cache, join(folder(), "tool-outputs")]) mkdirSync(each, { recursive: true, mode: 0o700 });
+    const cache = this.#makeCache();
+    for (const name of SHOWN_OF_CONVERSATION) mkdirSync(join(folder(), name), { recursive: true, mode: 0o700 });
     const policy = this.policy();
     const env = withoutKeys(shellEnvironment(site.env), limits.configured().keyNames);
     const cargo = site.env.CARGO_HOME ?? join(site.places.home, ".cargo");
@@ -173,35 +176,55 @@ export class Confinement {
       links: [[join(cargo, "config.toml"), join(cache, "cargo", "config.toml")]],
       onProxyClient: (client) => void this.#serveProxy(client),
     });
-    this.#running = { sandbox, tripwires: new Tripwires(policy) };
+    const tripwires = new Tripwires(policy);
+    this.#running = { sandbox, tripwires, folder: folder(), unwatch: tripwires.watchGit((text) => this.#tell(text)) };
     await sandbox.environment;
     return sandbox;
   }
 
+  /** Where the data folder cannot be written to, the caches last only as long as the temporary folder. */
+  #makeCache(): string {
+    try {
+      mkdirSync(this.#cache, { recursive: true, mode: 0o700 });
+    } catch {
+      this.#cache = join(this.#scratch, "cache");
+      mkdirSync(this.#cache, { recursive: true });
+    }
+    return this.#cache;
+  }
+
   async #stop(): Promise<void> {
-    const wasAtWork = this.#isAtWork;
     await this.#running?.sandbox.end();
-    if (wasAtWork) this.#sweep();
+    if (this.#mayHaveWorked) this.#sweep();
+    this.#running?.unwatch();
     this.#running = null;
     this.#ports.follow([]);
   }
 
-  /** No timer runs while the sandbox is idle. */
+  #keepWatch(): void {
+    this.#mayHaveWorked = true;
+    if (!this.#ended) this.#watch ??= setTimeout(() => void this.#look(), WATCH_MS).unref();
+  }
+
+  /** The last look comes after the last work has ended. No timer runs while the sandbox is idle. */
   async #look(): Promise<void> {
     const sandbox = this.#running?.sandbox;
+    const isAtWork = sandbox?.alive === true && this.#isAtWork();
+    this.#watch = undefined;
+    this.#mayHaveWorked = isAtWork;
     try {
-      if (sandbox?.alive && this.#isAtWork) this.#sweep();
+      this.#sweep();
       // A command that has just made a repository has uncovered nothing, but a file that was replaced from outside has.
-      if (sandbox?.alive && this.#isAtWork && !sandbox.holdsItsMounts()) {
+      if (isAtWork && !sandbox.holdsItsMounts()) {
         this.#tell(RESTARTED);
         await sandbox.end();
       }
-      this.#ports.follow(sandbox?.alive && process.platform === "linux" ? await sandbox.order("ports", {}) : []);
+      const mayListen = isAtWork && sandbox.alive && process.platform === "linux";
+      this.#ports.follow(mayListen ? await sandbox.order("ports", {}) : []);
     } catch {
       this.#ports.follow([]);
     }
-    const goesOn = !this.#ended && (this.#isAtWork || Date.now() < this.#watchUntil);
-    this.#watch = goesOn ? setTimeout(() => void this.#look(), WATCH_MS).unref() : undefined;
+    if (isAtWork) this.#keepWatch();
   }
 
   #sweep(): void {

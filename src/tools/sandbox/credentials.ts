@@ -47,10 +47,10 @@ export function isSecretSetting(name: string, value: string): boolean {
 }
 
 export function credentialAreas(home: string, env: Environment): Area[] {
-  const inHome = new Set(existsSync(home) ? readdirSync(home) : []);
+  const inHome = namesIn(home);
   // This runs before each call, and most of these are not there.
   const present = (list: string[]): string[] =>
-    list.filter((name) => inHome.has(name.split("/")[0] ?? "")).map((name) => `${home}/${name}`);
+    list.filter((name) => inHome?.has(name.split("/")[0] ?? "") ?? true).map((name) => `${home}/${name}`);
   const hidden = (path: string, more?: Partial<Area>): Area[] =>
     existsSync(path) ? [{ path: canonical(path), access: "none", why: WHY, standIn: "", ...more }] : [];
   const named = NAMED_BY.flatMap((name) => env[name]?.split(":") ?? []).filter(isAbsolute);
@@ -67,6 +67,15 @@ export function credentialAreas(home: string, env: Environment): Area[] {
       return standIn === null ? [] : hidden(path, { standIn });
     }),
   ];
+}
+
+/** `null` if the folder cannot be listed. Its files may still be open to one who knows their names. */
+function namesIn(folder: string): Set<string> | null {
+  try {
+    return new Set(readdirSync(folder));
+  } catch {
+    return null;
+  }
 }
 
 /** `null` if the file has none. */

@@ -1,6 +1,7 @@
 import type { ConfinedMode } from "../../protocol/permissions.ts";
 
-const ASK = "If the command must do that, call the shell with `outside: true`, which asks the user.";
+const ASK =
+  "If the command must do that, call the shell with `outside: true` or with `# outside` as the first line, which asks the user.";
 const PLAN = "Put that step in the plan.";
 
 /** How each kind of denial shows in a command's output. */

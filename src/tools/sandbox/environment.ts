@@ -23,6 +23,13 @@ const CACHES = {
   GRADLE_USER_HOME: "gradle",
 };
 
+const GIT_SETTINGS = [
+  // The signing key is hidden, so a signed commit could only fail.
+  ["commit.gpgsign", "false"],
+  // These steps of `git gc` would fail on the user's other worktrees, which are read-only and may be out of sight.
+  ...["reflogExpire", "reflogExpireUnreachable", "worktreePruneExpire"].map((name) => [`gc.${name}`, "never"]),
+];
+
 /** `keyNames` are the variables that the config names as holding keys. */
 export function withoutKeys(env: Environment, keyNames: string[]): Environment {
   const isKept = (name: string, value = ""): boolean =>
@@ -39,10 +46,13 @@ export function sandboxVariables(cache: string, temporary: string, proxyPort: nu
     ...Object.fromEntries(Object.entries(network).map(([name, value]) => [name.toLowerCase(), value])),
     NODE_USE_ENV_PROXY: "1",
     TMPDIR: temporary,
-    // The signing key is hidden, so a signed commit could only fail.
-    GIT_CONFIG_COUNT: "1",
-    GIT_CONFIG_KEY_0: "commit.gpgsign",
-    GIT_CONFIG_VALUE_0: "false",
+    GIT_CONFIG_COUNT: `${GIT_SETTINGS.length}`,
+    ...Object.fromEntries(
+      GIT_SETTINGS.flatMap(([key, value], at) => [
+        [`GIT_CONFIG_KEY_${at}`, key],
+        [`GIT_CONFIG_VALUE_${at}`, value],
+      ]),
+    ),
     SEGUE_SANDBOX: "1",
   };
 }

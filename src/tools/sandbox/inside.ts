@@ -20,6 +20,7 @@ export function serveHost(): void {
   // Out of the way of `pkill node`.
   process.title = "segue-sandbox";
   let door = "";
+  let proxyPort = 0;
   const stream = (id: string): Socket => {
     const socket = connect({ path: door, allowHalfOpen: true });
     socket.write(id);
@@ -34,7 +35,8 @@ export function serveHost(): void {
         join(client, connect({ path: proxy, allowHalfOpen: true })),
       );
       await once(server.listen(0, "127.0.0.1"), "listening");
-      return { proxyPort: (server.address() as AddressInfo).port };
+      proxyPort = (server.address() as AddressInfo).port;
+      return { proxyPort };
     },
     async start({ command, args, cwd, env, output, channel }) {
       const child = spawn(command, args, { cwd, env, detached: true, stdio: ["ignore", "pipe", "ignore", "pipe"] });
@@ -47,7 +49,7 @@ export function serveHost(): void {
       return { pid: child.pid ?? 0 };
     },
     write: ({ path, text }) => writeWhole(path, text),
-    ports: () => [...listeners().keys()],
+    ports: () => [...listeners().keys()].filter((port) => port !== proxyPort),
     connect({ port, stream: id }) {
       join(stream(id), connect({ port, host: listeners().get(port) ?? "127.0.0.1", allowHalfOpen: true }));
     },

@@ -21,6 +21,7 @@ export interface Orders {
     channel: string;
   }): Promise<{ pid: number }>;
   write(order: { path: string; text: string }): void;
+  /** Those that commands listen on. */
   ports(order: object): number[];
   /** Joins a stream to a port that something inside listens on. */
   connect(order: { port: number; stream: string }): void;

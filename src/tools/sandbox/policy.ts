@@ -20,6 +20,7 @@ export interface PolicyInput {
   folder: string;
   /** The sandbox's temporary folder, as the host sees it. */
   temporary: string;
+  cache: string;
   /** Commands that the config has the host run. */
   scripts: string[];
   /** These two take a search of the workspace, and so are found less often. */
@@ -32,6 +33,8 @@ const OWN_FOLDERS = ["/tmp", "/var/tmp", "/run", "/dev", "/proc"];
 /** NixOS keeps its programs here. */
 const NEEDED_IN_RUN = ["/run/current-system", "/run/opengl-driver"];
 const MOST_DENIED = 300;
+/** The folders of the conversation whose files the model is told of. */
+export const SHOWN_OF_CONVERSATION = ["tool-outputs", "attachments"];
 
 export function cacheFolder({ places }: Site, workspace: string): string {
   const name = createHash("sha256").update(canonical(workspace)).digest("hex").slice(0, 16);
@@ -48,7 +51,17 @@ export function unfitWorkspace(workspace: string, { places }: Site): string | nu
     : null;
 }
 
-export function policyFor({ mode, site, folder, temporary, scripts, nested, ruled, ...input }: PolicyInput): Policy {
+export function policyFor({
+  mode,
+  site,
+  folder,
+  temporary,
+  cache,
+  scripts,
+  nested,
+  ruled,
+  ...input
+}: PolicyInput): Policy {
   const { places, env, programs } = site;
   const workspace = canonical(input.workspace);
   const root = repositoryRoot(workspace) ?? workspace;
@@ -61,15 +74,19 @@ export function policyFor({ mode, site, folder, temporary, scripts, nested, rule
     ...area("none", "the sandbox has a folder of its own there")(path),
     own: true,
   }));
-  // What the user keeps beside these in /tmp is part of the disk like any other.
-  const beside = [places.home, root].map(canonical).map((path) => /^(\/var)?\/tmp\/[^/]+/.exec(path)?.[0] ?? path);
+  // What the user keeps beside these in /tmp is part of the disk like any other, and so is a link that leads to them.
+  const beside = [canonical(places.home), root, resolve(places.home), resolve(input.workspace)].flatMap(
+    (path) => /^(\/var)?\/tmp\/[^/]+|^\/(run|dev)\/.*/.exec(path)?.[0] ?? [],
+  );
   const installed = [dirname(process.execPath), ...(env.PATH ?? "").split(":")]
     .filter((path) => /^(\/var)?\/(tmp|run)\//.test(path))
     .map(canonical);
   const needed = [...beside, ...installed, ...installed.map(dirname)]
     .filter((path) => own.some((each) => holds(each.path, dirname(path))) && !holds(workspace, path))
     .filter((path) => !holds(path, canonical(places.runtime)))
-    .map(readable);
+    // Under a second name, a folder would show what is hidden in it.
+    .filter((path) => canonical(dirname(path)) === dirname(path))
+    .map((path) => ({ ...readable("/"), path }));
 
   const changeable = [
     writable(workspace),
@@ -92,8 +109,8 @@ export function policyFor({ mode, site, folder, temporary, scripts, nested, rule
     ...[readable("/"), ...own, ...needed, ...NEEDED_IN_RUN.map((path) => ({ ...readable("/"), path }))],
     ...(mode === "plan" ? unchangeable : [...changeable, ...workspaceAreas(workspace, scripts)]),
     ...(holds(workspace, canonical(programs)) ? [area("read", "it is Segue's own program")(programs)] : []),
-    ...[cacheFolder(site, workspace), temporary].map(writable),
-    ...["tool-outputs", "attachments"].map((name) => ({ ...readable(join(folder, name)), volatile: true })),
+    ...[cache, temporary].map(writable),
+    ...SHOWN_OF_CONVERSATION.map((name) => ({ ...readable(join(folder, name)), volatile: true })),
     ...[...segues, ...localConfigs.filter(entryAt)].map(area("none", "it is Segue's own, and may hold keys")),
     ...credentialAreas(places.home, env),
   ]).filter(({ path }) => !denied.some((each) => holds(each.path, path)));

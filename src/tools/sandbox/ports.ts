@@ -20,10 +20,6 @@ export class Ports {
     this.#options = options;
   }
 
-  get count(): number {
-    return this.#open.size;
-  }
-
   follow(listening: number[]): void {
     for (const [port, servers] of this.#open) {
       if (listening.includes(port)) continue;

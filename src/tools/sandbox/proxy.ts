@@ -10,6 +10,7 @@ import {
 } from "node:http";
 import { request as secureRequest } from "node:https";
 import { BlockList, connect, isIP, type Socket } from "node:net";
+import { networkInterfaces } from "node:os";
 import type { Duplex } from "node:stream";
 import { isLocalName } from "../../config/allow-hosts.ts";
 import type { Environment } from "../../config/places.ts";
@@ -40,7 +41,8 @@ export function createProxy(options: ProxyOptions): Server {
   server.on("connect", ({ url = "" }, client, head) => {
     client.on("error", () => {});
     tunnel(url, client, head, options).catch((error) =>
-      client.end(`HTTP/1.1 ${statusOf(error)} Not reached from Segue's sandbox\r\n\r\n`),
+      // Unread bytes would keep the connection from ever closing.
+      client.resume().end(`HTTP/1.1 ${statusOf(error)} Not reached from Segue's sandbox\r\n\r\n`),
     );
   });
 
@@ -54,7 +56,7 @@ function statusOf(error: unknown): number {
 async function forward(incoming: IncomingMessage, response: ServerResponse, options: ProxyOptions): Promise<void> {
   const url = new URL(incoming.url ?? "");
   if (url.protocol !== "http:") throw new Error("Only http is forwarded. Use CONNECT for others.");
-  const far = await reach(url, incoming.socket, options);
+  const far = await whileWanted(incoming.socket, (gone) => reach(url, gone, options));
   const kept = Object.entries(incoming.headers).filter(([name]) => !ONE_HOP.includes(name));
   // The Host header picks the site at a shared address, so it must be the one that was admitted.
   const headers = { ...Object.fromEntries(kept), host: url.host };
@@ -73,11 +75,15 @@ async function forward(incoming: IncomingMessage, response: ServerResponse, opti
 
 async function tunnel(authority: string, client: Duplex, head: Buffer, options: ProxyOptions): Promise<void> {
   const url = new URL(`https://${authority}`);
-  let far = await reach(url, client, options);
+  let far = await whileWanted(client, (gone) => reach(url, gone, options));
   if (far instanceof URL) {
     const path = `${url.hostname}:${portOf(url)}`;
     const asking = through(far, { method: "CONNECT", path, headers: { host: path } }).end();
-    const [{ statusCode }, socket, early] = (await once(asking, "connect")) as [IncomingMessage, Socket, Buffer];
+    const answered = whileWanted(client, (gone) => {
+      gone.addEventListener("abort", () => asking.destroy());
+      return once(asking, "connect");
+    });
+    const [{ statusCode }, socket, early] = (await answered) as [IncomingMessage, Socket, Buffer];
     if (statusCode !== 200) throw new Error(`The next proxy answered ${statusCode}.`, { cause: socket.destroy() });
     socket.unshift(early);
     far = socket;
@@ -88,14 +94,24 @@ async function tunnel(authority: string, client: Duplex, head: Buffer, options: 
   else join(client, far);
 }
 
-/** A connection to the host, or the address of the proxy that makes those here. */
-async function reach(url: URL, client: Duplex, { env, admit, refused }: ProxyOptions): Promise<Socket | URL> {
+/** Gives the work a signal which says that the client has given up. */
+async function whileWanted<Result>(client: Duplex, work: (gone: AbortSignal) => Promise<Result>): Promise<Result> {
   const gone = new AbortController();
   const giveUp = (): void => gone.abort();
   client.on("close", giveUp).on("end", giveUp);
   try {
+    return await work(gone.signal);
+  } finally {
+    client.off("close", giveUp).off("end", giveUp);
+  }
+}
+
+/** A connection to the host, or the address of the proxy that makes those here. */
+async function reach(url: URL, gone: AbortSignal, { env, admit, refused }: ProxyOptions): Promise<Socket | URL> {
+  try {
     // First, since even a lookup of its name would carry data out.
-    await admit(url, gone.signal);
+    await admit(url, gone);
+    gone.throwIfAborted();
     const next = proxyFor(url, (name) => env[name]);
     if (next) return new URL(next);
     const addresses = await lookup(url.hostname.replace(/^\[|\]$/g, ""), { all: true });
@@ -104,7 +120,9 @@ async function reach(url: URL, client: Duplex, { env, admit, refused }: ProxyOpt
         "denied",
         `${url.hostname} leads to this machine or its link-local network. To reach that, use its address.`,
       );
+    gone.throwIfAborted();
     const far = connect({
+      signal: gone,
       host: "checked",
       port: portOf(url),
       allowHalfOpen: true,
@@ -116,8 +134,6 @@ async function reach(url: URL, client: Duplex, { env, admit, refused }: ProxyOpt
   } catch (error) {
     if (isRefusal(error, "denied")) refused(error.message);
     throw error;
-  } finally {
-    client.off("close", giveUp).off("end", giveUp);
   }
 }
 
@@ -134,7 +150,7 @@ function portOf({ port, protocol }: URL): number {
   return Number(port || (protocol === "https:" ? 443 : 80));
 }
 
-function isThisMachine(address: string): boolean {
+export function isThisMachine(address: string): boolean {
   const near = new BlockList();
   for (const [network, bits] of [
     ["127.0.0.0", 8],
@@ -147,5 +163,8 @@ function isThisMachine(address: string): boolean {
     ["fe80::", 10],
   ] as const)
     near.addSubnet(network, bits, "ipv6");
-  return near.check(address, isIP(address) === 6 ? "ipv6" : "ipv4");
+  const familyOf = (each: string): "ipv4" | "ipv6" => (isIP(each) === 6 ? "ipv6" : "ipv4");
+  for (const own of Object.values(networkInterfaces()).flatMap((list) => list ?? []))
+    near.addAddress(own.address, familyOf(own.address));
+  return near.check(address, familyOf(address));
 }

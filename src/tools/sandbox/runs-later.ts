@@ -133,7 +133,7 @@ function entriesOf(folder: string): Dirent[] {
   }
 }
 
-function textOf(file: string): string | null {
+export function textOf(file: string): string | null {
   try {
     return entryAt(file) ? readBounded(file, LARGEST_CONFIG).toString() : null;
   } catch {

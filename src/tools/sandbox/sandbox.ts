@@ -40,6 +40,8 @@ export interface SandboxOptions {
 /** Whatever runs inside can stop the program there, so no order waits for ever. */
 const ORDER_MS = 20_000;
 const MOST_CONNECTIONS = 512;
+/** In the sandbox, the first process is bubblewrap's, and the second the program inside. */
+const OWN_PROCESSES = 2;
 
 /** One running sandbox, under a policy that cannot change. */
 export class Sandbox {
@@ -53,32 +55,29 @@ export class Sandbox {
   readonly #gone: Promise<void>;
   readonly #mounts: Set<string>;
   readonly #awaited = new Map<string, (socket: Socket | null) => void>();
+  readonly #shells = new Set<number>();
   readonly #exits = new Map<string, (code: number) => void>();
 
   constructor({ program, inside, policy, temporary, links, onProxyClient, ...options }: SandboxOptions) {
     const scratch = mkdtempSync(joinPath(options.scratch, "s"));
+    const isLinux = program !== SANDBOX_EXEC;
+    const mounts = isLinux ? mountArguments(policy, temporary, scratch, inside) : [];
     const paths = ["door", "proxy"].map((name) => joinPath(scratch, name));
     const servers = [(socket: Socket) => this.#admit(socket), onProxyClient].map(
       (serve, at): Server =>
         Object.assign(createServer({ allowHalfOpen: true }, serve), { maxConnections: MOST_CONNECTIONS })
+          // A connection that cannot be taken, as with no descriptor left, must not end the host.
+          .on("error", () => {})
           .listen(paths[at])
           .unref(),
     );
-    const isLinux = program !== SANDBOX_EXEC;
     this.policy = policy;
     this.#outerPath = options.outerPath;
     this.#mounts = new Set(mountsOf(policy));
     // The sockets go in as descriptors, so that none shows in the sandbox's files.
     const handles = isLinux ? paths.map((path) => openSync(path, O_PATH)) : [];
     const args = isLinux
-      ? [
-          ...ISOLATION,
-          ...mountArguments(policy, temporary, scratch, inside),
-          "--chdir",
-          "/",
-          process.execPath,
-          INSIDE_PROGRAM,
-        ]
+      ? [...ISOLATION, ...mounts, "--chdir", "/", process.execPath, INSIDE_PROGRAM]
       : ["-p", profileFor(policy, paths), process.execPath, inside];
     const child = spawn(program, args, {
       cwd: "/",
@@ -132,6 +131,12 @@ export class Sandbox {
     return mountsOf(this.policy).every((mount) => this.#mounts.has(mount));
   }
 
+  /** Whether a process has left the session of its shell, and so is no job. */
+  hasDaemons(): boolean {
+    const processes = this.alive ? startedBy(this.#child.pid ?? 0) : [];
+    return processes.some(({ pid, session }) => !this.#shells.has(session) && innerPid(pid) > OWN_PROCESSES);
+  }
+
   readonly start: Starter = async (command, args, { cwd, env }): Promise<Started> => {
     const [output, channel] = [randomUUID(), randomUUID()];
     const arriving = Promise.all([this.#stream(output), this.#stream(channel)]);
@@ -144,7 +149,8 @@ export class Sandbox {
     if (!out || !both || pid === undefined)
       throw new Refusal("unavailable", `${command} ended at once in the sandbox.`);
     const end = guard(pid, this.#outerPath);
-    void exited.then(end);
+    this.#shells.add(pid);
+    void exited.then(end).then(() => this.#shells.delete(pid));
     out.on("end", () => out.end());
     return { pid, output: out, channel: both, exited, end };
   };

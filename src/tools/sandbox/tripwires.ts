@@ -1,5 +1,5 @@
-import { readlinkSync, renameSync, symlinkSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { readlinkSync, renameSync, symlinkSync, watch } from "node:fs";
+import { basename, dirname, join } from "node:path";
 import { foldersDown } from "../../config/repository.ts";
 import { freePath } from "../../store/disk.ts";
 import { areaOf, entryAt, type Policy } from "./area.ts";
@@ -39,6 +39,26 @@ export class Tripwires {
     const made = this.#missingRepository;
     if (made && entryAt(made) && !isPlainRepository(made)) told.push(moveAside(made, null));
     return told;
+  }
+
+  /**
+   * Moves aside at once a `commondir` that appears, also while the sandbox seems idle. It would have git take its config
+   * from elsewhere, and no user makes one. Returns what ends the watch.
+   */
+  watchGit(tell: (text: string) => void): () => void {
+    const missing = [...this.#wires].filter(([path, target]) => target === null && basename(path) === "commondir");
+    const watchers = missing.flatMap(([path]) => {
+      const look = (): unknown => entryAt(path) && tell(moveAside(this.#firstLink(path) ?? path, null));
+      try {
+        return watch(dirname(path), { persistent: false }, look).on("error", () => {});
+      } catch {
+        // With the system's watches used up, the sweeps remain.
+        return [];
+      }
+    });
+    return () => {
+      for (const watcher of watchers) watcher.close();
+    };
   }
 
   #firstLink(path: string): string | undefined {
