@@ -34,6 +34,22 @@ describe.each(VERSIONS)("gptme %s", (version) => {
     expect(() => selectTools([`-${names.tools}`], [], [])).not.toThrow();
   });
 
+  test("runs with Segue's mode and rules in its config files", async () => {
+    const { model, sandbox } = await createWorld();
+    const gptme = await gptmeIn(sandbox, version);
+    const rules =
+      '[plugin.segue.allow]\ncommands = ["npm test"]\n[plugin.segue.deny]\npaths = [".env"]\nhosts = ["*"]\n';
+    const mode = '[plugin.segue]\napprovals = "sandbox"\nmax_cost = 1.5\n';
+    sandbox.write("../home/.config/gptme/config.toml", `[user]\nabout = "FROM_USER"\n${mode}${rules}`);
+    sandbox.write("../home/.config/gptme/config.local.toml", mode);
+    sandbox.write("gptme.toml", `files = ["notes.txt"]\n${mode}${rules}`);
+    sandbox.write("notes.txt", "Notes.");
+    model.reply("Hello.");
+    await gptme.say("c", "one");
+    const log = JSON.stringify(sandbox.log("c"));
+    expect(["FROM_USER", "notes.txt", "Hello."].filter((text) => !log.includes(text))).toEqual([]);
+  });
+
   test("goes on with a conversation of Segue's, which then goes on with all its tools", async () => {
     const { model, sandbox } = await createWorld();
     const gptme = await gptmeIn(sandbox, version);
