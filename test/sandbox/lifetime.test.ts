@@ -3,6 +3,7 @@ import { mkdirSync, readdirSync, renameSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test, vi } from "vitest";
+import { Sandbox } from "../../src/tools/sandbox/sandbox.ts";
 import { freePort } from "../support/sandbox.ts";
 import { createToolbox } from "../support/toolbox.ts";
 import { attach, command, converse } from "../support/view.ts";
@@ -16,17 +17,24 @@ async function confinedToolbox() {
   return createToolbox({ sandbox, limits: { mode: () => "sandbox" } });
 }
 
-/** Resolves once the sandbox's watch has stopped: the last timer that it set has run, and it has set no other. */
+/** Resolves once the sandbox's watch has stopped: no timer of its waits, and no order to the sandbox. */
 function followWatch() {
   const real = setTimeout;
   let waiting = 0;
   const spy = vi.spyOn(globalThis, "setTimeout").mockImplementation((run, ms, ...more) => {
     if (ms !== 250) return real(run, ms, ...more);
     waiting++;
-    return real(() => Promise.resolve(run()).then(() => waiting--), ms);
+    return real(() => {
+      run();
+      waiting--;
+    }, ms);
   });
-  onTestFinished(() => spy.mockRestore());
-  return () => expect.poll(() => waiting).toBe(0);
+  const orders = vi.spyOn(Sandbox.prototype, "order");
+  onTestFinished(() => {
+    for (const each of [spy, orders]) each.mockRestore();
+  });
+  const isAsking = () => orders.mock.settledResults.some(({ type }) => type === "incomplete");
+  return () => expect.poll(() => waiting > 0 || isAsking()).toBe(false);
 }
 
 test("an idle sandbox has no timer and no port outside, and leaves the user's new files alone", async () => {
