@@ -242,7 +242,8 @@ export class Scanner {
       if (isKept) kept.set(path, stats);
       else if (stats?.isFile()) skipped.set(path, stats);
       if (!isKept) recent.delete(path);
-      if (seenAt !== undefined || (!isKept && indexed.has(path))) gone.add(path);
+      // A change that git has not noticed is read only once the old entry is gone.
+      if (indexed.has(path) ? !isKept : seenAt !== undefined) gone.add(path);
     }
     const bytes = [...kept.values()].reduce((sum, { size }) => sum + size, 0);
     if (bytes > snapshotLimits.added)
