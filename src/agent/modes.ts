@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { abbreviateHome } from "../config/places.ts";
 import { saveDefaultMode } from "../config/user.ts";
 import { replaceFile } from "../config/write.ts";
 import { type ApprovalMode, isConfined, MODE_TEXTS } from "../protocol/permissions.ts";
@@ -70,11 +71,9 @@ export class Modes {
     if (taken) this.choose("sandbox");
     try {
       replaceFile(this.#offerMark, taken ? "yes\n" : "no\n");
-      if (taken)
-        journal.notice(
-          "info",
-          `${describeMode("sandbox")} It is your default now, in ${saveDefaultMode(site.places, "sandbox")}.`,
-        );
+      if (!taken) return;
+      const file = abbreviateHome(saveDefaultMode(site.places, "sandbox"), site.places.home);
+      journal.notice("info", `${describeMode("sandbox")} It is your default now, in ${file}.`);
     } catch (error) {
       journal.notice("warning", messageOf(error));
     }

@@ -23,6 +23,8 @@ export async function retype(conversation: Conversation, request: Params<"messag
   const old = journal.messages[index] as Message;
   const isPrompt = old.role === "user";
   if (isPrompt) requireNoCommand(text);
+  // An edit of a plan that has since been answered would seem to change what is carried out, and would not.
+  const isPlan = Boolean(old.metadata?.segue?.plan);
 
   // A !command in the log stands for one that ran, and is followed by its output.
   const isShell = isPrompt && shellCommandOf(text) !== null;
@@ -40,9 +42,12 @@ export async function retype(conversation: Conversation, request: Params<"messag
   const edited = isPrompt ? await retypedPrompt(conversation, old, text) : withContent(old, text);
   // Another view may have acted while the files were read.
   turns.requireIdle("Editing a message");
-  replaceMessage(journal, locate(false), edited);
-  const next = edited.metadata?.segue?.plan
-    ? "/plan accepts it as it is now"
-    : "/retry asks the model again from your last prompt";
-  journal.notice("info", `Edited message ${index}. ${next}.`);
+  replaceMessage(journal, locate(isPlan), edited);
+  const waits = isPlan && index === journal.messages.findLastIndex(({ hide }) => !hide);
+  journal.notice(
+    "info",
+    waits
+      ? "Edited the plan. It still waits for your answer."
+      : `Edited message ${index}. /retry asks the model again from your last prompt.`,
+  );
 }
