@@ -3,8 +3,8 @@ import { type Listed, listRules } from "../agent/grants.ts";
 import { describeMode, requireMode } from "../agent/modes.ts";
 import { requireRecent } from "../agent/stale.ts";
 import { abbreviateHome } from "../config/places.ts";
-import { tableLines } from "../protocol/outcome.ts";
-import { APPROVAL_MODES, type ApprovalMode, MODE_TEXTS } from "../protocol/permissions.ts";
+import type { Outcome } from "../protocol/outcome.ts";
+import { APPROVAL_MODES, type ApprovalMode, isConfined, MODE_TEXTS } from "../protocol/permissions.ts";
 import { type Command, type CommandContext, parseCount, say, words, wrongUsage } from "./command.ts";
 
 /** What each view was last shown, so that a number means the rule that the user read beside it. */
@@ -23,7 +23,7 @@ export const approvals: Command = {
   async run(context, argument) {
     const [word = "", which, ...extra] = argument.toLowerCase().split(/\s+/);
     const mode = APPROVAL_MODES.find((known) => known === word);
-    if (word === "") return say(list(context));
+    if (word === "") return list(context);
     if (word === "revoke" && extra.length === 0) return say(revoke(context, which));
     if (!mode || which) throw wrongUsage(approvals);
     await chooseMode(context, mode);
@@ -39,19 +39,30 @@ export async function chooseMode({ conversation, seen }: CommandContext, mode: A
   const choice = ++modes.choices;
   await requireMode(conversation, workspace.path, mode);
   if (modes.choices !== choice) return;
+  const { jobs, permissions } = journal.state;
+  const endsJobs = jobs > 0 && isConfined(permissions.mode) && permissions.mode !== mode;
   modes.choose(mode);
   journal.notice("info", describeMode(mode));
+  if (endsJobs)
+    journal.notice(
+      "warning",
+      `Jobs that were started in ${permissions.mode} mode end at the next command, unless you go back to it.`,
+    );
 }
 
-function list({ conversation, view }: CommandContext): string {
+function list({ conversation, view }: CommandContext): Outcome {
   const { config, site, state } = conversation;
   config.reloadRules();
   const rules = listRules(conversation);
   shown.set(view, rules);
-  const rows = rules.map(({ text, source }, at) => [`  ${at + 1}`, text, abbreviateHome(source, site.places.home)]);
+  const rows = rules.map(({ text, source }, at) => [
+    `${at + 1}`.padStart(3).concat("  ", text),
+    abbreviateHome(source, site.places.home),
+  ]);
   const heading =
     rules.length > 0 ? "Grants and rules (/approvals revoke N takes one back):" : "There are no grants or rules.";
-  return [describeMode(state.permissions.mode), heading, ...tableLines(rows)].join("\n");
+  const text = `${describeMode(state.permissions.mode)}\n${heading}`;
+  return { output: [{ kind: "text", text }, ...(rows.length > 0 ? [{ kind: "table" as const, rows }] : [])] };
 }
 
 /** With no number, the conversation's own grants. */

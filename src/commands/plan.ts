@@ -1,6 +1,6 @@
 import { requireLogSeen } from "../agent/stale.ts";
 import type { Outcome } from "../protocol/outcome.ts";
-import { type ApprovalMode, MODE_TEXTS } from "../protocol/permissions.ts";
+import type { ApprovalMode } from "../protocol/permissions.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import { chooseMode } from "./approvals.ts";
 import { type Command, type CommandContext, say, words, wrongUsage } from "./command.ts";
@@ -9,11 +9,9 @@ import { edit } from "./edit.ts";
 const MODES = ["sandbox", "ask", "auto"] as const;
 
 const CHOICES = [
-  ...MODES.map((mode, at) => ({
-    value: `accept ${mode}`,
-    key: `${at + 1}`,
-    label: `Accept, and go on in the mode "${MODE_TEXTS[mode].label}"`,
-  })),
+  { value: "accept sandbox", key: "1", label: "Yes, in the sandbox" },
+  { value: "accept ask", key: "2", label: "Yes, ask first" },
+  { value: "accept auto", key: "3", label: "Yes, without asking" },
   { value: "edit", key: "e", label: "Edit it first" },
   { value: "back", key: "b", label: "Send it back" },
 ];
@@ -41,14 +39,17 @@ export const plan: Command = {
       if (answer !== null) requireLogSeen(journal, seen.log);
       return answer;
     };
-    const chosen =
-      argument || (await ask({ kind: "choice", text: "What is to become of the plan?", choices: CHOICES }));
+    const chosen = argument || (await ask({ kind: "choice", text: "Carry out this plan?", choices: CHOICES }));
     const [, verb = "", rest = ""] = /^(\w+)\s*(.*)$/s.exec(chosen ?? "") ?? [];
     switch (verb.toLowerCase()) {
       case "":
         return chosen === null ? {} : Promise.reject(wrongUsage(plan));
-      case "edit":
-        return edit.run(context, `${at}`);
+      case "edit": {
+        const { action } = await edit.run(context, `${at}`);
+        return action?.type === "edit"
+          ? { action: { ...action, subject: { ...action.subject, title: "Edit the plan" } } }
+          : {};
+      }
       case "back": {
         const wish = rest || (await ask({ kind: "text", text: "What should change in the plan?" }));
         if (!wish?.trim()) return say("The plan still waits.");

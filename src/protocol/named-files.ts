@@ -1,4 +1,5 @@
 import type { Link } from "./link.ts";
+import { type Message, typedText } from "./message.ts";
 import { isCommand, type NamedFile, shellCommandOf } from "./outcome.ts";
 
 export type PreviewedFile = NamedFile & { leftOut: boolean };
@@ -15,6 +16,22 @@ export function mentionAtEnd(text: string): string | undefined {
 export function shortSize(bytes: number): string {
   if (bytes < 1000) return `${bytes} B`;
   return bytes < 999_500 ? `${Math.round(bytes / 1000)} KB` : `${(bytes / 1_000_000).toFixed(1)} MB`;
+}
+
+/** A sent prompt in two parts: what was typed, and the text of the files that it named, with their names. */
+export function promptParts(message: Message): { typed: string; attached: string; names: string[] } {
+  const typed = typedText(message);
+  const from = message.metadata?.segue?.mentioned?.from ?? 0;
+  const attached = message.content.slice(from, from + message.content.length - typed.length).trim();
+  const names: string[] = [];
+  let fence: string | null = null;
+  for (const [, marks, name] of attached.matchAll(/^(`{4,})(.*)$/gm)) {
+    if (fence === null) {
+      fence = marks ?? null;
+      names.push(name ?? "");
+    } else if (marks === fence && name === "") fence = null;
+  }
+  return { typed, attached, names };
 }
 
 /** Who knows what a prompt would attach, and keeps the user's choice of what it should not. */

@@ -3,6 +3,15 @@ import { keys } from "../support/pty.ts";
 import { promptsIn } from "../support/world.ts";
 import { KINDS, openTalk } from "./open.ts";
 
+test("Tab after an @ takes the best of several matches", async () => {
+  const { sandbox, terminal } = await openTalk("tui");
+  for (const name of ["src/cart.js", "chart.md"]) sandbox.write(name, "x");
+  terminal.type("see @cart");
+  await terminal.waitFor("chart.md");
+  terminal.type(keys.tab);
+  await terminal.waitFor("see @src/cart.js");
+});
+
 test.each(KINDS)(
   "the %s shows what a prompt will attach, and a file that is left out stays so across a swap",
   async (kind) => {
@@ -30,5 +39,6 @@ test.each(KINDS)(
       .toEqual([
         expect.stringMatching(/^see big.log @gone.txt @docs\/my\\ notes.md\s+````docs\/my notes.md\nmilk\n````$/),
       ]);
+    await terminal.waitFor("+ my notes.md");
   },
 );

@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import { counted } from "../../../protocol/amounts.ts";
 import type { Message } from "../../../protocol/message.ts";
+import { promptParts } from "../../../protocol/named-files.ts";
 import { type Output, outputText } from "../../../protocol/outcome.ts";
 import type { Notice, Settings } from "../../../protocol/state.ts";
 import { historyRows, unmarkedText } from "../../../protocol/transcript.ts";
@@ -47,8 +48,11 @@ function sourceText(item: Item): string {
 function formattedLines(item: Item, look: Look): Line[] {
   const { layout, detail } = look;
   switch (item.kind) {
-    case "user":
-      return promptLines(item.text, item.files, layout, detail === "open");
+    case "user": {
+      if (detail === "open") return promptLines(item.text, item.files, layout, true);
+      const { typed, names } = promptParts(item.message);
+      return promptLines(typed, [...names, ...item.files], layout, false);
+    }
     case "command":
       return promptLines(item.text, [], layout, false);
     case "assistant":

@@ -2,7 +2,7 @@ import { counted, dollars, shortDuration } from "../../../protocol/amounts.ts";
 import type { Link } from "../../../protocol/link.ts";
 import { isCommand } from "../../../protocol/outcome.ts";
 import { describePending, isUsersAction } from "../../../protocol/pending.ts";
-import { isConfined, MODE_TEXTS } from "../../../protocol/permissions.ts";
+import { MODE_TEXTS } from "../../../protocol/permissions.ts";
 import type { ConversationState, QueuedPrompt } from "../../../protocol/state.ts";
 import { modeOf } from "../../../protocol/state.ts";
 import { hasUnsavedReply, UNSAVED_REPLY } from "../../../protocol/unsaved.ts";
@@ -42,10 +42,10 @@ export function headline(state: ConversationState, home: string): Line {
   ]);
 }
 
-/** The CLI has no status bar, so it counts the jobs on a line of their own. */
+/** The CLI has no status bar, so a line of their own shows the jobs, and any mode but the default. */
 export function standingLines(state: ConversationState): Line[] {
   const parts = [
-    ...(isConfined(modeOf(state)) ? [modeLabel(state)] : []),
+    ...(modeOf(state) === "ask" ? [] : [modeLabel(state)]),
     ...(state.jobs > 0 ? [span(`${counted(state.jobs, "job")} · /jobs`, "dim")] : []),
   ];
   return parts.length > 0 ? [joined(parts)] : [];

@@ -67,7 +67,7 @@ export class ApprovalKeys {
     ];
     if (!ofSandbox) hints.push(["e", "edit"]);
     if (grant) hints.push(["a", `always allow ${exact(grantSubject(grant))}`], ["p", "always in this project"]);
-    if (offersSandbox) hints.push(["s", "stop asking: use the sandbox from now on"]);
+    if (offersSandbox) hints.push(["s", "use the sandbox from now on: no asking, and only the workspace can change"]);
     const others = unanswered(this.#parts.link).length - 1;
     return [...(others > 0 ? [[span(`${others} more after this`, "dim")]] : []), ...keyHints(hints, width)];
   }

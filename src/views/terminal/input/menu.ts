@@ -1,4 +1,5 @@
 import type { Link } from "../../../protocol/link.ts";
+import { mentionAtEnd } from "../../../protocol/named-files.ts";
 import type { Completions } from "../../../protocol/outcome.ts";
 import type { Key } from "../device/keyboard.ts";
 import type { Line } from "../text/line.ts";
@@ -43,7 +44,7 @@ export class Menu {
     return true;
   }
 
-  /** Tab: takes the selected or only completion, else what all share, else moves into the list. */
+  /** Tab: takes the selected or only completion, else what all share, else the best match for an `@`, else moves into the list. */
   async complete(): Promise<void> {
     const wasShown = this.#isCurrent();
     if (!wasShown && !(await this.refresh())) return;
@@ -53,11 +54,12 @@ export class Menu {
     const chosen = values.length === 1 ? values[0] : values[this.#selected];
     const word = offer.typed.slice(offer.from);
     const shared = values.reduce(sharedStart);
-    if (chosen !== undefined) this.#put(chosen.endsWith("/") ? chosen : `${chosen} `);
+    if (chosen !== undefined) this.#take(chosen);
     else if (shared.length > word.length && shared.startsWith(word)) {
       this.#put(shared);
       this.#offer = { ...offer, typed: this.#typed() };
-    } else if (wasShown) this.#selected = 0;
+    } else if (wasShown && values[0] && mentionAtEnd(offer.typed)) this.#take(values[0]);
+    else if (wasShown) this.#selected = 0;
   }
 
   /** Returns whether the key was the menu's. Enter on a selected command or argument goes on to send it. */
@@ -78,6 +80,10 @@ export class Menu {
   #typed(): string {
     const { text, cursor } = this.#composer.editor;
     return text.slice(0, cursor);
+  }
+
+  #take(value: string): void {
+    this.#put(value.endsWith("/") ? value : `${value} `);
   }
 
   #put(value: string): void {

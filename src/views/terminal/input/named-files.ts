@@ -27,7 +27,10 @@ export function namedFilesDialog(
   report: (error: unknown) => void,
   close: Close<never>,
 ): Dialog {
-  let selected = 0;
+  let selected = Math.max(
+    0,
+    preview.files.findIndex(({ fault }) => !fault),
+  );
   return {
     panel(width, rows) {
       const entries = preview.files.map((file) => ({ label: plainText(fileLine(file)) }));
