@@ -12,6 +12,8 @@ interface Fields {
   text: string;
   workspace: string;
   model: string;
+  /** An approval mode, or nothing for the user's default. */
+  mode?: string;
   /** The files that the text names and that are not to be sent. */
   leftOut?: string[];
 }
@@ -68,9 +70,10 @@ export class FirstPrompt extends Observable implements Composing {
 
   /** Hands the prompt over, and empties the form. */
   take(): Opening {
-    const opening = { text: this.text, files: this.files.map(({ file }) => file), leftOut: this.fields.leftOut ?? [] };
+    const { text, mode, leftOut = [] } = this.fields;
+    const opening = { text, mode, leftOut, files: this.files.map(({ file }) => file) };
     this.files = [];
-    this.set({ text: "", workspace: "", model: "", leftOut: [] });
+    this.set({ text: "", workspace: "", model: "", mode: "", leftOut: [] });
     return opening;
   }
 }

@@ -6,6 +6,7 @@ import type { Server } from "../connection/server.ts";
 import { MessageField } from "../dock/message-field.tsx";
 import { AttachButton } from "../dock/pending-files.tsx";
 import type { Completer } from "../dock/use-completions.ts";
+import { MODE_CHOICES } from "../parts/modes.ts";
 import { useWatched } from "../parts/observable.ts";
 import type { FirstPrompt } from "./first-prompt.ts";
 
@@ -18,7 +19,7 @@ interface Props {
 /** Nothing is made on disk until the form is sent. A field that is left empty takes the server's default. */
 export function NewConversation({ server, prompt, onCreated }: Props): ReactNode {
   const [defaults, setDefaults] = useState<WebDefaults | null>(null);
-  const { workspace, model } = useWatched(prompt, ({ fields }) => fields);
+  const { workspace, model, mode = "" } = useWatched(prompt, ({ fields }) => fields);
   const problem = useWatched(prompt, (source) => source.problem);
   const [busy, setBusy] = useState(false);
   const field = useRef<HTMLTextAreaElement>(null);
@@ -82,6 +83,19 @@ export function NewConversation({ server, prompt, onCreated }: Props): ReactNode
           />
           <div className="composer-bar">
             <AttachButton writing={prompt} />
+            <select
+              className={`chip mode-${mode}`}
+              aria-label="Approval mode"
+              value={mode}
+              onChange={({ target }) => prompt.set({ mode: target.value })}
+            >
+              <option value="">Your default approvals</option>
+              {MODE_CHOICES.map(({ value, label }) => (
+                <option key={value} value={value}>
+                  {label}
+                </option>
+              ))}
+            </select>
           </div>
         </div>
         <div className="home-settings">

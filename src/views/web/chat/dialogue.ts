@@ -28,6 +28,8 @@ export interface PickList {
   kind: "pick";
   text: string;
   items: Completion[];
+  /** The value that holds now. */
+  current?: string;
   search?(word: string): Promise<Completion[]>;
 }
 
@@ -125,6 +127,9 @@ export class Dialogue extends Observable {
   }
 
   ask(question: Asked, signal?: AbortSignal): Promise<string | null> {
+    // Lists do not pile up, or a double click would leave a second one behind the first.
+    if (question.kind === "pick")
+      for (const open of this.questions) if (open.question.kind === "pick") open.answer(null);
     return new Promise((resolve) => {
       const id = newId();
       const answer = (value: string | null): void => {

@@ -1,6 +1,6 @@
 import { type ReactNode, useState } from "react";
 import { counted } from "../../../protocol/amounts.ts";
-import { grantSubject } from "../../../protocol/permissions.ts";
+import { grantSubject, MODE_TEXTS } from "../../../protocol/permissions.ts";
 import type { ApprovalAnswer } from "../../../protocol/requests.ts";
 import type { Approval } from "../../../protocol/state.ts";
 import { exact } from "../../../protocol/visible.ts";
@@ -58,11 +58,9 @@ export function ApprovalCard({ approval, gone, others, inWriting, onLeave }: Pro
     <Card label="Approval" className="approval" busy={sending} onEscape={back} onLeave={onLeave}>
       <h2>
         {exact(question ?? (isCommand ? "Run this command?" : `Allow ${call.tool}?`))}{" "}
-        {isCommand || question ? (
-          isCommand && lines > 1 && <span className="muted">{counted(lines, "line")}</span>
-        ) : (
-          <code>{exact(summary)}</code>
-        )}
+        {isCommand || question
+          ? isCommand && lines > 1 && <span className="muted">{counted(lines, "line")}</span>
+          : (preview.text !== summary || written?.kind === "edit") && <code>{exact(summary)}</code>}
         {others > 0 && <span className="muted"> {others} more after this</span>}
       </h2>
       {written?.kind !== "edit" && (
@@ -118,9 +116,12 @@ export function ApprovalCard({ approval, gone, others, inWriting, onLeave }: Pro
             </Answer>
           )}
           {offersSandbox && (
-            <Answer shortcut="s" onChoose={() => answer({ kind: "sandbox" })}>
-              Stop asking: use the sandbox from now on
-            </Answer>
+            <div className="offer">
+              <Answer shortcut="s" onChoose={() => answer({ kind: "sandbox" })}>
+                Use the sandbox from now on
+              </Answer>
+              <p className="muted">{MODE_TEXTS.sandbox.meaning}</p>
+            </div>
           )}
           <KeyHint />
         </div>

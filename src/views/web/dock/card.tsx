@@ -60,16 +60,19 @@ export function Card({ label, className = "", busy, onEscape, onLeave, children 
 interface AnswerProps {
   shortcut?: string;
   primary?: boolean;
+  /** The choice that holds now. */
+  current?: boolean;
   onChoose(): void;
   children: ReactNode;
 }
 
-export function Answer({ shortcut, primary, onChoose, children }: AnswerProps): ReactNode {
+export function Answer({ shortcut, primary, current, onChoose, children }: AnswerProps): ReactNode {
   return (
     <button
       type="button"
       className={primary ? "button primary" : "button"}
       aria-keyshortcuts={shortcut}
+      aria-current={current || undefined}
       // The second click of a double click could land on the next card.
       onClick={({ detail }) => detail < 2 && onChoose()}
     >

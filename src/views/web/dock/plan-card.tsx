@@ -3,9 +3,9 @@ import { useDialogue } from "../chat/context.ts";
 import { Answer, Card, KeyHint } from "./card.tsx";
 
 const ANSWERS = [
-  { key: "s", command: "accept sandbox", label: "Accept, in the sandbox" },
-  { key: "k", command: "accept ask", label: "Accept, asking first" },
-  { key: "u", command: "accept auto", label: "Accept, without asking" },
+  { key: "s", command: "accept sandbox", label: "Yes, in the sandbox" },
+  { key: "k", command: "accept ask", label: "Yes, ask first" },
+  { key: "u", command: "accept auto", label: "Yes, without asking" },
   { key: "e", command: "edit", label: "Edit" },
   { key: "b", command: "back", label: "Send back" },
 ];
@@ -21,7 +21,7 @@ export function PlanCard({ onLeave }: { onLeave(): void }): ReactNode {
     setSending(false);
   };
   return (
-    <Card label="Plan" busy={sending} onEscape={onLeave} onLeave={onLeave}>
+    <Card label="Plan" className="plan" busy={sending} onEscape={onLeave} onLeave={onLeave}>
       <h2>Carry out this plan?</h2>
       <div className="answers">
         {ANSWERS.map(({ key, command, label }, at) => (

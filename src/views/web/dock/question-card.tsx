@@ -54,12 +54,21 @@ export function QuestionCard({ open, onLeave }: { open: OpenQuestion; onLeave():
   );
 }
 
+const startOf = (list: HTMLElement | null): HTMLElement | null =>
+  list?.querySelector<HTMLElement>("[aria-current]") ?? list?.querySelector("button") ?? null;
+
 /** The picker takes the focus, as the user has just asked for it. */
-function Picker({ list: { items, search }, onPick }: { list: PickList; onPick(value: string): void }): ReactNode {
+function Picker({
+  list: { items, search, current },
+  onPick,
+}: {
+  list: PickList;
+  onPick(value: string): void;
+}): ReactNode {
   const [filter, setFilter] = useState("");
   const field = useRef<HTMLInputElement>(null);
   const list = useRef<HTMLDivElement>(null);
-  useEffect(() => focusUnlessTouch(field.current ?? list.current?.querySelector("button") ?? null), []);
+  useEffect(() => focusUnlessTouch(field.current ?? startOf(list.current)), []);
   const [further, setFurther] = useState<Completion[]>([]);
   useEffect(() => {
     if (filter !== "") search?.(filter).then(setFurther, () => {});
@@ -88,9 +97,9 @@ function Picker({ list: { items, search }, onPick }: { list: PickList; onPick(va
           }}
         />
       )}
-      <div className="answers listed" ref={list}>
+      <div className={items.length > MOST_UNFILTERED ? "answers listed long" : "answers listed"} ref={list}>
         {shown.map(({ value, label = value, summary }) => (
-          <Answer key={value} onChoose={() => onPick(value)}>
+          <Answer key={value} current={value === current} onChoose={() => onPick(value)}>
             {label} <span className="muted">{summary}</span>
           </Answer>
         ))}

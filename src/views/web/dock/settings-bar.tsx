@@ -1,12 +1,9 @@
 import type { ReactNode } from "react";
 import { counted } from "../../../protocol/amounts.ts";
-import { APPROVAL_MODES, MODE_TEXTS } from "../../../protocol/permissions.ts";
 import { modeOf } from "../../../protocol/state.ts";
 import { useConversation, useDialogue } from "../chat/context.ts";
 import { percentUsed } from "../panels/context-picture.tsx";
-
-const LABELS = { ask: "Ask first", sandbox: "Sandbox", plan: "Plan", auto: "Run without asking" };
-const MODES = APPROVAL_MODES.map((value) => ({ value, label: LABELS[value], summary: MODE_TEXTS[value].meaning }));
+import { MODE_CHOICES } from "../parts/modes.ts";
 
 /** The model, the approval mode and the context meter. Each opens what changes or explains it. */
 export function SettingsBar({ onShowContext }: { onShowContext(): void }): ReactNode {
@@ -16,7 +13,12 @@ export function SettingsBar({ onShowContext }: { onShowContext(): void }): React
   const jobs = useConversation((state) => state.jobs);
   const context = useConversation((state) => state.context);
   const chooseMode = async (): Promise<void> => {
-    const chosen = await dialogue.ask({ kind: "pick", text: "When the agent calls a tool", items: MODES });
+    const chosen = await dialogue.ask({
+      kind: "pick",
+      text: "When the agent calls a tool",
+      items: MODE_CHOICES,
+      current: mode,
+    });
     if (chosen !== null) await dialogue.submit(`/approvals ${chosen}`);
   };
   if (model === undefined) return <div className="settings" />;
@@ -31,8 +33,15 @@ export function SettingsBar({ onShowContext }: { onShowContext(): void }): React
       >
         {model ?? "Connect a model"}
       </button>
-      <button type="button" className={`chip mode-${mode}`} title="Approval mode" onClick={chooseMode}>
-        Approvals: {mode}
+      <button
+        type="button"
+        className={`chip mode-${mode}`}
+        title="Approval mode"
+        aria-label={`Approvals: ${mode}`}
+        onClick={chooseMode}
+      >
+        <span className="roomy">Approvals: </span>
+        {mode}
       </button>
       {!!jobs && <span className="chip">{counted(jobs, "job")}</span>}
       {context && (

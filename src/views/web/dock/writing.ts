@@ -25,6 +25,7 @@ export interface Opening {
   text: string;
   files: File[];
   leftOut: string[];
+  mode?: string;
 }
 
 interface Kept {
@@ -128,13 +129,14 @@ export class Writing extends Observable implements Composing {
     this.changed();
   }
 
-  /** The prompt waits in the composer for the host's questions, and stays there if one is dismissed or it is changed. */
-  async #sendOpening({ text, files, leftOut }: Opening): Promise<void> {
+  /** The prompt waits in the composer for the host's questions, and stays there if one is dismissed, its mode is refused or it is changed. */
+  async #sendOpening({ text, files, leftOut, mode }: Opening): Promise<void> {
     const { connection } = this.#dialogue;
     this.attach(files);
-    const noted = await Promise.all(
-      leftOut.map((path) => this.#dialogue.request("draft/leaveOut", { path, out: true })),
-    );
+    const noted = await Promise.all([
+      ...leftOut.map((path) => this.#dialogue.request("draft/leaveOut", { path, out: true })),
+      ...(mode ? [this.#dialogue.submit(`/approvals ${mode}`)] : []),
+    ]);
     const isSettled = (await this.#dialogue.greeted) && noted.every(Boolean);
     const isAsLeft = this.text === text && this.files.length === files.length && !this.typedLast;
     if (isSettled && isAsLeft && !connection.isClosed && connection.state?.settings.model) await this.send();

@@ -44,7 +44,7 @@ export function ContextPicture({ context }: { context: ContextUse }): ReactNode 
         {largest.map(({ label, part, tokens }, at) => entry(part, label, `~${shortCount(tokens)}`, at))}
       </ul>
       {context.instructionFiles.length > 0 && <h3>Instruction files</h3>}
-      <ul className="legend">
+      <ul className="instruction-files">
         {context.instructionFiles.map((file) => (
           <li key={file}>{file}</li>
         ))}

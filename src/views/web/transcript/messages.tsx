@@ -1,4 +1,5 @@
-import type { ReactNode } from "react";
+import { type ReactNode, useMemo } from "react";
+import { promptParts } from "../../../protocol/named-files.ts";
 import { type Row, unmarkedText } from "../../../protocol/transcript.ts";
 import { useDialogue, useIdle } from "../chat/context.ts";
 import { editPrompt, forkAfter, retryReply } from "../chat/message-actions.ts";
@@ -7,6 +8,7 @@ import { CopyButton } from "../parts/copy-button.tsx";
 import { LongText } from "../text/long-text.tsx";
 import { Markdown } from "../text/markdown.tsx";
 import { Attachments } from "./attachments.tsx";
+import { Disclosure } from "./disclosure.tsx";
 
 const CUTS = {
   interrupted: "Interrupted here.",
@@ -17,15 +19,23 @@ const CUTS = {
 export function Prompt({ row }: { row: Extract<Row, { kind: "user" }> }): ReactNode {
   const dialogue = useDialogue();
   const idle = useIdle();
+  const { typed, attached, names } = useMemo(() => promptParts(row.message), [row.message]);
   return (
     <>
       <div className="prompt">
         <span className="unseen">You: </span>
-        <LongText text={row.text} lines={14} />
+        <LongText text={typed} lines={14} />
+        {attached && (
+          <Disclosure id={row.key} line={<span className="line-text">Attached: {names.join(", ")}</span>}>
+            <pre className="output">
+              <LongText text={attached} lines={60} />
+            </pre>
+          </Disclosure>
+        )}
         <Attachments message={row.index} files={row.files} />
       </div>
       <div className="actions">
-        <CopyButton text={row.text} label="Copy prompt" />
+        <CopyButton text={typed} label="Copy prompt" />
         {idle && (
           <>
             <ActionButton icon="edit" label="Edit prompt" onAct={() => editPrompt(dialogue, row)} />
