@@ -167,7 +167,9 @@ export class CliScreen implements Screen {
     if (reading.length === 0 && process.stdout.isTTY) this.#read?.followedBy(appended);
     this.#read?.followedBy(fresh);
     const wasMarked = this.#pageRows !== null;
-    const mark = this.#markUnseen(panel, 1 + (wasMarked ? panel.options.length : 0));
+    const mark = this.#markUnseen(panel, 1);
+    // The choices are printed again after each page.
+    if (this.#pageRows !== null) this.#pageRows -= panel.options.length;
     if (asked.length + fresh.length > 0 || !wasMarked) fresh.push(...mark);
     this.#offered = new Set(offers.map(plainText));
     const field = terminal.hasKeys && panel.field ? fieldFrame(panel.field, terminal.columns - 1, 1) : null;

@@ -1,4 +1,4 @@
-import { type ReactNode, useEffect, useRef } from "react";
+import { type ReactNode, useLayoutEffect, useRef } from "react";
 import { isSendKey } from "../parts/keys.ts";
 
 interface Props {
@@ -13,7 +13,7 @@ interface Props {
 /** A field that takes the focus, so that a key pasted next does not land in the shared draft. */
 export function TextAnswer({ label, kind, initial = "", action, onInput, onAnswer }: Props): ReactNode {
   const field = useRef<HTMLInputElement & HTMLTextAreaElement>(null);
-  useEffect(() => {
+  useLayoutEffect(() => {
     field.current?.focus();
     field.current?.setSelectionRange(initial.length, initial.length);
   }, [initial]);

@@ -17,6 +17,7 @@ export interface Follow {
 export function useFollow(scroller: RefObject<HTMLElement | null>): Follow {
   const [following, setFollowing] = useState(true);
   const last = useRef({ following: true, top: 0, end: 0 });
+  const gestureAt = useRef(-Infinity);
 
   const settle = useCallback(
     (wanted: boolean, move: boolean): void => {
@@ -33,15 +34,14 @@ export function useFollow(scroller: RefObject<HTMLElement | null>): Follow {
     const element = scroller.current;
     if (!element) return;
     let resizedAt = -Infinity;
-    let gestureAt = -Infinity;
     const gestured = (): void => {
-      gestureAt = performance.now();
+      gestureAt.current = performance.now();
     };
     /** Whether a move now is the list's own, and not the reader's. A held scroll bar makes its element active. */
     const isCorrection = (): boolean => {
       const now = performance.now();
       if (element.scrollHeight - element.clientHeight !== last.current.end) resizedAt = now;
-      return now - resizedAt < CORRECTING_MS && now - gestureAt > GESTURE_MS && !element.matches(":active");
+      return now - resizedAt < CORRECTING_MS && now - gestureAt.current > GESTURE_MS && !element.matches(":active");
     };
     const shouldFollow = (): boolean => {
       const end = element.scrollHeight - element.clientHeight;
@@ -69,6 +69,9 @@ export function useFollow(scroller: RefObject<HTMLElement | null>): Follow {
   return {
     following,
     follow: useCallback(() => settle(true, true), [settle]),
-    hold: useCallback(() => settle(false, false), [settle]),
+    hold: useCallback(() => {
+      gestureAt.current = performance.now();
+      settle(false, false);
+    }, [settle]),
   };
 }

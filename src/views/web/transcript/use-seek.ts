@@ -27,8 +27,11 @@ export function useSeek(list: RefObject<VirtualizerHandle | null>, items: Item[]
     return { key, text: sought.text, onPlaced };
   }, [list, sought, at, key]);
   useEffect(() => {
-    if (find) list.current?.scrollToIndex(at, { offset: -ROOM_ABOVE });
-  }, [list, find, at]);
+    if (!find) return;
+    // Older pages may have taken long to come, and the list may be following the end again.
+    hold();
+    list.current?.scrollToIndex(at, { offset: -ROOM_ABOVE });
+  }, [list, find, at, hold]);
   const seek = useCallback(
     (index: number, query: string): void => {
       hold();
