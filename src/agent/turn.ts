@@ -38,6 +38,7 @@ export async function runTurn(scope: TurnScope): Promise<TurnEnding> {
     if (await takeSteers(scope)) loops.reset();
     await scope.changes.beginStep();
     const { message, calls, problem, truncated } = await askWithinWindow(scope, modelId);
+    if (calls.length === 0 && !problem) await scope.changes.settle();
     const isPlan = modeOf(journal.state) === "plan" && calls.length === 0 && !problem;
     const reply = message && withId(isPlan ? asPlan(message) : message);
     const named = calls.map((call, at) => ({ id: callId(reply?.metadata?.segue?.id ?? scope.id, at), call }));

@@ -77,9 +77,10 @@ export class Turns {
     const situation = situationIn(workspace.path);
     this.#latest = { ...parts, id, options, signal, situation, authority: authorityOf(options) };
     void work(this.#latest)
+      .finally(() => changes.settle())
       .catch((error) => endInFailure(journal, error, options.scripted))
-      .then(async (ending) => {
-        await changes.endTurn();
+      .then((ending) => {
+        changes.endTurn();
         this.#active = null;
         journal.emit({ type: "turn/ended", id, ending });
         queue.endSteering();

@@ -22,6 +22,9 @@ export interface DraftStanding {
   offered: Revision | null;
 }
 
+/** An answer can put a prompt in the composer, as a rewind's does. An Enter that comes this soon was not meant for it. */
+export const DOUBLE_PRESS_MS = 500;
+
 const REMEMBERED_REVISIONS = 200;
 
 /** Keeps a composer and the conversation's draft in step. Neither ever writes over what was typed in the other. */

@@ -21,6 +21,8 @@ export interface Given {
 
 /** Resolves when the server is done. Throws a refusal, or commander's error, if it cannot start. */
 export async function runServer(argv: string[], given: Given): Promise<void> {
+  // Whoever reads the output may go away first.
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
   let task: Task | undefined;
   const flags = serverSpec((chosen) => {
     task = chosen;
@@ -29,8 +31,6 @@ export async function runServer(argv: string[], given: Given): Promise<void> {
     .opts<ServerFlags>();
   if (task === "token") return console.log(serverToken(findPlaces(given.env), given.env));
   if (task === "openapi") return console.log(JSON.stringify(openApiDocument(), null, 2));
-  // Whoever reads the output may go away first.
-  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});
   try {
     await serve(flags, given);
   } catch (error) {

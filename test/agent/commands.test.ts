@@ -26,7 +26,7 @@ test("every command that /help lists completes, and the ones that only show some
     tools: "browser",
     approvals: "ask",
     tokens: "Context",
-    diff: "nothing",
+    diff: "changed no file",
     queue: "empty",
     workspace: sandbox.workspace,
     doctor: "local/mock answers",

@@ -30,7 +30,7 @@ test("a folder that is renamed in mid-turn takes the turn, the queue and the dra
   await second.request("approval/answer", { id: second.state.approvals[0].id, answer: { kind: "yes", further: 1 } });
   await expect.poll(() => sandbox.log("new").at(-1).content).toBe("Echo: three");
   expect(promptsIn(sandbox.log("new"))).toEqual(["one", "two", "three"]);
-  expect(await view.request("changes/list", {})).toMatchObject([{ path: "a.txt" }]);
+  expect(await view.request("changes/list", {})).toMatchObject([{ path: "a.txt" }, { path: "b.txt" }]);
   expect([view.state.id, noticesOf(view)]).toEqual(["new", expect.stringContaining("now named new")]);
   expect([join(sandbox.folder("new"), "tool-outputs"), sandbox.folder("old")].map(existsSync)).toEqual([true, false]);
   const byOldName = hostsOf(sandbox).dial({ conversation: "old", expect: "existing" }, "open");

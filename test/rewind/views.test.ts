@@ -39,7 +39,9 @@ test.each(KINDS)(
     await terminal.waitFor("make them  (a)");
     terminal.enter();
     await terminal.waitFor("put the prompt in the composer");
+    // The second Enter must not send the prompt that comes back.
     terminal.enter("y");
+    terminal.enter();
     await expect.poll(() => [present(sandbox), promptsIn(sandbox.log("talk"))]).toEqual([[], []]);
     await terminal.waitFor(/Done: go back.*> make them/s);
     terminal.enter(" again");

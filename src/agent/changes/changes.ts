@@ -8,6 +8,7 @@ import type { Recorder } from "../../snapshots/recorder.ts";
 import { type Entry, LEDGER_FILE, Ledger } from "../../store/ledger.ts";
 import type { Effect } from "../../tools/tool.ts";
 import type { Basics } from "../basics.ts";
+import type { TurnNotice } from "./report.ts";
 
 /** A reply that comes sooner is not worth a snapshot, unless it has a call. */
 const WARM_UP_AFTER_MS = 150;
@@ -24,6 +25,8 @@ export class Changes {
   #prompt: string | null = null;
   /** Where the running turn's entries begin. */
   #turnBegan: number | null = null;
+  /** What the turn's end will say, and how many of the turn's entries that covers. */
+  #report: { entries: number; notices: TurnNotice[] } | null = null;
   #sweeping: Promise<void> = Promise.resolve();
   #sweptAtBytes = 0;
 
@@ -95,28 +98,40 @@ export class Changes {
     await (await this.#recorder)?.rest();
   }
 
-  /** Says what the turn changed, and what of that cannot be taken back. */
-  async endTurn(): Promise<void> {
-    const { journal, site } = this.#basics;
+  /**
+   * Does the slow part of a turn's end. It comes before the last reply or the failure is told, since a client of the API
+   * takes those to mean that the conversation is idle.
+   */
+  async settle(): Promise<void> {
     clearTimeout(this.#warmUp);
     const recorder = await this.#recorder;
     await recorder?.endTurn();
     if (!recorder || this.#turnBegan === null) return;
     const entries = this.ledger.entries.slice(this.#turnBegan);
-    this.#turnBegan = null;
+    if (entries.length === this.#report?.entries) return;
+    const { journal, site } = this.#basics;
     try {
-      const { reportTurn } = await import("./report.ts");
-      await reportTurn(journal, this.archive, entries, this.#prompt);
-      const [{ isSweepDue }, { storeNameOf }] = await Promise.all([
+      const [{ reportOf }, { isSweepDue }, { storeNameOf }] = await Promise.all([
+        import("./report.ts"),
         import("../../snapshots/sweep.ts"),
         import("../../snapshots/store.ts"),
       ]);
+      const notices = await reportOf(this.archive, entries, journal.state.settings.workspace, this.#prompt);
+      this.#report = { entries: entries.length, notices };
       const hasGrown = recorder.addedBytes - this.#sweptAtBytes > SWEEP_AFTER_BYTES;
       if (hasGrown) this.#sweptAtBytes = recorder.addedBytes;
       if (hasGrown || isSweepDue(site.places, storeNameOf(recorder.root))) void this.sweep(false);
     } catch (error) {
-      journal.notice("warning", `The turn's changes could not be listed: ${messageOf(error)}`);
+      const text = `The turn's changes could not be listed: ${messageOf(error)}`;
+      this.#report = { entries: entries.length, notices: [{ level: "warning", text }] };
     }
+  }
+
+  /** Says what the settled turn changed, and what of that cannot be taken back. */
+  endTurn(): void {
+    const { journal } = this.#basics;
+    for (const { level, text, diffOf } of this.#report?.notices ?? []) journal.notice(level, text, diffOf);
+    this.#report = this.#turnBegan = null;
   }
 
   /** `thorough` is for after a conversation was deleted. */

@@ -1,11 +1,9 @@
 import { counted } from "../../protocol/amounts.ts";
-import { newId } from "../../protocol/id.ts";
 import type { ChangeCounts } from "../../protocol/message.ts";
-import { messageCount } from "../../protocol/state.ts";
+import type { Notice } from "../../protocol/state.ts";
 import { diffsOf } from "../../snapshots/diffs.ts";
 import { type Archive, historiesOf, isSpan } from "../../snapshots/history.ts";
 import type { Entry, Span } from "../../store/ledger.ts";
-import type { Journal } from "../journal.ts";
 
 const MOST_NAMED = 8;
 
@@ -26,25 +24,21 @@ export function missedIn(spans: Span[]): string[] {
   return [...new Set(spans.flatMap(({ missed }) => missed))];
 }
 
-export async function reportTurn(
-  journal: Journal,
+export type TurnNotice = Omit<Notice, "id" | "after">;
+
+export async function reportOf(
   archive: Archive,
   entries: Entry[],
+  workspace: string,
   prompt: string | null,
-): Promise<void> {
+): Promise<TurnNotice[]> {
   const spans = entries.filter(isSpan);
-  if (spans.length === 0) return;
-  const changes = await diffsOf(archive, historiesOf(archive, spans), journal.state.settings.workspace);
+  if (spans.length === 0) return [];
+  const changes = await diffsOf(archive, historiesOf(archive, spans), workspace);
   const missed = missedIn(spans);
-  if (missed.length > 0) journal.notice("info", `/rewind cannot take back: ${some(missed)}.`);
-  if (changes.length === 0) return;
-  if (spans.some(({ overlapped }) => overlapped)) journal.notice("warning", OVERLAP);
-  const notice = {
-    id: newId(),
-    level: "info",
-    text: summaryOf(changes),
-    after: messageCount(journal.state.history),
-    diffOf: prompt ?? undefined,
-  } as const;
-  journal.emit({ type: "notice/added", notice });
+  const notices: TurnNotice[] = [];
+  if (missed.length > 0) notices.push({ level: "info", text: `/rewind cannot take back: ${some(missed)}.` });
+  if (changes.length === 0) return notices;
+  if (spans.some(({ overlapped }) => overlapped)) notices.push({ level: "warning", text: OVERLAP });
+  return [...notices, { level: "info", text: summaryOf(changes), diffOf: prompt ?? undefined }];
 }

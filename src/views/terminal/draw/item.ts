@@ -99,10 +99,7 @@ function noticeLines(
   // Lines in the scrollback cannot be clicked.
   if (diffOf)
     return [
-      clip(
-        [span("± ", "accent"), span(text), span(soft ? " · /diff 1 shows it" : " · click, or /diff 1", "dim")],
-        width,
-      ),
+      clip([span("± ", "accent"), span(text), span(soft ? " · /diff 1 shows it" : " · click, or /diff", "dim")], width),
     ];
   const { mark, style } = LEVELS[level];
   return linesOf(text).flatMap((line, at) =>

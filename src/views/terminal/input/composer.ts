@@ -12,6 +12,8 @@ const PAUSE_MS = 1500;
 /** What the user is writing: its text, its share in the conversation's draft, and the way back through earlier input. */
 export class Composer {
   readonly editor = new Editor();
+  /** When text last came from elsewhere. */
+  arrivedAt = 0;
   readonly #link: Link;
   readonly #history: InputHistory;
   readonly #onChange: () => void;
@@ -50,6 +52,7 @@ export class Composer {
       read: () => this.text,
       write: (text) => {
         this.editor.set(text);
+        this.arrivedAt = Date.now();
         this.#onChange();
       },
     });

@@ -1,3 +1,4 @@
+import { DOUBLE_PRESS_MS } from "../../../protocol/draft.ts";
 import { queuedSubject, runEdit } from "../../../protocol/editing.ts";
 import type { Link } from "../../../protocol/link.ts";
 import { AttachmentPreview, hostsPreview, mentionAtEnd } from "../../../protocol/named-files.ts";
@@ -53,6 +54,8 @@ export class Controls {
   readonly #modeKey: ModeKey;
   #hint: { text: string; timer: NodeJS.Timeout } | null = null;
   #lastKey = "";
+  /** No key but Enter has come since a choice was answered. */
+  #hasJustAnswered = false;
 
   constructor(link: Link, composer: Composer, actions: Actions) {
     this.#link = link;
@@ -96,6 +99,7 @@ export class Controls {
     const bypass = { composer: this.composer, send: (text: string) => this.#send(text) };
     const answer = await this.dialogs.open<string>((close) => choiceDialog(question, bypass, close), signal);
     if (answer === null) return null;
+    this.#hasJustAnswered = true;
     // The typed answer was in the draft. It must be out of it before the answer can end the host.
     const flushed = this.composer.flush();
     this.#actions.holdKeysFor(flushed.then(() => new Promise(setImmediate)));
@@ -139,6 +143,7 @@ export class Controls {
     const wantsEditor = name === "ctrl+g" || (name === "ctrl+e" && this.#lastKey === "ctrl+x");
     const mayExit = this.#hint?.text === EXIT_HINT;
     this.#lastKey = name;
+    if (name !== "enter") this.#hasJustAnswered = false;
     this.hint(null);
     // The rest of a typed "yes" comes after its first key has answered, and so with no approval waiting.
     if ((mode.kind === "approval" || mode.kind === "composing") && this.#approval.handle(key)) return;
@@ -177,6 +182,7 @@ export class Controls {
     const { queue } = this.#link.state;
     const isEmpty = composer.text.trim() === "";
     if (key.name === "tab" && composer.editor.unfold()) return;
+    if (this.#hasJustAnswered && Date.now() - composer.arrivedAt < DOUBLE_PRESS_MS) return;
     if (key.name === "tab") this.#actions.holdKeysFor(this.#menu.complete().then(() => this.#suggest()));
     else if (key.name === "ctrl+t" && this.#preview.files.length > 0)
       void this.dialogs.open<never>((close) => namedFilesDialog(this.#preview, this.#actions.report, close));

@@ -1,4 +1,5 @@
 import { type ReactNode, type RefObject, useMemo } from "react";
+import { DOUBLE_PRESS_MS } from "../../../protocol/draft.ts";
 import { hostsPreview } from "../../../protocol/named-files.ts";
 import { useConversation, useDialogue } from "../chat/context.ts";
 import { ActionButton } from "../parts/action-button.tsx";
@@ -13,12 +14,14 @@ import type { Writing } from "./writing.ts";
 interface Props {
   writing: Writing;
   field: RefObject<HTMLTextAreaElement | null>;
+  /** When a question last gave the focus back. */
+  answeredAt: RefObject<number>;
   /** The up arrow was pressed with nothing typed. */
   onLeaveUp(): void;
   onShowContext(): void;
 }
 
-export function Composer({ writing, field, onLeaveUp, onShowContext }: Props): ReactNode {
+export function Composer({ writing, field, answeredAt, onLeaveUp, onShowContext }: Props): ReactNode {
   const dialogue = useDialogue();
   const text = useWatched(writing, (source) => source.text);
   const hasFiles = useWatched(writing, ({ files }) => files.length > 0);
@@ -50,7 +53,7 @@ export function Composer({ writing, field, onLeaveUp, onShowContext }: Props): R
         placeholder={busy ? "Queue a message" : "Message, or / for commands"}
         completer={completer}
         preview={preview}
-        onSend={() => writing.send()}
+        onSend={() => (writing.typedLast || Date.now() - answeredAt.current >= DOUBLE_PRESS_MS) && writing.send()}
         otherAction={otherAction}
       />
       <div className="composer-bar">

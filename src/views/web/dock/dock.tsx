@@ -33,6 +33,11 @@ export function Dock({ opening, onShowContext }: { opening?: Opening; onShowCont
   const cards = useRef<HTMLDivElement>(null);
   const field = useRef<HTMLTextAreaElement>(null);
   const toComposer = useCallback(() => focusUnlessTouch(field.current), []);
+  const answeredAt = useRef(0);
+  const leaveQuestion = useCallback(() => {
+    answeredAt.current = Date.now();
+    toComposer();
+  }, [toComposer]);
   const toCard = (): void => cards.current?.querySelector<HTMLElement>(".card:last-of-type")?.focus();
 
   return (
@@ -51,7 +56,7 @@ export function Dock({ opening, onShowContext }: { opening?: Opening; onShowCont
           />
         )}
         {hasPlan && !question && <PlanCard onLeave={toComposer} />}
-        {question && <QuestionCard key={question.id} open={question} onLeave={toComposer} />}
+        {question && <QuestionCard key={question.id} open={question} onLeave={leaveQuestion} />}
       </div>
       {problem && (
         <div className="failure" role="alert">
@@ -60,7 +65,13 @@ export function Dock({ opening, onShowContext }: { opening?: Opening; onShowCont
         </div>
       )}
       {(hasText || (kind !== "readOnly" && kind !== "missing")) && (
-        <Composer writing={writing} field={field} onLeaveUp={toCard} onShowContext={onShowContext} />
+        <Composer
+          writing={writing}
+          field={field}
+          answeredAt={answeredAt}
+          onLeaveUp={toCard}
+          onShowContext={onShowContext}
+        />
       )}
     </div>
   );
