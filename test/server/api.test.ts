@@ -11,9 +11,16 @@ const REPLY = ["generation_started", "generation_progress", "message_added", "ge
 const TOOL = ["tool_pending", "tool_executing", "tool_output", "message_added", "tool_complete"];
 const hosts = (sandbox) => sandbox.daemons().filter(({ conversation }) => conversation);
 
+/** The view is closed, or it would join the next host and keep one alive after a script. */
+async function createWithNoHost(sandbox, id) {
+  const view = await attach(sandbox, id);
+  await view.submit("/exit");
+  view.close();
+}
+
 test("a client that works as gptme's Python one does holds a chat with an approval, though it listens only after its step", async () => {
   const { model, sandbox, server, call } = await createServedWorld();
-  await (await attach(sandbox, "py")).submit("/exit");
+  await createWithNoHost(sandbox, "py");
   model.reply({ text: "Writing.", calls: [{ name: "save", input: { path: "a.txt", content: "one\n" } }] }, "Saved.");
 
   const first = await listen(server, "py");
@@ -106,7 +113,7 @@ test("a client that works as gptme's web UI does holds a chat with an approval f
 
 test("listing, reading and listening start no host, and a listener hears a terminal's later turn from its first token", async () => {
   const { model, sandbox, server, call } = await createServedWorld();
-  await (await attach(sandbox, "a")).submit("/exit");
+  await createWithNoHost(sandbox, "a");
   const early = await listen(server, "a");
   for (const path of [
     "/api/v2/conversations",
@@ -142,7 +149,7 @@ test("listing, reading and listening start no host, and a listener hears a termi
 
 test("a listener hears a script's whole run once, and what gptme writes, and its stream ends with the conversation", async () => {
   const { sandbox, server, call } = await createServedWorld();
-  await (await attach(sandbox, "a")).submit("/exit");
+  await createWithNoHost(sandbox, "a");
   const events = await listen(server, "a");
   expect((await sandbox.run("segue", ["-n", "--name", "a", "quick"])).code).toBe(0);
   await events.next("generation_complete");
