@@ -10,6 +10,7 @@ import {
   statSync,
   writeFileSync,
 } from "node:fs";
+import { availableParallelism } from "node:os";
 import { join, relative } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
 import type { Places } from "../config/places.ts";
@@ -45,6 +46,8 @@ const RECENT_MS = 2000;
 /** With more new files than this, they go straight into one pack. */
 const MANY = 200;
 const LONGEST_LISTING = 32 * 1024 * 1024;
+/** A scan runs three gits at once, so with few cores their threads only get in each other's way. */
+const THREADS = ["-c", `core.preloadIndex=${availableParallelism() > 3}`];
 
 /** Takes snapshots of one workspace. It works on an index of its own, which it takes from the store and gives back. */
 export class Scanner {
@@ -171,7 +174,7 @@ export class Scanner {
     const listIgnored = (): Promise<RawPath[]> => store.list([...others, "--ignored", "--directory"], call);
     let [fresh, dirty, ignored] = await Promise.all([
       store.list(others, call),
-      store.list(["diff-files", "-z", "--name-status"], call),
+      store.list([...THREADS, "diff-files", "-z", "--name-status"], call),
       listIgnored(),
       this.#forceTracked(),
     ]);
@@ -207,7 +210,7 @@ export class Scanner {
     await this.#record(kept, gone);
     // A folder with nothing in the index is listed whole or not at all.
     if (hadNested || fresh.some((path) => path.includes("/") && kept.has(path))) ignored = await listIgnored();
-    this.#tree ??= (await store.git(["write-tree"], call)).toString().trim();
+    this.#tree ??= (await store.git(["write-tree", "--missing-ok"], call)).toString().trim();
     return {
       at,
       tree: this.#tree,
