@@ -1,4 +1,4 @@
-import type { Message } from "./message.ts";
+import type { Message, Todo } from "./message.ts";
 import type { Permissions } from "./permissions.ts";
 import type {
   Approval,
@@ -25,6 +25,7 @@ export type ConversationEvent =
   // The log
   | { type: "history/appended"; message: Message; id: string }
   | { type: "history/replaced"; history: History; rewrite: Rewrite }
+  | { type: "todos/changed"; todos: readonly Todo[] }
   // A turn
   | { type: "turn/changed"; turn: Turn }
   // `reply` is one that the disk refused. It stays in view until it is appended.

@@ -84,6 +84,16 @@ export interface ResultFacts {
   ms?: number;
   /** The user ran it, with `!command`; no reply holds its call. */
   byUser?: boolean;
+  /** The whole todo list, as this call left it. */
+  todos?: readonly Todo[];
+}
+
+export const TODO_STATES = ["pending", "in_progress", "completed", "paused"] as const;
+
+export interface Todo {
+  id: number;
+  text: string;
+  state: (typeof TODO_STATES)[number];
 }
 
 export type ToolCall =

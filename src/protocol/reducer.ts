@@ -28,6 +28,8 @@ function changesFrom(state: ConversationState, event: ConversationEvent): Partia
         .map((notice) => (notice.after > end ? { ...notice, after: end } : notice));
       return { history: event.history, notices };
     }
+    case "todos/changed":
+      return { todos: event.todos };
     case "turn/changed":
       return { turn: event.turn };
     case "turn/ended":

@@ -1,4 +1,4 @@
-import type { ChangeCounts, Message, ToolCall, ToolFormat } from "./message.ts";
+import type { ChangeCounts, Message, Todo, ToolCall, ToolFormat } from "./message.ts";
 import { idsOf } from "./message-ids.ts";
 import type { ApprovalMode, Grant, Permissions } from "./permissions.ts";
 import type { ViewInfo } from "./views.ts";
@@ -26,6 +26,8 @@ export interface ConversationState {
   views: ViewInfo[];
   /** Background jobs that still run. */
   jobs: number;
+  /** The todo list, as the whole log gives it. A host of an earlier build has none. */
+  todos?: readonly Todo[];
   /** The latest few. */
   notices: Notice[];
   closed: Closing | null;

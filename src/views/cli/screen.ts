@@ -4,6 +4,7 @@ import { LiveArea } from "../terminal/device/live-area.ts";
 import { fieldFrame } from "../terminal/draw/field.ts";
 import { itemLines, type Look } from "../terminal/draw/item.ts";
 import { activityLine, headline, queueLines, standingLines, statusBar, waitingLines } from "../terminal/draw/status.ts";
+import { todoLines } from "../terminal/draw/todos.ts";
 import { runningLines } from "../terminal/draw/tool.ts";
 import type { Panel } from "../terminal/input/dialog.ts";
 import type { Screen, ScreenOptions, Stage } from "../terminal/stage.ts";
@@ -66,7 +67,10 @@ export class CliScreen implements Screen {
       live.push([], ...state.running.flatMap((call) => runningLines(call, width, LATEST_OUTPUT)));
     const activity = activityLine(state, width);
     const queued = panel.field || controls.mode.kind !== "dialog" ? queueLines(state, width, 3) : [];
-    const queue = [...queued, ...waitingLines(link, width)];
+    // A plain terminal prints each line that changes, so it gets the list as one.
+    const height = this.#area instanceof PlainArea ? 0 : terminal.rows - panel.options.length;
+    const todos = panel.reading ? [] : todoLines(state, width, height);
+    const queue = [...todos, ...queued, ...waitingLines(link, width)];
     if (this.#area instanceof PlainArea) {
       this.#drawPlain(this.#area, panel, reading, live, queue);
       return;

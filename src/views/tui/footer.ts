@@ -1,6 +1,7 @@
 import type { Frame } from "../terminal/device/live-area.ts";
 import { fieldFrame } from "../terminal/draw/field.ts";
 import { activityLine, queueLines, statusBar, waitingLines } from "../terminal/draw/status.ts";
+import { todoLines } from "../terminal/draw/todos.ts";
 import type { Reading } from "../terminal/input/dialog.ts";
 import type { Stage } from "../terminal/stage.ts";
 import { clip, type Line, padded, restyled, span, spread } from "../terminal/text/line.ts";
@@ -36,6 +37,8 @@ export class Footer {
     const top = [
       ...(activity ? [[]] : []),
       spread(activity ?? [], away, width),
+      // What is asked needs the rows more.
+      ...(panel.reading ? [] : todoLines(state, width, height - panel.options.length)),
       ...queue,
       ...waitingLines(link, width),
     ];

@@ -10,6 +10,7 @@ import { PlanCard } from "./plan-card.tsx";
 import { QuestionCard } from "./question-card.tsx";
 import { Queue } from "./queue.tsx";
 import { StatusLine } from "./status-line.tsx";
+import { Todos } from "./todos.tsx";
 import { useWrittenAnswer } from "./use-written-answer.ts";
 import { type Opening, Writing } from "./writing.ts";
 
@@ -38,6 +39,7 @@ export function Dock({ opening, onShowContext }: { opening?: Opening; onShowCont
   return (
     <div className="dock column">
       <StatusLine />
+      <Todos />
       <Queue writing={writing} />
       <div className="cards" ref={cards}>
         {approval && (
