@@ -12,6 +12,7 @@ import {
   restingState,
   type Settings,
 } from "../protocol/state.ts";
+import { todosAfter, todosIn } from "../protocol/todos/log.ts";
 import type { ConversationStore } from "../store/conversation-store.ts";
 import { Backlog } from "./backlog.ts";
 
@@ -33,6 +34,7 @@ export class Journal {
   constructor(store: ConversationStore, settings: Settings) {
     this.store = store;
     this.state = restingState(store.id, newId(), pageOf(store.messages, store.revision), settings);
+    this.state.todos = todosIn(store.messages);
     this.#backlog = new Backlog({
       store,
       retry: () => this.catchUp(),
@@ -73,6 +75,16 @@ export class Journal {
       this.#backlog.stall();
       this.#publish({ ...event, reply: this.#unwrittenReply() });
     } else this.#publish(event);
+    if (event.type === "history/appended" || event.type === "history/replaced") this.#followTodos(event.type);
+  }
+
+  #followTodos(change: "history/appended" | "history/replaced"): void {
+    const { todos: before = [], history } = this.state;
+    const todos =
+      change === "history/replaced"
+        ? todosIn(this.messages)
+        : todosAfter(before, this.messages, messageCount(history) - 1);
+    if (todos !== before) this.#publish({ type: "todos/changed", todos });
   }
 
   #publish(event: ConversationEvent): void {

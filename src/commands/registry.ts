@@ -23,6 +23,8 @@ import { retry } from "./retry.ts";
 import { backtrack, checkpoint, commit, rewind } from "./rewind.ts";
 import { setup } from "./setup.ts";
 import { shell } from "./shell.ts";
+import { summarize } from "./summarize.ts";
+import { todo } from "./todo.ts";
 import { tools } from "./tools.ts";
 import { trust } from "./trust.ts";
 import { undo } from "./undo.ts";
@@ -32,7 +34,7 @@ import { workspace } from "./workspace.ts";
 export const commands: readonly Command[] = [
   ...[help, restart, detach, exit],
   ...[model, models, effort, tools, mcp, approvals, plan, workspace, trust],
-  ...[context, tokens, compact],
+  ...[context, tokens, compact, summarize, todo],
   ...[shell, jobs, diff, rewind, checkpoint, backtrack, commit],
   ...[undo, edit, retry, queue],
   ...[newCommand, resume, fork, rename, deleteCommand],

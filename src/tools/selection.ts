@@ -21,7 +21,7 @@ const NEEDLESS = "complete";
 const GPTME_ONLY = (
   "autocommit autocompact chats choice clarify computer convert elicit form gh hashline_edit ipython lessons memory " +
   "morph patch_anchored patch_many precommit progress rag recall request_tool_change restart screenshot subagent " +
-  "tmux todo vent view_anchored vision watch"
+  "tmux vent view_anchored vision watch"
 ).split(" ");
 
 /**

@@ -1,7 +1,7 @@
 import type { JSONSchema7 } from "json-schema";
 import type * as z from "zod/mini";
 import type { Environment } from "../config/places.ts";
-import type { ResultFacts } from "../protocol/message.ts";
+import type { ResultFacts, Todo } from "../protocol/message.ts";
 import type { Grant } from "../protocol/permissions.ts";
 import type { Preview } from "../protocol/state.ts";
 import type { Originals } from "./files/originals.ts";
@@ -23,6 +23,7 @@ export interface ToolContext {
   shellTimeout?: number;
   originals: Originals;
   limits: Limits;
+  todos(): readonly Todo[];
   /** What confines the tools now, if anything does. */
   confinement(): Confinement | null;
   /** The call is the user's own, so neither the sandbox nor a rule holds for it. */
@@ -116,7 +117,7 @@ export interface ToolRun {
   output(text: string): void;
 }
 
-export interface ToolResult extends Pick<ResultFacts, "summary" | "diff" | "change" | "exitCode" | "shown"> {
+export interface ToolResult extends Pick<ResultFacts, "summary" | "diff" | "change" | "exitCode" | "shown" | "todos"> {
   status: "ok" | "failed" | "interrupted";
   /** What the model is told. */
   content: string;

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { McpServer } from "../config/mcp.ts";
 import type { Site } from "../config/site.ts";
 import { type Login, loginVariablesOf, underLogin } from "../protocol/login.ts";
-import type { FileChange } from "../protocol/message.ts";
+import type { FileChange, Todo } from "../protocol/message.ts";
 import { type ApprovalMode, isConfined } from "../protocol/permissions.ts";
 import { BUILTIN_TOOLS } from "./builtin.ts";
 import { Originals } from "./files/originals.ts";
@@ -30,6 +30,7 @@ export interface ToolboxOptions {
   shellTimeout?: number;
   /** The model has used an earlier shell, and is to be told that this is another. */
   replacesShell?: boolean;
+  todos(): readonly Todo[];
   onJobs(count: number): void;
   onJobExit(job: Job): void;
   warn(text: string): void;
@@ -81,6 +82,7 @@ export class Toolbox {
       originals,
       limits,
       confinement,
+      todos: options.todos,
     };
     const settle = (): Promise<void> => this.#settle();
 

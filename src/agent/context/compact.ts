@@ -1,5 +1,7 @@
 import { type Model, ModelFailure } from "../../models/model.ts";
 import type { Message } from "../../protocol/message.ts";
+import { listText } from "../../protocol/todos/commands.ts";
+import { todosIn } from "../../protocol/todos/log.ts";
 import { answerText, askAside } from "../aside.ts";
 import { isPrompt } from "../prompt-message.ts";
 import { showActivity, type TurnScope } from "../scope.ts";
@@ -52,9 +54,12 @@ export async function compact(scope: TurnScope, model: Model, cause: CompactCaus
   const request = kept.some(({ index }) => index === promptAt) ? undefined : journal.messages[promptAt]?.content;
   const limit = Math.max(200, Math.min(window * SUMMARY_SHARE, budget / 2));
   const text = written ? answerText(written) : "";
+  // The list as it was before the kept messages, whose calls the model still sees.
+  const todos = todosIn(journal.messages.slice(0, kept[0]?.index));
   const content = [
     "The earlier part of this conversation was replaced by this summary, to fit the context:",
     clip(text || transcript(earlier, limit), limit),
+    ...(todos.length > 0 ? [clip(listText(todos), limit)] : []),
     ...(request ? ["The user's latest request was:", clip(request, limit)] : []),
   ].join("\n\n");
   const compaction = { kept: journal.messages.length - (kept[0]?.index ?? journal.messages.length) };
@@ -138,7 +143,7 @@ async function summariseTranscript(
 }
 
 /** The messages as one text. The longest are cut first, so that short prompts stay whole. */
-function transcript(entries: Entry[], budget: number): string {
+export function transcript(entries: Entry[], budget: number): string {
   const sizes = entries.map(({ message }) => messageTokens(message));
   let each = budget;
   while (each > LEAST_TOKENS_PER_MESSAGE && sum(sizes, (size) => Math.min(size, each)) > budget) each *= 0.8;

@@ -12,6 +12,7 @@ import { DIAL_MODES } from "../../protocol/link.ts";
 import type { ConversationSummary, ListedConversation } from "../../protocol/listing.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import { pageOf, restingState } from "../../protocol/state.ts";
+import { todosIn } from "../../protocol/todos/log.ts";
 import { type WebDefaults, type WebListing, webRoutes } from "../../protocol/web.ts";
 import { attachmentPath, imageMediaType } from "../../store/attachments.ts";
 import { generateId } from "../../store/ids.ts";
@@ -114,7 +115,9 @@ export function addWebRoutes(app: Hono<HttpEnv>, { site, hosts, agent, credentia
   app.get(conversation, signedIn, (c) => {
     const { id, folder } = existingConversation(c, places);
     const { before } = checked(pageQuery, c.req.query());
-    return c.json(restingState(id, "", pageOf(readLog(folder).messages, "", before), agent.settings(folder)));
+    const { messages } = readLog(folder);
+    const state = restingState(id, "", pageOf(messages, "", before), agent.settings(folder));
+    return c.json({ ...state, todos: todosIn(messages) });
   });
 
   app.get(`${conversation}/files/:message/:file`, signedIn, (c) => {
