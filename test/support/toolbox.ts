@@ -22,6 +22,7 @@ export async function createToolbox({ env, sandbox: given, allowHosts = () => nu
       configured: () => ({ keyNames: [], scripts: [] }),
       ...limits,
     },
+    todos: () => [],
     onJobs: (count) => {
       seen.jobs = count;
     },

@@ -12,8 +12,8 @@ test.each([
   ["+read -save", "save", "read"],
   ["none", "save,mcp", ""],
   ["read-only", "save,mcp", "read"],
-  ["all -browser,mcp", "tmux", "shell,save,append,patch,read"],
-  ["default,-shell,mcp", "read", "save,append,patch,read,browser"],
+  ["all -browser,mcp", "tmux", "shell,save,append,patch,read,todo"],
+  ["default,-shell,mcp", "read", "save,append,patch,read,browser,todo"],
   ["shell,complete", "save", "shell"],
   ["read,docs,db.query", "mcp", "read,docs.*,db.query"],
   ["-docs", "read,mcp", "read,db.*"],
@@ -42,8 +42,8 @@ test("a saved list offers what Segue has and names what it lacks", async () => {
   ]);
 });
 
-test("the default tools' descriptions and schemas are under 3 KB", async () => {
+test("the default tools' descriptions and schemas are under 3.5 KB", async () => {
   const { tools } = offeredTools(DEFAULT_TOOLS, (await createToolbox()).toolbox);
-  expect(tools).toHaveLength(6);
-  expect(JSON.stringify(tools).length).toBeLessThan(3000);
+  expect(tools).toHaveLength(7);
+  expect(JSON.stringify(tools).length).toBeLessThan(3500);
 });
