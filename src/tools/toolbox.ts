@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import type { McpServer } from "../config/mcp.ts";
+import type { Environment } from "../config/places.ts";
 import type { Site } from "../config/site.ts";
 import { type Login, loginVariablesOf, underLogin } from "../protocol/login.ts";
 import type { FileChange } from "../protocol/message.ts";
@@ -112,6 +113,12 @@ export class Toolbox {
   async runQuietly(command: string, signal: AbortSignal, onOutput: (bytes: Buffer) => void): Promise<{ code: number }> {
     await this.#settle();
     return this.shell.runAside(command, signal, onOutput);
+  }
+
+  /** For a hook: what confines work under a mode, if anything does, and the environment outside that. */
+  async surroundings(mode?: ApprovalMode): Promise<{ confinement: Confinement | null; env: Environment }> {
+    await this.#settle(mode);
+    return { confinement: this.#confinement, env: underLogin(shellEnvironment(this.#options.site.env), this.#login) };
   }
 
   /** Commands and servers that start from now on get this login's variables, unless a later login is known. */
