@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import { join } from "node:path";
 import { parseAllowHosts } from "../config/allow-hosts.ts";
+import type { Hook } from "../config/hooks.ts";
 import { type Lookup, settingLookup } from "../config/lookup.ts";
 import { activeMcpServers, type McpServer } from "../config/mcp.ts";
 import { loadProjectConfig, type ProjectConfig } from "../config/project.ts";
@@ -23,6 +24,8 @@ export interface Config {
   lookup: Lookup;
   sources: ModelSources;
   mcpServers: McpServer[];
+  /** In the order in which they run. */
+  hooks: Hook[];
   maxSteps: number | undefined;
   settings: Settings;
 }
@@ -57,7 +60,8 @@ export function readConfig({ places, env, cwd }: Site, folder: string, changes: 
     agentPath: chat.agentPath ?? null,
     allowHosts: chat.allowHosts ?? (hostList === undefined ? null : parseAllowHosts(hostList)),
   };
-  return { user, project, chat, lookup, sources, mcpServers, maxSteps: stepSetting(lookup), settings };
+  const hooks = [...user.hooks, ...project.hooks].sort((a, b) => b.priority - a.priority);
+  return { user, project, chat, lookup, sources, mcpServers, hooks, maxSteps: stepSetting(lookup), settings };
 }
 
 /** Checks a change, and gives what it would save: only the values that differ from the saved ones. */

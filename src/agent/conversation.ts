@@ -9,6 +9,7 @@ import { Autosave } from "./autosave.ts";
 import { Changes } from "./changes/changes.ts";
 import { readConfig } from "./config.ts";
 import { contextUse } from "./context/use.ts";
+import { Hooks } from "./hooks/hooks.ts";
 import { Journal } from "./journal.ts";
 import { LiveLimits } from "./limits.ts";
 import { LiveConfig } from "./live-config.ts";
@@ -39,6 +40,7 @@ export class Conversation implements Parts {
   workspace: Workspace;
   readonly modes: Modes;
   readonly changes: Changes;
+  readonly hooks: Hooks;
   readonly approvals: Approvals;
   readonly autosave: Autosave;
   readonly queue: PromptQueue;
@@ -63,6 +65,7 @@ export class Conversation implements Parts {
     this.autosave = new Autosave(journal);
     this.modes = new Modes(this);
     this.changes = new Changes(this);
+    this.hooks = new Hooks(this);
     this.approvals = new Approvals(this);
     this.queue = new PromptQueue(journal, this.autosave);
     this.turns = new Turns(this, () => this.#nameOnce());
@@ -120,6 +123,7 @@ export class Conversation implements Parts {
     clearTimeout(this.#measuring);
     this.turns.interrupt();
     await this.turns.stop();
+    await this.hooks.endSession();
     await Promise.all([this.workspace.toolbox.close(), this.changes.stop()]);
     try {
       this.journal.catchUp();

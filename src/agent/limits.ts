@@ -1,3 +1,4 @@
+import { scriptsOf } from "../config/hooks.ts";
 import { newId } from "../protocol/id.ts";
 import { NETWORK } from "../protocol/permissions.ts";
 import { Refusal } from "../protocol/refusal.ts";
@@ -36,10 +37,14 @@ export class LiveLimits implements Limits {
   allowHosts: Limits["allowHosts"] = () => this.#parts.config.current.settings.allowHosts;
 
   configured(): ReturnType<Limits["configured"]> {
-    const { user, project, mcpServers } = this.#parts.config.current;
+    const { user, project, mcpServers, hooks } = this.#parts.config.current;
     return {
       keyNames: user.providers.flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []),
-      scripts: [project.contextCmd ?? "", ...mcpServers.flatMap(({ command = "", args }) => [command, ...args])],
+      scripts: [
+        project.contextCmd ?? "",
+        ...mcpServers.flatMap(({ command = "", args }) => [command, ...args]),
+        ...hooks.flatMap(scriptsOf),
+      ],
     };
   }
 

@@ -3,6 +3,8 @@ import type { Turn } from "../protocol/state.ts";
 import type { Approvals } from "./approvals.ts";
 import type { Basics } from "./basics.ts";
 import type { Changes } from "./changes/changes.ts";
+import type { Hooks } from "./hooks/hooks.ts";
+import type { TurnHooks } from "./hooks/turn-hooks.ts";
 import type { Journal } from "./journal.ts";
 import type { Models } from "./models.ts";
 import type { Modes } from "./modes.ts";
@@ -14,6 +16,7 @@ import type { Workspace } from "./workspace.ts";
 export interface Parts extends Basics {
   readonly modes: Modes;
   readonly changes: Changes;
+  readonly hooks: Hooks;
   readonly models: Models;
   readonly workspace: Workspace;
   readonly approvals: Approvals;
@@ -28,6 +31,8 @@ export interface TurnScope extends Parts {
   /** The date and the branch, as they were when the turn began. */
   readonly situation: string;
   authority: Authority;
+  /** None where there are no hooks, nor for the user's own `!command`. */
+  turnHooks?: TurnHooks;
 }
 
 export function showActivity(journal: Journal, activity: Turn["activity"], retry?: Turn["retry"]): void {

@@ -27,6 +27,7 @@ export async function runTurn(scope: TurnScope): Promise<TurnEnding> {
   scope.changes.beginTurn(modeOf(journal.state) !== "plan");
   await workspace.toolbox.prepareMode();
   if (!signal.aborted) await Promise.race([workspace.mcpReady, once(signal, "abort")]);
+  scope.turnHooks = await scope.hooks.beginTurn(signal);
 
   for (let step = 0, corrections = 0; !signal.aborted; step++) {
     if (step >= maxSteps) {
@@ -55,7 +56,8 @@ export async function runTurn(scope: TurnScope): Promise<TurnEnding> {
     corrections = problem ? corrections + 1 : 0;
     if (problem) journal.record({ role: "system", content: problem });
     if (calls.length > 0 || signal.aborted) continue;
-    if (!problem) return { kind: "done" };
+    if (!problem && (await scope.turnHooks?.holdsOpen(reply, options.scripted))) continue;
+    if (!problem) return { kind: signal.aborted ? "interrupted" : "done" };
     if (corrections > MOST_CORRECTIONS) {
       const cause = `${modelId} wrote a call that cannot run, ${corrections} times in a row.`;
       throw new ModelFailure("other", `${cause} Ask for smaller steps, or change /model.`);

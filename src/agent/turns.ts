@@ -69,8 +69,8 @@ export class Turns {
     this.requireIdle("Another turn");
     passGate(this.#parts, options, needsModel);
     prepare?.();
-    const { site, journal, config, models, workspace, modes, changes, approvals, queue, autosave } = this.#parts;
-    const parts = { site, journal, config, models, workspace, modes, changes, approvals, queue, autosave };
+    const { site, journal, config, models, workspace, modes, changes, hooks, approvals, queue, autosave } = this.#parts;
+    const parts = { site, journal, config, models, workspace, modes, changes, hooks, approvals, queue, autosave };
     this.#active = new AbortController();
     const { signal } = this.#active;
     journal.emit({ type: "turn/changed", turn: { id, startedAt: Date.now(), activity, mode: options.mode } });

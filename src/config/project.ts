@@ -3,6 +3,7 @@ import { dirname, join, resolve } from "node:path";
 import picomatch from "picomatch";
 import { globSync, isDynamicPattern } from "tinyglobby";
 import * as z from "zod/mini";
+import { describeHook, type Hook, hooksIn } from "./hooks.ts";
 import { instructionFilesIn } from "./instruction-files.ts";
 import { activeMcpServers, type McpConfig, type McpServer, mcpTable } from "./mcp.ts";
 import { canonical, isInside } from "./paths.ts";
@@ -32,7 +33,10 @@ export interface ProjectConfig {
   env: Record<string, string>;
   mcp: McpConfig;
   rules: Rule[];
+  hooks: Hook[];
   untrusted: string[];
+  /** Those of `untrusted` that are hooks. */
+  skippedHooks: string[];
 }
 
 const promptTable = z.object({
@@ -64,6 +68,7 @@ export function loadProjectConfig(places: Places, workspace: string, vouched = f
   const over = read(local);
   const { prompt, agent, env, mcp } = checked(schema, overlay(base, over), local);
   const rules = [...rulesIn(base, `${file}`), ...rulesIn(over, local)];
+  const hooks = hooksIn("project", [base, `${file}`], [over, local]);
 
   const root = repositoryRoot(workspace) ?? workspace;
   const instructions = foldersDown(root, workspace).flatMap(instructionFilesIn);
@@ -94,6 +99,7 @@ export function loadProjectConfig(places: Places, workspace: string, vouched = f
     ),
     ...[...secret].map((path) => `send the model ${canonical(path)}, which usually holds keys`),
     ...rules.filter(({ effect }) => effect === "allow").map((rule) => `without asking, ${describeRule(rule)}`),
+    ...hooks.map(describeHook),
   ];
   const safe = {
     workspace,
@@ -114,7 +120,9 @@ export function loadProjectConfig(places: Places, workspace: string, vouched = f
       env,
       mcp,
       rules,
+      hooks,
       untrusted: [],
+      skippedHooks: [],
     };
   }
   const isSafe = (path: string): boolean => !outside.has(path) && !secret.has(path);
@@ -125,7 +133,9 @@ export function loadProjectConfig(places: Places, workspace: string, vouched = f
     env: {},
     mcp: { servers: [] },
     rules: rules.filter(({ effect }) => effect === "deny"),
+    hooks: [],
     untrusted: risks,
+    skippedHooks: hooks.map(describeHook),
   };
 }
 

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import * as z from "zod/mini";
 import { APPROVAL_MODES, type ApprovalMode } from "../protocol/permissions.ts";
 import { EFFORTS, type Effort } from "../protocol/state.ts";
+import { type Hook, hooksIn } from "./hooks.ts";
 import { type McpConfig, mcpTable } from "./mcp.ts";
 import type { Places } from "./places.ts";
 import { type Rule, rulesIn } from "./rules.ts";
@@ -42,6 +43,7 @@ export interface UserConfig {
     maxCost?: number;
   };
   rules: Rule[];
+  hooks: Hook[];
 }
 
 const positive = z.optional(z.number().check(z.positive()));
@@ -99,6 +101,7 @@ export function loadUserConfig(places: Places): UserConfig {
       maxCost: plugin?.segue?.max_cost,
     },
     rules: [...rulesIn(base, shared), ...rulesIn(over, local)],
+    hooks: hooksIn("user", [base, shared], [over, local]),
   };
 }
 

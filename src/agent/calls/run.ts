@@ -34,7 +34,7 @@ export async function runCalls(scope: TurnScope, calls: NamedCall[], tools: () =
   try {
     while (waiting.length > 0) {
       const offered = tools();
-      const size = scope.options.oneCallAtATime ? 1 : groupSize(waiting, offered);
+      const size = scope.options.oneCallAtATime ? 1 : groupSize(scope, waiting, offered);
       const results = await runGroup(scope, waiting.splice(0, size), offered);
       all.push(...results);
       if (!results.some(({ stopsReply }) => stopsReply)) continue;
@@ -48,9 +48,12 @@ export async function runCalls(scope: TurnScope, calls: NamedCall[], tools: () =
   }
 }
 
-function groupSize(waiting: NamedCall[], tools: Tool[]): number {
+/** Hooks run one at a time, so a call that has any runs alone. */
+function groupSize({ turnHooks }: TurnScope, waiting: NamedCall[], tools: Tool[]): number {
   const next = waiting.slice(0, MOST_SIDE_BY_SIDE);
-  const changing = next.findIndex(({ call }) => !tools.find(({ name }) => name === call.tool)?.readOnly);
+  const changing = next.findIndex(
+    ({ call }) => !tools.find(({ name }) => name === call.tool)?.readOnly || turnHooks?.watches(call.tool),
+  );
   return changing < 0 ? next.length : Math.max(1, changing);
 }
 
@@ -105,7 +108,7 @@ async function runOne(
   if ("content" in cleared) return { result: cleared, ran: false };
   if (off.aborted) return { result: unrun(scope), ran: false };
 
-  const { prepared, preface } = cleared;
+  const { prepared, input, preface } = cleared;
   const { id } = named;
   const running = { ...named, summary: prepared.summary, startedAt: Date.now(), output: "" };
   try {
@@ -123,8 +126,10 @@ async function runOne(
     signal.aborted ? Promise.resolve(NOT_RUN) : prepared.run({ signal, output, covered });
   const readOnly = prepared.harmless || tools.find(({ name }) => name === named.call.tool)?.readOnly;
   const mayChange = !readOnly && !named.byUser && modeOf(journal.state) !== "plan";
-  const result = await (mayChange ? scope.changes.around(prepared.effect ?? {}, run) : run()).catch(failed);
+  const own = await (mayChange ? scope.changes.around(prepared.effect ?? {}, run) : run()).catch(failed);
   open = false;
+  const hooked = { tool: named.call.tool, input, file: prepared.effect?.writes };
+  const result = scope.turnHooks ? await scope.turnHooks.afterTool(hooked, own) : own;
   if (followsOthers) journal.emit({ type: "tool/done", id });
   const facts = { summary: result.summary ?? prepared.summary, ms: Date.now() - running.startedAt };
   return { result: { ...prefaced(preface, result), ...facts }, ran: true };

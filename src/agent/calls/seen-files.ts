@@ -9,13 +9,13 @@ function lastSeen(log: readonly Message[], place: string): string | undefined {
 }
 
 /** Refuses a call that would write over changes which the model has not seen. */
-export function requireNoLostUpdate(log: readonly Message[], prepared: PreparedCall): PreparedCall {
+export function requireNoLostUpdate(log: readonly Message[], prepared: PreparedCall, hasHooks = false): PreparedCall {
   const { replaces } = prepared;
   if (!replaces || (lastSeen(log, replaces.place) ?? replaces.hash) === replaces.hash) return prepared;
   throw new Refusal(
     "conflict",
-    `${replaces.place} has changed since you last saw it, perhaps by the user's hand, so nothing was written. ` +
-      "Read it again, and keep those changes.",
+    `${replaces.place} has changed since you last saw it, perhaps by ${hasHooks ? "a hook or " : ""}the user's hand, ` +
+      "so nothing was written. Read it again, and keep those changes.",
   );
 }
 
