@@ -22,8 +22,7 @@ test("before_tool blocks a call before the user is asked, and one that the user 
   expect(summary).toBe("touch a");
   await view.request("approval/answer", { id, answer: { kind: "edit", text: "touch a forbidden" } });
   await ended;
-  const blocked =
-    "Error: The user's before_tool hook blocked this call, so it was not run:\n```stderr\nNot that file.\n```";
+  const blocked = "Error: A hook blocked this call:\nNot that file.";
   expect(results()).toEqual([blocked, `The user edited this call before it ran, to:\ntouch a forbidden\n\n${blocked}`]);
   expect([read("a"), read("forbidden")]).toEqual([null, null]);
   await converse(view, "!touch forbidden");
@@ -77,9 +76,10 @@ test("after_tool gives the model both ends of a flood, and other failures warn o
     "Done.",
   ]);
   const [saved, ran] = results();
-  expect(saved).toMatch(/^Saved to a\n\nThe after_tool hook .* found fault.*\n1\n2\n.*left out.*\n400000\n```$/s);
+  expect(saved).toMatch(/^Saved to a\n\nA hook found fault.*\n1\n2\n.*left out.*\n400000$/s);
   expect([code, saved.length < 9000, ran.includes("hook")]).toEqual([0, true, false]);
   expect(stderr.match(/before_tool hook .* failed with exit code 1:\nbroken\n/g)).toHaveLength(1);
+  expect(stderr).toContain("A hook found fault with a (`seq 400000 >&2; exit 2`):\n1 …");
   expect(stderr).toContain("is for Edit, but the tools are: ");
 });
 
@@ -92,7 +92,7 @@ test("turn_end holds a turn open until it passes, and with `tools` only a turn t
   const { code, stderr } = await run([save("wrong"), "Done.", save("right"), "Done now."]);
   expect([code, read("a"), model.requests.length]).toEqual([0, "right", 5]);
   expect(model.requests[3].texts.at(-1)).toMatch(/holds the turn open.*\na is wrong\n/s);
-  expect(stderr).toContain("holds the turn open (1 of at most 5 times)");
+  expect(stderr).toContain("holds the turn open, 1 of at most 5 times");
 });
 
 test("a turn_end hook that always objects meets a limit, and a notice says so", async () => {

@@ -17,7 +17,7 @@ test("a project's hooks run in the sandbox to the end, the user's outside, and t
   sandbox.write("mine.sh", where("user"));
   await run([shellCall("echo 'touch ~/escaped' > mine.sh"), "Done."], "--approvals", "sandbox");
   expect([read("where.txt"), read("../home/escaped")]).toEqual(["project 1\nuser outside\nend 1\n", null]);
-  expect(results()).toEqual([expect.stringMatching(/mine.sh: Read-only.*found fault.*\nafter_tool\n```$/s)]);
+  expect(results()).toEqual([expect.stringMatching(/mine.sh: Read-only.*found fault.*\nafter_tool$/s)]);
 });
 
 test("no turn_end hook holds a plan", async () => {

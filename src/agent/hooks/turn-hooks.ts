@@ -4,6 +4,7 @@ import { fenced } from "../../protocol/fence.ts";
 import type { Message } from "../../protocol/message.ts";
 import { modeOf } from "../../protocol/state.ts";
 import { fingerprintOfFile } from "../../tools/files/fingerprint.ts";
+import { oneLine } from "../../tools/text.ts";
 import type { CallResult } from "../calls/result.ts";
 import { type HookParts, type HookRunner, isNamed, titleOf } from "./runner.ts";
 
@@ -40,7 +41,7 @@ export class TurnHooks {
       const reason = await this.#runner.run(hook, { ...call }, this.#signal);
       if (reason !== null)
         return {
-          content: `Error: ${objection(hook, "blocked this call, so it was not run", reason)}`,
+          content: `Error: ${objection(hook, "blocked this call", reason)}`,
           status: "failed",
         };
     }
@@ -58,7 +59,11 @@ export class TurnHooks {
     for (const hook of hooks) {
       const facts = { ...call, result: { status, content, exit_code: exitCode } };
       const reason = await this.#runner.run(hook, facts, this.#signal);
-      if (reason !== null) notes.push(objection(hook, "found fault after this call had run", reason));
+      if (reason === null) continue;
+      notes.push(objection(hook, "found fault after this call had run", reason));
+      // An edit's row shows its diff, and not its result.
+      if (result.change)
+        this.#parts.journal.notice("info", objection(hook, `found fault with ${result.change.path}`, oneLine(reason)));
     }
     // A formatter's change is part of the call, so it does not keep the model from saving that file again.
     const touchedNow = touched.map((touch) => {
@@ -91,8 +96,8 @@ export class TurnHooks {
       for (const { hook } of objections) journal.notice("warning", `${titleOf(hook)} ${limit}`);
       return false;
     }
-    const holds = `holds the turn open (${++this.#holds} of at most ${MOST_HOLDS} times)`;
-    const reasons = objections.map(({ hook, reason }) => objection(hook, holds, reason));
+    const holds = `holds the turn open, ${++this.#holds} of at most ${MOST_HOLDS} times`;
+    const reasons = objections.map(({ hook, reason }) => objection(hook, holds, reason && fenced("stderr", reason)));
     journal.record({
       role: "system",
       content: [...reasons, "Put that right, or say what is in the way."].join("\n\n"),
@@ -109,7 +114,7 @@ export class TurnHooks {
 }
 
 /** For the model, which is not shown a command from the user's config, since that may hold a key. */
-function objection(hook: Hook, what: string, reason: string): string {
-  const subject = hook.owner === "project" ? titleOf(hook) : `The user's ${hook.on} hook`;
-  return reason === "" ? `${subject} ${what}, and gave no reason.` : `${subject} ${what}:\n${fenced("stderr", reason)}`;
+function objection({ owner, command }: Hook, what: string, reason: string): string {
+  const heading = `A hook ${what}${owner === "project" ? ` (\`${oneLine(command)}\`)` : ""}`;
+  return reason === "" ? `${heading}, and gave no reason.` : `${heading}:\n${reason}`;
 }
