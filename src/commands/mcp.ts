@@ -16,7 +16,11 @@ export const mcp: Command = {
     const { toolbox, mcpReady } = conversation.workspace;
     await mcpReady;
     const names = toolbox.mcpStatus().map((server) => server.name);
-    if (names.length === 0) return say("No MCP server is configured. Add one to config.toml as [[mcp.servers]].");
+    if (names.length === 0) {
+      const waits = conversation.config.current.project.untrusted.some((risk) => risk.startsWith("connect the MCP"));
+      if (waits) return say("The workspace's MCP servers wait for your trust. /trust reviews them.");
+      return say("No MCP server is configured. Add one to config.toml as [[mcp.servers]].");
+    }
     if (name !== undefined && !names.includes(name)) {
       throw new Refusal("missing", `There is no MCP server ${name}. Choose from: ${names.join(", ")}.`);
     }

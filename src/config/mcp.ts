@@ -13,8 +13,13 @@ const server = z.object({
 
 export const mcpTable = z.prefault(z.object({ enabled: flag, servers: z._default(z.array(server), []) }), {});
 
-export type McpServer = z.output<typeof server>;
-export type McpConfig = z.output<typeof mcpTable>;
+/** `fromJson` marks a server of `.mcp.json`, whose texts may name variables. */
+export type McpServer = z.output<typeof server> & { fromJson?: boolean };
+
+export interface McpConfig {
+  enabled?: boolean;
+  servers: McpServer[];
+}
 
 /** Later layers win. gptme writes `enabled = false` into conversations by itself, so a layer's flag is for its own servers. */
 export function activeMcpServers(...layers: McpConfig[]): McpServer[] {
