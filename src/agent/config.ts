@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { parseAllowHosts } from "../config/allow-hosts.ts";
 import { type Lookup, settingLookup } from "../config/lookup.ts";
 import { activeMcpServers, type McpServer } from "../config/mcp.ts";
+import { withVariables } from "../config/mcp-json.ts";
 import { loadProjectConfig, type ProjectConfig } from "../config/project.ts";
 import type { Site } from "../config/site.ts";
 import { loadUserConfig, type UserConfig } from "../config/user.ts";
@@ -41,7 +42,7 @@ export function readConfig({ places, env, cwd }: Site, folder: string, changes: 
     gateways: user.segue.providers,
     defaultModel: user.models.default,
   };
-  const mcpServers = activeMcpServers(user.mcp, project.mcp, chat.mcp);
+  const mcpServers = activeMcpServers(user.mcp, project.mcp, chat.mcp).map((server) => withVariables(server, env));
   const modelName = chat.model ?? defaultModelName(sources);
   const model = modelName === null ? null : usableModel(modelName, sources);
   const hostList = lookup("ALLOW_HOSTS");

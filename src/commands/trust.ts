@@ -5,7 +5,7 @@ import { type Asker, type Command, say } from "./command.ts";
 export const trust: Command = {
   name: "trust",
   usage: "",
-  summary: "Review what the workspace's gptme.toml would run or redirect",
+  summary: "Review what the workspace's config would run or redirect",
   needsIdle: true,
   async run({ conversation, view }) {
     conversation.config.reload();

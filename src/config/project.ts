@@ -5,6 +5,7 @@ import { globSync, isDynamicPattern } from "tinyglobby";
 import * as z from "zod/mini";
 import { instructionFilesIn } from "./instruction-files.ts";
 import { activeMcpServers, type McpConfig, type McpServer, mcpTable } from "./mcp.ts";
+import { withMcpJson } from "./mcp-json.ts";
 import { canonical, isInside } from "./paths.ts";
 import { expandHome, type Places } from "./places.ts";
 import { foldersDown, repositoryRoot } from "./repository.ts";
@@ -27,6 +28,8 @@ export interface ProjectConfig {
   files: string[];
   /** Where each of these files really lay. */
   places: Record<string, string>;
+  lessonFolders: string[];
+  warnings: string[];
   contextCmd?: string;
   agentName?: string;
   env: Record<string, string>;
@@ -46,6 +49,7 @@ const promptTable = z.object({
 const schema = z.object({
   prompt: promptTable,
   agent: z.optional(z.object({ name: text })),
+  lessons: z.optional(z.object({ dirs: texts })),
   env: envTable,
   mcp: mcpTable,
 });
@@ -62,10 +66,11 @@ export function loadProjectConfig(places: Places, workspace: string, vouched = f
   const base = read(file);
   checked(schema, base, `${file}`);
   const over = read(local);
-  const { prompt, agent, env, mcp } = checked(schema, overlay(base, over), local);
+  const { prompt, agent, lessons, env, mcp: ownMcp } = checked(schema, overlay(base, over), local);
   const rules = [...rulesIn(base, `${file}`), ...rulesIn(over, local)];
 
   const root = repositoryRoot(workspace) ?? workspace;
+  const { mcp, warnings } = withMcpJson(ownMcp, workspace, root);
   const instructions = foldersDown(root, workspace).flatMap(instructionFilesIn);
   const filesOf = (patterns: string[]): string[] => [
     ...new Set(findFiles(patterns, prompt.exclude ?? [], workspace, places.home)),
@@ -100,6 +105,8 @@ export function loadProjectConfig(places: Places, workspace: string, vouched = f
     root,
     file,
     places: real,
+    lessonFolders: lessons?.dirs ?? [],
+    warnings,
     prompt: prompt.prompt,
     basePrompt: prompt.base_prompt ?? prompt.system,
     agentName: agent?.name,
@@ -141,8 +148,8 @@ export function findFiles(patterns: string[], exclude: string[], cwd: string, ho
   });
 }
 
-function describeServer({ name, command, args, url, env, headers }: McpServer): string {
+function describeServer({ name, command, args, url, env, headers, fromJson }: McpServer): string {
   const extras = Object.entries({ ...env, ...headers }).map(([key, value]) => `${key}=${JSON.stringify(value)}`);
   const target = [command, ...args.map((arg) => JSON.stringify(arg)), url, ...extras].filter(Boolean).join(" ");
-  return `connect the MCP server ${name}: ${target}`;
+  return `connect the MCP server ${name}${fromJson ? " of .mcp.json" : ""}: ${target}`;
 }

@@ -30,6 +30,7 @@ export interface UserConfig {
   user: { name?: string; about?: string; responsePreference?: string };
   prompt: { files: string[]; project: Record<string, string> };
   models: { default?: string; favorites: string[] };
+  lessonFolders: string[];
   providers: ProviderEntry[];
   mcp: McpConfig;
   /** `[plugin.segue]`, with its times in seconds. */
@@ -66,6 +67,7 @@ const schema = z.object({
   user: z.optional(z.object({ name: text, about: text, response_preference: text })),
   prompt: z.optional(z.object({ files: texts, project: envTable })),
   models: z.optional(z.object({ default: text, favorites: texts })),
+  lessons: z.optional(z.object({ dirs: texts })),
   providers: z.optional(z.array(provider)),
   mcp: mcpTable,
   plugin: z.optional(z.object({ segue: z.optional(segue) })),
@@ -76,12 +78,22 @@ export function loadUserConfig(places: Places): UserConfig {
   const base = readToml(shared) ?? {};
   checked(schema, base, shared);
   const over = readToml(local) ?? {};
-  const { env, user, prompt, models, providers = [], mcp, plugin } = checked(schema, overlay(base, over), local);
+  const {
+    env,
+    user,
+    prompt,
+    models,
+    lessons,
+    providers = [],
+    mcp,
+    plugin,
+  } = checked(schema, overlay(base, over), local);
   return {
     env,
     user: { name: user?.name, about: user?.about, responsePreference: user?.response_preference },
     prompt: { files: prompt?.files ?? [], project: prompt?.project ?? {} },
     models: { default: models?.default, favorites: models?.favorites ?? [] },
+    lessonFolders: lessons?.dirs ?? [],
     providers: providers.map((entry) => ({
       name: entry.name,
       baseUrl: entry.base_url,
