@@ -17,6 +17,8 @@ export interface Command {
   needsIdle?: boolean;
   /** The command is refused if the `log` is not as the sender saw it, or if the `moment` of sending is long past. */
   actsOn?: "log" | "moment";
+  /** The line is sent as a prompt, so an `@path` in it names a file. */
+  isPrompt?: boolean;
   /** `argument` is all that follows the name, trimmed. */
   run(context: CommandContext, argument: string): Outcome | Promise<Outcome>;
   /** Candidates for the last word, `typed`; those that do not match it are left out for you. */
@@ -32,7 +34,7 @@ export interface CommandContext {
   seen: AllSeen;
   /** For a command that begins a turn: its id, how its sender wants it run, and a way to send a prompt as it. */
   input: { id: string; turn: TurnOptions; send(text: string, mode?: ApprovalMode): Promise<void> };
-  commands: readonly Command[];
+  commands(): Promise<Command[]>;
 }
 
 export interface Asker {

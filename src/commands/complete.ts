@@ -2,7 +2,7 @@ import type { Conversation } from "../agent/conversation.ts";
 import { mentionAtEnd } from "../protocol/named-files.ts";
 import { type Completion, type Completions, isCommand } from "../protocol/outcome.ts";
 import { completeMention, completePath } from "./paths.ts";
-import { commands, findCommand } from "./registry.ts";
+import { allCommands, findCommand } from "./registry.ts";
 
 const MOST_ITEMS = 200;
 const LONGEST_WORD = 4096;
@@ -16,15 +16,17 @@ export async function complete(conversation: Conversation, text: string): Promis
   const [first = "", ...earlier] = text.slice(0, Math.min(from, LONGEST_WORD)).trim().split(/\s+/);
 
   if (first === "" && /^\/[^/]*$/.test(typed)) {
-    const named = commands.map(({ name, usage, summary }) => ({
+    const named = (await allCommands(conversation)).map(({ name, usage, summary }) => ({
       value: `/${name}`,
       label: `/${name} ${usage}`.trim(),
       summary,
     }));
-    return { from, items: named.filter(({ value }) => value.startsWith(typed)) };
+    return { from, items: named.filter(({ value }) => value.startsWith(typed)).slice(0, MOST_ITEMS) };
   }
   if (isCommand(first)) {
-    const candidates = (await findCommand(first.slice(1))?.complete?.(conversation, typed, earlier)) ?? [];
+    const command = findCommand(first.slice(1)) ?? findCommand(first.slice(1), await allCommands(conversation));
+    if (command?.isPrompt && mentionAtEnd(text) !== undefined) return completeMention(where, text);
+    const candidates = (await command?.complete?.(conversation, typed, earlier)) ?? [];
     return { from, items: matching(candidates, typed) };
   }
   const path = typed.replace(/^!/, "");

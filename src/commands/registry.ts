@@ -1,3 +1,4 @@
+import type { Conversation } from "../agent/conversation.ts";
 import { approvals } from "./approvals.ts";
 import type { Command } from "./command.ts";
 import { compact, context, tokens } from "./context.ts";
@@ -14,6 +15,7 @@ import { clear, log } from "./log.ts";
 import { mcp } from "./mcp.ts";
 import { effort, model, models } from "./model.ts";
 import { newCommand } from "./new.ts";
+import { ownCommands } from "./own.ts";
 import { plan } from "./plan.ts";
 import { queue } from "./queue.ts";
 import { rename } from "./rename.ts";
@@ -23,6 +25,7 @@ import { retry } from "./retry.ts";
 import { backtrack, checkpoint, commit, rewind } from "./rewind.ts";
 import { setup } from "./setup.ts";
 import { shell } from "./shell.ts";
+import { lesson, skills } from "./skills.ts";
 import { tools } from "./tools.ts";
 import { trust } from "./trust.ts";
 import { undo } from "./undo.ts";
@@ -33,12 +36,18 @@ export const commands: readonly Command[] = [
   ...[help, restart, detach, exit],
   ...[model, models, effort, tools, mcp, approvals, plan, workspace, trust],
   ...[context, tokens, compact],
+  ...[skills, lesson],
   ...[shell, jobs, diff, rewind, checkpoint, backtrack, commit],
   ...[undo, edit, retry, queue],
   ...[newCommand, resume, fork, rename, deleteCommand],
   ...[log, exportCommand, clear, setup, doctor],
 ];
 
-export function findCommand(name: string): Command | undefined {
-  return commands.find((command) => command.name === name || command.aliases?.includes(name));
+/** The built-in commands, and after them the user's and the project's as they are on disk now. */
+export async function allCommands({ workspace }: Conversation): Promise<Command[]> {
+  return [...commands, ...ownCommands(await workspace.library.fresh(), commands)];
+}
+
+export function findCommand(name: string, among = commands): Command | undefined {
+  return among.find((command) => command.name === name || command.aliases?.includes(name));
 }

@@ -4,6 +4,7 @@ import { rulesOf } from "../grants.ts";
 import { approvalRules, situationIn } from "../prompt/situation.ts";
 import { filesSection, type ProjectFile, toolInstructions } from "../prompt/system.ts";
 import type { Parts, TurnScope } from "../scope.ts";
+import { skillsSection } from "../skills/section.ts";
 import { clip } from "./tokens.ts";
 
 /** A message for the model, with its place in the log. */
@@ -27,6 +28,7 @@ const RESULT_SHARE = 0.3;
 export async function assembleContext(parts: Parts & Partial<TurnScope>, window: number): Promise<Context> {
   const { journal, config, workspace, authority, situation = situationIn(workspace.path) } = parts;
   const built = await workspace.prompt();
+  const { skills } = await workspace.library.catalog();
   const log = journal.messages;
   const { tools, lacking } = workspace.tools();
   const opening = openingOf(log);
@@ -35,8 +37,9 @@ export async function assembleContext(parts: Parts & Partial<TurnScope>, window:
   const toolText = system(toolInstructions(tools, format), workspace.serverInstructions()).content;
   const now = `# Situation\n${situation}\n${approvalRules(modeOf(journal.state), rulesOf(parts), authority)}`;
   if (isOwn(opening)) {
-    const sections = { instructions: `${built.instructions}\n\n${now}`, tools: toolText, files: built.files };
-    return { prompt: [system(built.instructions, toolText, filesSection(built.files), now)], sections, entries };
+    const closing = system(skillsSection(skills), now).content;
+    const sections = { instructions: `${built.instructions}\n\n${closing}`, tools: toolText, files: built.files };
+    return { prompt: [system(built.instructions, toolText, filesSection(built.files), closing)], sections, entries };
   }
 
   const note =
@@ -46,16 +49,18 @@ export async function assembleContext(parts: Parts & Partial<TurnScope>, window:
   const instructions = opening.map(({ content }) => content).join("\n\n");
   // gptme's opening holds the instruction files that gptme loaded, which need not be all.
   const files = built.files.filter(({ text, instructs }) => instructs && !instructions.includes(text.trim()));
-  const prompt = [...opening, system(added.content, filesSection(files), now)];
-  return { prompt, sections: { instructions: `${instructions}\n\n${now}`, tools: added.content, files }, entries };
+  const closing = system(skillsSection(skills.filter(({ path }) => !instructions.includes(path))), now).content;
+  const prompt = [...opening, system(added.content, filesSection(files), closing)];
+  return { prompt, sections: { instructions: `${instructions}\n\n${closing}`, tools: added.content, files }, entries };
 }
 
 /** The first message of a new conversation. gptme can go on from it; Segue sends a current one in its place. */
 export async function openingMessage({ config, workspace }: Parts): Promise<Message> {
   const { instructions, files } = await workspace.prompt();
+  const { skills } = await workspace.library.catalog();
   const toolText = toolInstructions(workspace.tools().tools, config.current.settings.toolFormat);
   return {
-    ...system(instructions, toolText, filesSection(files)),
+    ...system(instructions, toolText, filesSection(files), skillsSection(skills)),
     pinned: true,
     hide: true,
     metadata: { segue: { prompt: true } },

@@ -64,7 +64,7 @@ const FORMAT_RULES: Record<Exclude<ToolFormat, "tool">, string> = {
 /** Holds no clock time, so that it stays the same from one request to the next. */
 export async function buildPrompt(input: PromptInput): Promise<BuiltPrompt> {
   const { places, workspace, agentPath, user, project, system } = input;
-  const built: BuiltPrompt = { instructions: "", files: [], warnings: [] };
+  const built: BuiltPrompt = { instructions: "", files: [], warnings: [...project.warnings] };
   let agent: ProjectConfig | null = null;
   try {
     if (agentPath && existsSync(agentPath)) agent = loadProjectConfig(places, agentPath, true);
