@@ -1,3 +1,4 @@
+import { abbreviateHome } from "../config/places.ts";
 import type { Site } from "../config/site.ts";
 import { fenced } from "../protocol/fence.ts";
 import type { Message } from "../protocol/message.ts";
@@ -6,6 +7,7 @@ import { Refusal } from "../protocol/refusal.ts";
 import type { QueuedPrompt } from "../protocol/state.ts";
 import type { Journal } from "./journal.ts";
 import { attachMentioned, contentOfFile } from "./prompt/mentions.ts";
+import { nameFrom } from "./prompt/system.ts";
 import type { Workspace } from "./workspace.ts";
 
 /** The parts of a conversation that reading a prompt takes. */
@@ -27,9 +29,13 @@ export function isPrompt({ role, content }: Message): boolean {
   return role === "user" && shellCommandOf(content) === null;
 }
 
-/** An edit cannot turn a prompt into a command, which acts at once and has no place in the log or the queue. */
-export function requireNoCommand(text: string): void {
-  if (!isCommand(text)) return;
+/**
+ * An edit cannot turn a prompt into a command, which acts at once and has no place in the log or the queue. A prompt
+ * that was the `/NAME` of a skill or of the user's own command may stay so.
+ */
+export function requireNoCommand(text: string, old: string): void {
+  const firstWord = (each: string): string | undefined => /\S+/.exec(each)?.[0];
+  if (!isCommand(text) || firstWord(text) === firstWord(old)) return;
   throw new Refusal("invalid", "A prompt cannot be edited into a /command. Cancel the edit, and type the command.");
 }
 
@@ -66,7 +72,8 @@ export async function retypedPrompt(
   const named = attachMentioned(shellCommandOf(text) ? "" : typed, workspace.path, site.places.home, leftOut);
   for (const warning of named.warnings) journal.notice("warning", warning);
 
-  const added = named.blocks !== "" && pipedAt < text.length ? `${named.blocks}\n\n` : named.blocks;
+  const blocks = (await invoked(parts, typed)) + named.blocks;
+  const added = blocks !== "" && pipedAt < text.length ? `${blocks}\n\n` : blocks;
   const images = named.images.filter((image) => !byHand.includes(image));
   const mentioned = { from: pipedAt, to: pipedAt + added.length, images, leftOut };
   const segue = {
@@ -78,6 +85,14 @@ export async function retypedPrompt(
   const files = [...new Set([...byHand, ...images])];
   if (files.length === 0) return message;
   return { ...message, files, file_hashes: { ...oldHashes, ...keepCopies(parts, images) } };
+}
+
+/** The text of the skill or command that a prompt calls, if it does. */
+async function invoked({ site, workspace }: Reader, typed: string): Promise<string> {
+  if (!/^\s*\/[^\s/]+(\s|$)/.test(typed)) return "";
+  const { invokedBlock } = await import("./skills/invoke.ts");
+  const shown = (path: string): string => abbreviateHome(nameFrom(workspace.path, path), site.places.home);
+  return invokedBlock(await workspace.library.catalog(), typed, shown);
 }
 
 function keepCopies({ journal }: Reader, files: string[]): Record<string, string> {

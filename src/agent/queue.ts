@@ -50,7 +50,7 @@ export class PromptQueue {
   edit(seen: QueuedSeen, text: string): void {
     const old = this.find(seen);
     refuseOver(limits.message, text.length, "The message");
-    requireNoCommand(text);
+    requireNoCommand(text, old.text);
     requireBareShellCommand(text, old.files);
     const edited = { ...old, text, revision: seen.revision + 1, editor: undefined };
     this.#save(this.prompts.map((prompt) => (prompt === old ? edited : prompt)));

@@ -22,7 +22,7 @@ export async function retype(conversation: Conversation, request: Params<"messag
   turns.requireIdle("Editing a message");
   const old = journal.messages[index] as Message;
   const isPrompt = old.role === "user";
-  if (isPrompt) requireNoCommand(text);
+  if (isPrompt) requireNoCommand(text, old.content);
   // An edit of a plan that has since been answered would seem to change what is carried out, and would not.
   const isPlan = Boolean(old.metadata?.segue?.plan);
 

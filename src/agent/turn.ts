@@ -36,6 +36,8 @@ export async function runTurn(scope: TurnScope): Promise<TurnEnding> {
     budget.require();
     workspace.tellNews();
     if (await takeSteers(scope)) loops.reset();
+    const { lessons } = await workspace.library.catalog();
+    if (lessons.length > 0) await (await import("./skills/lessons.ts")).addLessons(scope, lessons);
     await scope.changes.beginStep();
     const { message, calls, problem, truncated } = await askWithinWindow(scope, modelId);
     const isPlan = modeOf(journal.state) === "plan" && calls.length === 0 && !problem;

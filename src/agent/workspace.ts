@@ -9,6 +9,7 @@ import { Toolbox, type ToolboxOptions } from "../tools/toolbox.ts";
 import type { Config } from "./config.ts";
 import type { Journal } from "./journal.ts";
 import { type BuiltPrompt, buildPrompt } from "./prompt/system.ts";
+import { Library } from "./skills/library.ts";
 
 /**
  * All that depends on the directory that the agent works in: the shell, the MCP servers, the tools and the system
@@ -17,6 +18,7 @@ import { type BuiltPrompt, buildPrompt } from "./prompt/system.ts";
 export class Workspace {
   readonly path: string;
   readonly toolbox: Toolbox;
+  readonly library: Library;
   /** Resolves once each MCP server has connected or failed. */
   mcpReady: Promise<void> = Promise.resolve();
   readonly #site: Site;
@@ -34,6 +36,11 @@ export class Workspace {
     this.#journal = journal;
     this.#config = config;
     this.#directory = identityOf(this.path);
+    this.library = new Library(
+      site.places,
+      () => this.#config,
+      (text) => journal.notice("warning", text),
+    );
     const options: ToolboxOptions = {
       workspace: this.path,
       get folder(): string {
@@ -64,6 +71,7 @@ export class Workspace {
     if (path !== this.path || isRemade) return new Workspace(this.#site, this.#journal, config, this.#limits, this);
     this.#config = config;
     this.#directory ??= directory;
+    this.library.expire();
     this.#connectMcp();
     return this;
   }

@@ -15,8 +15,8 @@ const PRESETS = new Map<string, string[]>([
   ["read-only", ["read"]],
 ]);
 
-/** gptme adds this tool to a run without interaction. Segue ends such a run at the first reply with no call. */
-const NEEDLESS = "complete";
+/** Tools of gptme's whose work needs none here: a run ends at the first reply with no call, and lessons come by themselves. */
+const NEEDLESS = ["complete", "lessons"];
 
 const GPTME_ONLY = (
   "autocommit autocompact chats choice clarify computer convert elicit form gh hashline_edit ipython lessons memory " +
@@ -72,7 +72,7 @@ export function offeredTools(
   );
   return {
     tools: [...toolbox.builtin.filter(({ name }) => entries.has(name)), ...served],
-    lacking: [...entries].filter((name) => name !== NEEDLESS && !isUsable(name)),
+    lacking: [...entries].filter((name) => !NEEDLESS.includes(name) && !isUsable(name)),
   };
 }
 
@@ -105,7 +105,7 @@ function signedItems(value: string): { sign: string; name: string }[] {
 function entriesFor(name: string, servers: string[]): string[] {
   const preset = PRESETS.get(name);
   if (preset) return preset;
-  if (name === NEEDLESS) return [];
+  if (NEEDLESS.includes(name)) return [];
   if (DEFAULT_TOOLS.includes(name) || servers.some((server) => name.startsWith(`${server}.`))) return [name];
   if (servers.includes(name)) return [`${name}.*`];
   const cause = GPTME_ONLY.includes(name) ? `${name} is a gptme tool that Segue lacks` : `There is no tool "${name}"`;
