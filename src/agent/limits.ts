@@ -34,6 +34,10 @@ export class LiveLimits implements Limits {
   rules: Limits["rules"] = () => rulesOf(this.#parts);
   grants: Limits["grants"] = () => grantsOf(this.#parts);
   allowHosts: Limits["allowHosts"] = () => this.#parts.config.current.settings.allowHosts;
+  skills: Limits["skills"] = () =>
+    this.#parts.workspace.library.skills.flatMap(({ place, folder, isUsers }) =>
+      [folder ?? place, place].map((each) => ({ place: each, isUsers })),
+    );
 
   configured(): ReturnType<Limits["configured"]> {
     const { user, project, mcpServers } = this.#parts.config.current;

@@ -10,6 +10,8 @@ export interface Limits {
   allowHosts(): string[] | null;
   /** The variables that the config names as holding keys, and the commands that it has the host run. */
   configured(): { keyNames: string[]; scripts: string[] };
+  /** The real places of the skills, which the model may read unasked. */
+  skills(): { place: string; isUsers: boolean }[];
   /** Refuses unless confined work may reach this address. It may ask the user. */
   admit(url: URL, signal: AbortSignal): Promise<void>;
 }

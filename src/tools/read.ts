@@ -16,6 +16,7 @@ import { readLines } from "./files/lines.ts";
 import { ALWAYS_ASKS, grantedByTool } from "./grant.ts";
 import { optionalWholeNumber } from "./input.ts";
 import { isInside, shownPath } from "./paths.ts";
+import { holds } from "./sandbox/area.ts";
 import type { ToolContext, ToolResult } from "./tool.ts";
 import { defineTool } from "./tool.ts";
 
@@ -42,10 +43,11 @@ export const read = defineTool({
     // Only a rule that names such a file has it read on purpose.
     const mayCover = ({ prefix = "" }: Grant): boolean => !isSecret || isSecretName(prefix);
     const range = start || end ? ` ${from} ${end ?? ""}`.trimEnd() : "";
+    const isOfSkill = context.limits.skills().some((skill) => holds(skill.place, place));
     return {
       summary: shownPath(place, context.workspace) + (range && `:${from}-${end ?? ""}`),
       preview: { kind: "text", text: place + range + (isSecret ? "\nA file of this name usually holds keys." : "") },
-      harmless: !isSecret && (isInside(context.workspace, place) || isInside(context.outputs(), place)),
+      harmless: !isSecret && (isOfSkill || isInside(context.workspace, place) || isInside(context.outputs(), place)),
       confined: !isSecret && context.confinement() !== null,
       grant,
       isCoveredBy: (grants) => isCoveredBy(grants) || isAllowedPath(place, grants.filter(mayCover), context),

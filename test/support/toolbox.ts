@@ -19,6 +19,7 @@ export async function createToolbox({ env, sandbox: given, allowHosts = () => nu
       rules: () => [],
       grants: () => [],
       allowHosts,
+      skills: () => [],
       configured: () => ({ keyNames: [], scripts: [] }),
       ...limits,
     },

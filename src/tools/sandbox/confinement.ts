@@ -145,7 +145,8 @@ export class Confinement {
     const { site, workspace, folder, limits } = this.#options;
     const found = { temporary: this.#temporary, cache: this.#cache, nested: this.#nested, ruled: this.#ruled };
     const { scripts } = limits.configured();
-    return policyFor({ mode: this.mode, site, workspace, folder: folder(), scripts, ...found });
+    const skills = limits.skills().flatMap(({ place, isUsers }) => (isUsers ? place : []));
+    return policyFor({ mode: this.mode, site, workspace, folder: folder(), scripts, skills, ...found });
   }
 
   #isAtWork(): boolean {

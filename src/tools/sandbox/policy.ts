@@ -23,6 +23,8 @@ export interface PolicyInput {
   cache: string;
   /** Commands that the config has the host run. */
   scripts: string[];
+  /** The real places of the user's skills. */
+  skills?: string[];
   /** These two take a search of the workspace, and so are found less often. */
   nested: string[];
   ruled: Area[];
@@ -58,6 +60,7 @@ export function policyFor({
   temporary,
   cache,
   scripts,
+  skills = [],
   nested,
   ruled,
   ...input
@@ -118,7 +121,12 @@ export function policyFor({
   const sockets = socketPaths(env)
     .filter((path) => entryAt(canonical(path))?.isSocket())
     .map(area("none", "it leads out of the sandbox"));
-  const policy = { workspace, areas: effective(inOrder([...areas, ...denied, ...sockets])) };
+  // gptme's folder of skills, among the hidden config, is shown whole, so that a new skill needs no new sandbox.
+  const shown = [join(canonical(places.config), "skills"), ...skills]
+    .filter((path) => areaOf(areas, path).access === "none" && !denied.some((each) => holds(each.path, path)))
+    .filter((path) => entryAt(path)?.isSymbolicLink() === false)
+    .map((path) => ({ ...readable("/"), path }));
+  const policy = { workspace, areas: effective(inOrder([...areas, ...shown, ...denied, ...sockets])) };
   const { access, why } = areaOf(policy.areas, workspace);
   if (access === "none") throw new Refusal("invalid", `The sandbox cannot show the workspace: ${why}.`);
   return policy;
