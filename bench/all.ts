@@ -1,5 +1,6 @@
 // As one file to Vitest, so that the measurements run one at a time and in this order.
 import "./start.ts";
+import "./skills.ts";
 import "./switch.ts";
 import "./sandbox.ts";
 import "./rewind.ts";
