@@ -12,7 +12,10 @@ test("what 100 skills add to one `-n` prompt", async () => {
   const [bare, skilled] = [await createWorld(), await createWorld()];
   for (let at = 0; at < 100; at++) {
     const frontMatter = `name: skill-${at}\ndescription: ${DESCRIPTION.repeat(2)}\nlicense: MIT\nmetadata:\n  version: "1.0"`;
-    skilled.sandbox.write(`.agents/skills/skill-${at}/SKILL.md`, `---\n${frontMatter}\n---\n# Forms\n\n${BODY}`);
+    const text = `---\n${frontMatter}\n---\n# Forms\n\n${BODY}`;
+    skilled.sandbox.write(`.agents/skills/skill-${at}/SKILL.md`, text);
+    // Both workspaces hold as many files, since a turn takes a snapshot of them.
+    bare.sandbox.write(`.agents/other/skill-${at}/SKILL.md`, text);
   }
   const run = ({ sandbox }) => timed(async () => expect((await sandbox.run("segue", ["-n", "hello"])).code).toBe(0));
   await measure(1, async () => (await run(skilled)) - (await run(bare)));

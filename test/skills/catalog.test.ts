@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { mkdirSync } from "node:fs";
+import { mkdirSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parseDocument } from "../../src/agent/skills/document.ts";
@@ -71,6 +71,19 @@ test("a broken file is named once and skipped, and counts when it is mended", as
       /bad\/SKILL.md is skipped: .*not YAML \(line 3.*\n.*over 200 KB.\n.*a name is.*\n.*not a file/,
     ),
   ]);
+});
+
+test("what an earlier host parsed serves the next, but not past an edit, a new rule or damage", async () => {
+  const sandbox = await createSandbox();
+  const read = async () => (await libraryOf(sandbox).catalog()).lessons;
+  for (const name of ["a", "b", "c"]) sandbox.write(`lessons/${name}.md`, lessonText(name, "keywords: x"));
+  expect(await read()).toEqual(await read());
+  sandbox.write("lessons/a.md", lessonText("edited", "keywords: x"));
+  sandbox.write("gptme.toml", '[plugin.segue.deny]\npaths = ["lessons/b.md"]');
+  expect(names(await read())).toEqual(["edited", "c"]);
+  const [kept] = readdirSync(join(sandbox.places.runtime, "skills"));
+  sandbox.write(join(sandbox.places.runtime, "skills", kept), "damaged");
+  expect(names(await read())).toEqual(["edited", "c"]);
 });
 
 test("READMEs, templates and inactive lessons are passed over, and files past the limit are named", async () => {

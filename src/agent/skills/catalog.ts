@@ -1,34 +1,35 @@
 import { statSync } from "node:fs";
-import { basename, dirname, relative } from "node:path";
 import { canonical } from "../../config/paths.ts";
+import type { Places } from "../../config/places.ts";
+import { pinned } from "../../config/read.ts";
 import { denialOf } from "../../config/rules.ts";
 import { isSecretName } from "../../config/secrets.ts";
 import { messageOf } from "../../protocol/refusal.ts";
 import type { Config } from "../config.ts";
-import { LARGEST_PROMPT_FILE, readCheckedFile } from "../prompt/text-file.ts";
+import { LARGEST_PROMPT_FILE, readPromptFile } from "../prompt/text-file.ts";
 import { type Document, keywordPattern, parseDocument } from "./document.ts";
 import type { Catalog } from "./entries.ts";
+import { keepReadings, keptReadings, type Reading, type Readings } from "./kept.ts";
 import type { Shelf } from "./shelves.ts";
 import { type Found, isSkillFile, walk } from "./walk.ts";
 
-/** `stamp` changes when the file does. */
-type Reading = { stamp: string; bytes: number } & ({ document: Document } | { fault: string });
-
 const MOST_BYTES_IN_ALL = 16_000_000;
 const MOST_PROBLEMS = 100;
-const NAME = /^[\p{L}\p{N}_][\p{L}\p{N}_.:-]{0,99}$/u;
+const NAME = /^(?![.:-])[\p{L}\p{N}_.:-]+$/u;
 
 /** Reads the shelves, and parses again only the files that have changed. */
 export class CatalogReader {
-  #known = new Map<string, Reading>();
+  #known: Readings | undefined;
 
-  read(shelves: Shelf[], { user, project }: Config, home: string): Catalog {
+  read(shelves: Shelf[], { user, project }: Config, places: Places): Catalog {
+    const { home } = places;
+    const known = this.#known ?? keptReadings(places, project.workspace);
     const catalog: Catalog = { skills: [], commands: [], lessons: [], problems: [] };
     const skip = (path: string, why: string): void => {
       if (catalog.problems.length < MOST_PROBLEMS) catalog.problems.push(`${path} is skipped: ${why}.`);
     };
     const rules = [...user.rules, ...project.rules];
-    const readings = new Map<string, Reading>();
+    const readings: Readings = new Map();
     const taken = new Set<string>();
     let room = MOST_BYTES_IN_ALL;
     for (const found of walk(shelves, canonical(project.root), canonical(home), skip)) {
@@ -41,12 +42,15 @@ export class CatalogReader {
         skip(path, "it is not the model's to read");
         continue;
       }
-      const reading = readDocument(place, this.#known.get(place));
+      const reading = readDocument(place, known.get(place));
       readings.set(place, reading);
       room -= reading.bytes;
       const fault = "fault" in reading ? reading.fault : add(catalog, found, reading.document, taken);
       if (fault) skip(path, fault);
     }
+    const isNew = ([place, reading]: [string, Reading]): boolean =>
+      "document" in reading && reading !== known.get(place);
+    if ([...readings].some(isNew)) keepReadings(places, project.workspace, readings);
     this.#known = readings;
     return catalog;
   }
@@ -61,8 +65,11 @@ function readDocument(place: string, known: Reading | undefined): Reading {
     return { ...seen, fault: "it cannot be read" };
   }
   if (known?.stamp === seen.stamp) return known;
-  const read = readCheckedFile(place, (opened) => opened === place);
   try {
+    // Confined work may have put a link on the way since the walk.
+    const opened = pinned(place);
+    const read = readPromptFile(opened.path);
+    opened.release();
     return "fault" in read ? { ...seen, ...read } : { ...seen, document: parseDocument(read.text) };
   } catch (error) {
     return { ...seen, fault: messageOf(error) };
@@ -77,17 +84,15 @@ function add(catalog: Catalog, found: Found, document: Document, taken: Set<stri
   if (/[\n\r\u2028\u2029]/.test(path)) return "its path holds a line break";
   const { description, body, hint, forUser, forModel, patterns, tools } = document;
   const entry = { path, place, isUsers, description, body };
-  const stem = relative(shelf.path, path).replace(/\.mdc?$/i, "");
-  const isSkill = isSkillFile(basename(path));
+  const stem = path.slice(shelf.path.length + 1).replace(/\.mdc?$/i, "");
+  const [folderName = "", fileName = ""] = path.split("/").slice(-2);
+  const isSkill = isSkillFile(fileName);
   const kind = shelf.holds === "commands" ? "command" : isSkill || document.name ? "skill" : "lesson";
   const name = (
-    kind === "command"
-      ? stem.replaceAll("/", ":")
-      : kind === "lesson"
-        ? stem
-        : (document.name ?? basename(dirname(path)))
+    kind === "command" ? stem.replaceAll("/", ":") : kind === "lesson" ? stem : (document.name ?? folderName)
   ).replaceAll(" ", "-");
-  if (kind !== "lesson" && !NAME.test(name)) return "a name is up to 100 letters, digits and _ . : -";
+  if (kind !== "lesson" && (name.length > 100 || !NAME.test(name)))
+    return "a name is up to 100 letters, digits and _ . : -";
   if (taken.size === taken.add(`${kind} ${name.toLowerCase()}`).size) return undefined;
 
   if (kind === "command") catalog.commands.push({ ...entry, kind, name, hint, forUser });

@@ -66,10 +66,14 @@ function split(text: string): { fields: Table; body: string } {
   if (closing.index > LONGEST_FRONT_MATTER)
     throw new Refusal("tooLarge", `its front matter is over ${LONGEST_FRONT_MATTER / 1000} KB`);
   const end = opening + closing.index;
-  const yaml = text.slice(0, end).replace(LOOSE_LINE, (_line, key, value) => `${key}: ${JSON.stringify(value)}`);
+  const loose: Table = {};
+  const yaml = text.slice(0, end).replace(LOOSE_LINE, (_line, key, value) => {
+    loose[key] = value;
+    return "";
+  });
   const fields = parseYaml(yaml) || {};
   if (!isTable(fields)) throw new Refusal("invalid", "its front matter is not of the form key: value");
-  return { fields, body: text.slice(end + closing[0].length).trim() };
+  return { fields: { ...fields, ...loose }, body: text.slice(end + closing[0].length).trim() };
 }
 
 function parseYaml(yaml: string): unknown {

@@ -49,7 +49,7 @@ export class Library {
     const shelves = findShelves(this.#places, config);
     if (shelves.length > 0) this.#reader ??= new (await import("./catalog.ts")).CatalogReader();
     const told = new Set(this.#latest.problems);
-    this.#latest = this.#reader?.read(shelves, config, this.#places.home) ?? NOTHING;
+    this.#latest = this.#reader?.read(shelves, config, this.#places) ?? NOTHING;
     const news = this.#latest.problems.filter((problem) => !told.has(problem));
     const more = news.length > MOST_PROBLEMS_TOLD ? ["/skills names the others."] : [];
     if (news.length > 0) this.#warn([...news.slice(0, MOST_PROBLEMS_TOLD), ...more].join("\n"));

@@ -1,5 +1,4 @@
 import { type Dirent, readdirSync } from "node:fs";
-import { join } from "node:path";
 import { canonical } from "../../config/paths.ts";
 import { holds } from "../../tools/sandbox/area.ts";
 import { isDirectory } from "../config.ts";
@@ -43,19 +42,19 @@ export function walk(shelves: Shelf[], root: string, home: string, skip: (path: 
     if (!here) return true;
     let entries: Dirent[] = [];
     try {
-      entries = readdirSync(real, { withFileTypes: true }).sort((a, b) => (a.name < b.name ? -1 : 1));
+      entries = readdirSync(real, { withFileTypes: true });
     } catch {
       skip(path, "it cannot be read as a folder");
     }
     const isKnowledge = shelf.holds === "knowledge";
     // All else in a skill's folder belongs to that skill.
     const skill = isKnowledge && depth > 0 ? entries.find(({ name }) => isSkillFile(name)) : undefined;
-    for (const entry of skill ? [skill] : entries) {
+    for (const entry of skill ? [skill] : entries.sort((a, b) => (a.name < b.name ? -1 : 1))) {
       const { name } = entry;
       if (++names > MOST.names) return false;
       if (name.startsWith(".") || name === "node_modules") continue;
-      const inner = join(path, name);
-      const place = entry.isSymbolicLink() ? canonical(join(real, name)) : join(real, name);
+      const inner = `${path}/${name}`;
+      const place = entry.isSymbolicLink() ? canonical(`${real}/${name}`) : `${real}/${name}`;
       if (entry.isDirectory() || (entry.isSymbolicLink() && isDirectory(place))) {
         if (depth === MOST.depth) skip(inner, `it is over ${MOST.depth} folders deep`);
         else if (!visit(shelf, inner, place, here.isUsers, depth + 1)) return false;
