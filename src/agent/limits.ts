@@ -35,6 +35,10 @@ export class LiveLimits implements Limits {
   rules: Limits["rules"] = () => rulesOf(this.#parts);
   grants: Limits["grants"] = () => grantsOf(this.#parts);
   allowHosts: Limits["allowHosts"] = () => this.#parts.config.current.settings.allowHosts;
+  skills: Limits["skills"] = () =>
+    this.#parts.workspace.library.skills.flatMap(({ place, folder, isUsers }) =>
+      [folder ?? place, place].map((each) => ({ place: each, isUsers })),
+    );
 
   configured(): ReturnType<Limits["configured"]> {
     const { user, project, mcpServers, hooks } = this.#parts.config.current;
