@@ -7,7 +7,7 @@ import { expect, onTestFinished } from "vitest";
 import { openTerminal } from "../support/pty.ts";
 import { freePort } from "../support/sandbox.ts";
 
-const venv = process.env.SEGUE_TEST_GPTME;
+export const venv = process.env.SEGUE_TEST_GPTME;
 if (!venv) throw new Error('Run "test/gptme/install FOLDER", and set SEGUE_TEST_GPTME to that folder.');
 
 export const CURRENT = "0.35.1";
