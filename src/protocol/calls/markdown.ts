@@ -33,14 +33,16 @@ const REASONING = /^<think(ing)?>/;
 export function readBlock(text: string, start: number, isTool: (name: string) => boolean): Span | number | null {
   const opener = fenceAt(text, start);
   if (!opener) return null;
-  const [tool = ""] = opener.info.split(/\s/, 1);
+  const [tag = ""] = opener.info.split(/\s/, 1);
+  // gptme runs `py` too, but not `python`.
+  const tool = tag === "py" ? "ipython" : tag;
   const closing = findClosing(text, opener, isTool(tool));
   const end = closing?.end ?? text.length;
   if (!isTool(tool)) return end;
 
   const written = text.slice(opener.end + 1, closing?.bodyEnd);
   const body = text[opener.end - 1] === "\r" ? written.replaceAll("\r\n", "\n").replace(/\r$/, "") : written;
-  const argument = opener.info.slice(tool.length).trim();
+  const argument = opener.info.slice(tag.length).trim();
   // A file may well hold a bare code block. In a script, it is as likely to be a result that the model made up.
   const ambiguous = closing?.ambiguous || (closing?.guessed && argument === "");
   const fault = closing ? (ambiguous ? "ambiguous" : undefined) : "unclosed";
