@@ -16,6 +16,7 @@ const forNode = {
   format: "cjs",
   mainFields: ["module", "main"],
   define,
+  loader: { ".py": "text" },
   // Names and short lines stay, so that a stack trace can be read.
   minifyWhitespace: true,
   minifySyntax: true,

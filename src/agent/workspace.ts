@@ -43,6 +43,7 @@ export class Workspace {
       limits,
       shellTimeout: config.user.segue.shellTimeout,
       replacesShell: knowsShell(journal.messages),
+      replacesPython: journal.messages.some(({ metadata }) => metadata?.tool === "ipython"),
       onJobs: (jobs) => journal.emit({ type: "jobs/changed", jobs }),
       onJobExit: ({ line, status }) => journal.notice(status.endsWith(" 0") ? "info" : "warning", line),
       warn: (text) => journal.notice("warning", text),

@@ -24,7 +24,7 @@ export const tools: Command = {
       ...[...toolbox.builtin, ...toolbox.mcp].map((tool) => [
         tool.name,
         offered.includes(tool) ? "on" : "off",
-        firstSentence(tool.description),
+        tool.unavailable?.() ?? firstSentence(tool.description),
       ]),
       ...lacking.map((name) => [name, "lacking", "A gptme tool that Segue does not have."]),
       ...toolbox.mcpStatus().flatMap(({ name, error }) => (error ? [[name, "failed", error]] : [])),

@@ -1,10 +1,11 @@
 import { append } from "./append.ts";
 import { browser } from "./browser.ts";
 import { patch } from "./patch.ts";
+import { ipython } from "./python/tool.ts";
 import { read } from "./read.ts";
 import { save } from "./save.ts";
 import { shell } from "./shell.ts";
 import type { ToolSpec } from "./tool.ts";
 
 /** The one list of Segue's own tools, in the order in which the model is offered them. */
-export const BUILTIN_TOOLS: readonly ToolSpec[] = [shell, save, append, patch, read, browser];
+export const BUILTIN_TOOLS: readonly ToolSpec[] = [shell, save, append, patch, read, browser, ipython];

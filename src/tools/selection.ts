@@ -19,7 +19,7 @@ const PRESETS = new Map<string, string[]>([
 const NEEDLESS = "complete";
 
 const GPTME_ONLY = (
-  "autocommit autocompact chats choice clarify computer convert elicit form gh hashline_edit ipython lessons memory " +
+  "autocommit autocompact chats choice clarify computer convert elicit form gh hashline_edit lessons memory " +
   "morph patch_anchored patch_many precommit progress rag recall request_tool_change restart screenshot subagent " +
   "tmux todo vent view_anchored vision watch"
 ).split(" ");
@@ -71,7 +71,7 @@ export function offeredTools(
     [ALL_SERVERS, `${server}.*`, `${server}.${remoteName}`].some((entry) => entries.has(entry)),
   );
   return {
-    tools: [...toolbox.builtin.filter(({ name }) => entries.has(name)), ...served],
+    tools: [...toolbox.builtin.filter(({ name, unavailable }) => entries.has(name) && !unavailable?.()), ...served],
     lacking: [...entries].filter((name) => name !== NEEDLESS && !isUsable(name)),
   };
 }

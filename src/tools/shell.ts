@@ -7,7 +7,7 @@ import { ALWAYS_ASKS } from "./grant.ts";
 import { described, optionalFlag, optionalWholeNumber } from "./input.ts";
 import { denialHints } from "./sandbox/denials.ts";
 import { clearanceOf } from "./shell/clearance.ts";
-import { deadline, LONGEST_TIMEOUT, requireWithinLimit } from "./shell/deadline.ts";
+import { DEFAULT_TIMEOUT, deadline, LONGEST_TIMEOUT, requireWithinLimit } from "./shell/deadline.ts";
 import { mayShowDenied, requireUndeniedCommand } from "./shell/denied.ts";
 import { jobCommand } from "./shell/job-commands.ts";
 import { LiveOutput, withoutColours } from "./shell/live.ts";
@@ -16,7 +16,6 @@ import { oneLine } from "./text.ts";
 import type { ToolContext, ToolResult, ToolRun } from "./tool.ts";
 import { defineTool } from "./tool.ts";
 
-const DEFAULT_TIMEOUT = 600;
 /** No one is asked about a command that only reads, so no one may be there to stop it. */
 const READING_TIMEOUT = 60;
 const LONGEST_COMMAND = 1024 * 1024;

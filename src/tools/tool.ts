@@ -7,6 +7,7 @@ import type { Preview } from "../protocol/state.ts";
 import type { Originals } from "./files/originals.ts";
 import { type InputSchema, jsonSchemaOf, parseInput } from "./input.ts";
 import type { Limits } from "./limits.ts";
+import type { PythonSession } from "./python/session.ts";
 import type { Confinement } from "./sandbox/confinement.ts";
 import type { ShellSession } from "./shell/session.ts";
 
@@ -19,6 +20,7 @@ export interface ToolContext {
   outputs: () => string;
   /** Relative paths follow this shell's `cd`. */
   shell: ShellSession;
+  python: PythonSession;
   /** In seconds; 0 means none. */
   shellTimeout?: number;
   originals: Originals;
@@ -44,6 +46,8 @@ interface Description {
 export interface ToolSpec<Schema extends InputSchema = InputSchema> extends Description {
   /** Gives the JSON Schema that the model sees, the check of each call, and the type of `prepare`'s input. */
   input: Schema;
+  /** What this machine lacks for the tool, which is then not offered. It is asked often, so it must be quick. */
+  unavailable?(context: ToolContext): string | null;
   /** Works out what would happen, changing nothing. A refusal goes to the model as the result. */
   prepare(input: z.output<Schema>, context: ToolContext): PreparedCall | Promise<PreparedCall>;
 }
@@ -51,6 +55,7 @@ export interface ToolSpec<Schema extends InputSchema = InputSchema> extends Desc
 /** A tool as the agent calls it: one of Segue's own in a workspace, or an MCP server's. */
 export interface Tool extends Description {
   readonly parameters: JSONSchema7;
+  unavailable?(): string | null;
   prepare(input: unknown): Promise<PreparedCall>;
 }
 
@@ -60,13 +65,14 @@ export function defineTool<Schema extends InputSchema>(spec: ToolSpec<Schema>): 
 
 /** `settle` brings the context in line with the approval mode. */
 export function bindTool(
-  { input: schema, prepare, ...description }: ToolSpec,
+  { input: schema, prepare, unavailable, ...description }: ToolSpec,
   context: ToolContext,
   settle: () => Promise<void>,
 ): Tool {
   let parameters: JSONSchema7 | undefined;
   return {
     ...description,
+    unavailable: () => unavailable?.(context) ?? null,
     get parameters() {
       parameters ??= jsonSchemaOf(schema);
       return parameters;

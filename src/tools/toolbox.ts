@@ -9,6 +9,7 @@ import { Originals } from "./files/originals.ts";
 import type { Limits } from "./limits.ts";
 import { McpServers, type McpStatus } from "./mcp/servers.ts";
 import type { McpTool } from "./mcp/tool.ts";
+import { PythonSession } from "./python/session.ts";
 import type { Confinement } from "./sandbox/confinement.ts";
 import type { ShellState } from "./shell/bash.ts";
 import { shellEnvironment } from "./shell/environment.ts";
@@ -30,6 +31,7 @@ export interface ToolboxOptions {
   shellTimeout?: number;
   /** The model has used an earlier shell, and is to be told that this is another. */
   replacesShell?: boolean;
+  replacesPython?: boolean;
   onJobs(count: number): void;
   onJobExit(job: Job): void;
   warn(text: string): void;
@@ -43,6 +45,7 @@ export class Toolbox {
   readonly shell: ShellSession;
   readonly #options: ToolboxOptions;
   readonly #servers: McpServers;
+  readonly #python: PythonSession;
   readonly #originals: Originals;
   #login: Login;
   #confinement: Confinement | null = null;
@@ -70,6 +73,11 @@ export class Toolbox {
     this.shell = shell;
     this.#originals = originals;
     this.#servers = new McpServers({ workspace, env: () => underLogin(env, this.#login), outputs, warn });
+    this.#python = new PythonSession({
+      workspace,
+      env: () => underLogin(env, this.#login),
+      replacesAnother: options.replacesPython ?? false,
+    });
     const confinement = (): Confinement | null => this.#confinement;
     const context = {
       workspace,
@@ -77,6 +85,7 @@ export class Toolbox {
       env,
       outputs,
       shell,
+      python: this.#python,
       shellTimeout,
       originals,
       limits,
@@ -173,7 +182,7 @@ export class Toolbox {
           limits,
           warn,
           folder: () => this.#options.folder,
-          hasJobs: () => this.shell.isAtWork,
+          hasJobs: () => this.shell.isAtWork || this.#python.isAtWork,
         };
         const next = isConfined(mode)
           ? new (await import("./sandbox/confinement.ts")).Confinement(mode, options)
@@ -181,6 +190,7 @@ export class Toolbox {
         await next?.survey().catch((error) => next.end().then(() => Promise.reject(error)));
         this.#confinement = next;
         this.shell.confine(next);
+        await this.#python.confine(next);
         await old?.end();
       }
       this.shell.confine(this.#confinement);
@@ -191,7 +201,8 @@ export class Toolbox {
 
   async #endWorkspaceProcesses(): Promise<void> {
     this.#closed = true;
-    await Promise.all([this.#predecessorsGone, this.shell.close(), this.#servers.close(), this.#lastSettling]);
+    const closing = [this.shell, this.#python, this.#servers].map((each) => each.close());
+    await Promise.all([this.#predecessorsGone, ...closing, this.#lastSettling]);
     await this.#confinement?.end();
   }
 }

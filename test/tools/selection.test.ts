@@ -12,8 +12,8 @@ test.each([
   ["+read -save", "save", "read"],
   ["none", "save,mcp", ""],
   ["read-only", "save,mcp", "read"],
-  ["all -browser,mcp", "tmux", "shell,save,append,patch,read"],
-  ["default,-shell,mcp", "read", "save,append,patch,read,browser"],
+  ["all -browser,mcp", "tmux", "shell,save,append,patch,read,ipython"],
+  ["default,-shell,mcp", "read", "save,append,patch,read,browser,ipython"],
   ["shell,complete", "save", "shell"],
   ["read,docs,db.query", "mcp", "read,docs.*,db.query"],
   ["-docs", "read,mcp", "read,db.*"],
@@ -25,7 +25,7 @@ test.each([
 test.each([
   ["shel", 'no tool "shel". Choose from: shell'],
   ["-shel", 'no tool "shel"'],
-  ["+ipython", "ipython is a gptme tool that Segue lacks"],
+  ["+computer", "computer is a gptme tool that Segue lacks"],
   ["none,shell", "cannot be combined"],
   ["-db.query", "Take out all of db"],
   [",", "No tool is named"],
@@ -35,15 +35,15 @@ test.each([
 
 test("a saved list offers what Segue has and names what it lacks", async () => {
   const { toolbox } = await createToolbox();
-  const { tools, lacking } = offeredTools(["tmux", "save", "mcp", "complete", "shell", "down.*", "ipython"], toolbox);
+  const { tools, lacking } = offeredTools(["tmux", "save", "mcp", "complete", "shell", "down.*", "rag"], toolbox);
   expect([tools.map(({ name }) => name), lacking]).toEqual([
     ["shell", "save"],
-    ["tmux", "ipython"],
+    ["tmux", "rag"],
   ]);
 });
 
-test("the default tools' descriptions and schemas are under 3 KB", async () => {
+test("the default tools' descriptions and schemas are under 3.5 KB", async () => {
   const { tools } = offeredTools(DEFAULT_TOOLS, (await createToolbox()).toolbox);
-  expect(tools).toHaveLength(6);
-  expect(JSON.stringify(tools).length).toBeLessThan(3000);
+  expect(tools).toHaveLength(7);
+  expect(JSON.stringify(tools).length).toBeLessThan(3500);
 });

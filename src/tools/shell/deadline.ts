@@ -1,5 +1,7 @@
 import { Refusal } from "../../protocol/refusal.ts";
 
+/** In seconds, unless the user has set another time. */
+export const DEFAULT_TIMEOUT = 600;
 /** The most that a call may ask for, in seconds. */
 export const LONGEST_TIMEOUT = 3600;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
