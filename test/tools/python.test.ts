@@ -10,7 +10,7 @@ import { createSandbox, isAlive } from "../support/sandbox.ts";
 import { createToolbox } from "../support/toolbox.ts";
 import { attach, command, converse, nextApproval } from "../support/view.ts";
 
-let executable;
+let executable = "";
 beforeEach(({ skip }) => {
   if (executable) return;
   needsPrograms(skip, ["python3", "--version"]);
