@@ -99,7 +99,7 @@ describe.each(VERSIONS)("gptme %s", (version) => {
 
     expect((await gptme.run("--name", "c", "-n", "-t", "shell,read", "mine")).code).toBe(1);
     await converse(view, "three");
-    expect(noticesOf(view)).toContain("Tools off: append, browser, mcp, patch, save.");
+    expect(noticesOf(view)).toContain("Tools off: append, browser, ipython, mcp, patch, save.");
     expect(promptsIn(sandbox.log("c"))).toEqual(["one", "two", "three"]);
   });
 
