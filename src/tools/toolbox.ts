@@ -10,6 +10,7 @@ import { Originals } from "./files/originals.ts";
 import type { Limits } from "./limits.ts";
 import { McpServers, type McpStatus } from "./mcp/servers.ts";
 import type { McpTool } from "./mcp/tool.ts";
+import { PythonSession } from "./python/session.ts";
 import type { Confinement } from "./sandbox/confinement.ts";
 import type { ShellState } from "./shell/bash.ts";
 import { shellEnvironment } from "./shell/environment.ts";
@@ -32,6 +33,7 @@ export interface ToolboxOptions {
   /** The model has used an earlier shell, and is to be told that this is another. */
   replacesShell?: boolean;
   todos(): readonly Todo[];
+  replacesPython?: boolean;
   onJobs(count: number): void;
   onJobExit(job: Job): void;
   warn(text: string): void;
@@ -45,6 +47,7 @@ export class Toolbox {
   readonly shell: ShellSession;
   readonly #options: ToolboxOptions;
   readonly #servers: McpServers;
+  readonly #python: PythonSession;
   readonly #originals: Originals;
   #login: Login;
   #confinement: Confinement | null = null;
@@ -72,6 +75,11 @@ export class Toolbox {
     this.shell = shell;
     this.#originals = originals;
     this.#servers = new McpServers({ workspace, env: () => underLogin(env, this.#login), outputs, warn });
+    this.#python = new PythonSession({
+      workspace,
+      env: () => underLogin(env, this.#login),
+      replacesAnother: options.replacesPython ?? false,
+    });
     const confinement = (): Confinement | null => this.#confinement;
     const context = {
       workspace,
@@ -79,6 +87,7 @@ export class Toolbox {
       env,
       outputs,
       shell,
+      python: this.#python,
       shellTimeout,
       originals,
       limits,
@@ -182,7 +191,7 @@ export class Toolbox {
           limits,
           warn,
           folder: () => this.#options.folder,
-          hasJobs: () => this.shell.isAtWork,
+          hasJobs: () => this.shell.isAtWork || this.#python.isAtWork,
         };
         const next = isConfined(mode)
           ? new (await import("./sandbox/confinement.ts")).Confinement(mode, options)
@@ -190,6 +199,7 @@ export class Toolbox {
         await next?.survey().catch((error) => next.end().then(() => Promise.reject(error)));
         this.#confinement = next;
         this.shell.confine(next);
+        await this.#python.confine(next);
         await old?.end();
       }
       this.shell.confine(this.#confinement);
@@ -200,7 +210,8 @@ export class Toolbox {
 
   async #endWorkspaceProcesses(): Promise<void> {
     this.#closed = true;
-    await Promise.all([this.#predecessorsGone, this.shell.close(), this.#servers.close(), this.#lastSettling]);
+    const closing = [this.shell, this.#python, this.#servers].map((each) => each.close());
+    await Promise.all([this.#predecessorsGone, ...closing, this.#lastSettling]);
     await this.#confinement?.end();
   }
 }

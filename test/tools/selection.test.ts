@@ -12,8 +12,8 @@ test.each([
   ["+read -save", "save", "read"],
   ["none", "save,mcp", ""],
   ["read-only", "save,mcp", "read"],
-  ["all -browser,mcp", "tmux", "shell,save,append,patch,read,todo"],
-  ["default,-shell,mcp", "read", "save,append,patch,read,browser,todo"],
+  ["all -browser,mcp", "tmux", "shell,save,append,patch,read,ipython,todo"],
+  ["default,-shell,mcp", "read", "save,append,patch,read,browser,ipython,todo"],
   ["shell,complete", "save", "shell"],
   ["read,docs,db.query", "mcp", "read,docs.*,db.query"],
   ["-docs", "read,mcp", "read,db.*"],
@@ -25,7 +25,7 @@ test.each([
 test.each([
   ["shel", 'no tool "shel". Choose from: shell'],
   ["-shel", 'no tool "shel"'],
-  ["+ipython", "ipython is a gptme tool that Segue lacks"],
+  ["+computer", "computer is a gptme tool that Segue lacks"],
   ["none,shell", "cannot be combined"],
   ["-db.query", "Take out all of db"],
   [",", "No tool is named"],
@@ -35,10 +35,10 @@ test.each([
 
 test("a saved list offers what Segue has and names what it lacks", async () => {
   const { toolbox } = await createToolbox();
-  const { tools, lacking } = offeredTools(["tmux", "save", "mcp", "complete", "shell", "down.*", "ipython"], toolbox);
+  const { tools, lacking } = offeredTools(["tmux", "save", "mcp", "complete", "shell", "down.*", "rag"], toolbox);
   expect([tools.map(({ name }) => name), lacking]).toEqual([
     ["shell", "save"],
-    ["tmux", "ipython"],
+    ["tmux", "rag"],
   ]);
 });
 
