@@ -42,8 +42,8 @@ test("a saved list offers what Segue has and names what it lacks", async () => {
   ]);
 });
 
-test("the default tools' descriptions and schemas are under 3.5 KB", async () => {
+test("the default tools' descriptions and schemas are under 4 KB", async () => {
   const { tools } = offeredTools(DEFAULT_TOOLS, (await createToolbox()).toolbox);
-  expect(tools).toHaveLength(7);
-  expect(JSON.stringify(tools).length).toBeLessThan(3500);
+  expect(tools).toHaveLength(8);
+  expect(JSON.stringify(tools).length).toBeLessThan(4000);
 });

@@ -57,7 +57,7 @@ const COMMAND_SECONDS = 30;
 const FORMAT_RULES: Record<Exclude<ToolFormat, "tool">, string> = {
   markdown:
     "To call a tool, write a fenced block tagged with its name, as shown below, then stop: the result comes in the next message. " +
-    "If the body holds a fence, use more backticks outside. Blocks with other tags, such as bash, are only shown.",
+    "If the body holds a fence, use more backticks outside. Blocks with other tags, such as bash or python, are only shown. Never tag an example py: that runs.",
   xml: "To call a tool, write the XML shown below, then stop: the result comes in the next message. Write the body as it is, without escapes.",
 };
 
