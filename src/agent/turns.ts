@@ -105,8 +105,14 @@ export class Turns {
   startWith(plan: TurnPlan, enter: (scope: TurnScope) => Promise<Message>): Promise<void> {
     return new Promise((entered, refused) => {
       this.start(plan, async (scope) => {
-        // On a refusal the sender is told, and gets the text back.
-        const prompt = await enter(scope).catch(refused);
+        // On a refusal the sender gets the text back, once the turn is over, so that it can try again at once.
+        const prompt = await enter(scope).catch((error) => {
+          const stop = scope.journal.subscribe(({ type }) => {
+            if (type !== "turn/ended") return;
+            stop();
+            refused(error);
+          });
+        });
         if (!prompt) return { kind: "interrupted" };
         entered();
         return this.#answer(scope, prompt.content);
