@@ -21,6 +21,8 @@ async function createRepository(files, covered) {
     writeFileSync(file, `export const value${at} = ${at};\n`.repeat(30));
     utimesSync(file, 1e9, 1e9);
   }
+  sandbox.write(".gitignore", "node_modules/\n*.log\n");
+  for (const ignored of ["node_modules/a/index.js", "src/7/debug.log"]) sandbox.write(ignored, "");
   for (const args of [
     ["init", "-q"],
     ["-c", "core.bigFileThreshold=1", "add", "."],

@@ -9,6 +9,7 @@ import { type Archive, NO_GIT, rootOf, storeOf, workspaceName } from "./history.
 import { snapshotLimits } from "./limits.ts";
 import { type Beginning, beginningOf, changedOutside, missedBetween, realChanges } from "./missed.ts";
 import { Scanner, type Snapshot } from "./scanner.ts";
+import { Stillness } from "./stillness.ts";
 import { storeNameOf } from "./store.ts";
 
 export interface RecorderOptions {
@@ -41,8 +42,8 @@ export class Recorder {
   readonly #options: RecorderOptions;
   readonly #stopping = new AbortController();
   #scanner: Scanner | undefined;
-  /** The latest snapshot, while nothing can have happened since. */
-  #fresh: Snapshot | null = null;
+  /** The latest snapshot, and while the model thinks, the watch that says whether it is still true. */
+  #fresh: { snapshot: Snapshot; stillness?: Stillness } | null = null;
   #span: OpenSpan | null = null;
   #calls = 0;
   #off: { reason: string; forGood: boolean } | null = null;
@@ -68,8 +69,10 @@ export class Recorder {
     if (this.offReason) return;
     void this.#inTurn(async () => {
       if (this.#span || this.#fresh) return;
-      this.#fresh = await this.#take();
-      this.#restSoon();
+      // The first snapshot learns which folders need no watch.
+      const isFirst = !this.#scanner?.ignored;
+      await this.#standBy();
+      if (isFirst) this.#standBySoon();
     });
   }
 
@@ -92,7 +95,7 @@ export class Recorder {
       const named = command ? changedOutside(command.text, this.root, command.cwd, places.home, began) : [];
       for (const place of writes && !covered ? [writes] : named) this.#span?.outside.add(place);
       this.#calls--;
-      this.#restSoon();
+      this.#standBySoon();
     }
   }
 
@@ -101,26 +104,34 @@ export class Recorder {
     clearTimeout(this.#timer);
     await this.#inTurn(async () => {
       if (this.#calls > 0) return;
+      // A warm-up that was under way has set it again.
+      clearTimeout(this.#timer);
       await this.#end();
-      this.#fresh = null;
+      this.#forget();
     });
   }
 
   /** A turn that changed nothing does not wait for its warm-up. */
   async endTurn(): Promise<void> {
     const hadSpan = this.#span !== null;
-    const ended = this.rest().then(() =>
-      this.#inTurn(async () => {
-        if (!this.#span && this.#calls === 0) this.#scanner?.close();
-      }),
-    );
+    const ended = this.rest();
+    void this.#inTurn(async () => {
+      if (!this.#span && this.#calls === 0) await this.#scanner?.close();
+    });
     if (hadSpan) await ended;
     if (hadSpan) this.#tellIfOff();
     if (!this.#off?.forGood) this.#off = null;
   }
 
+  /** Resolves when the work so far is done, so that after a turn the store is free. */
+  async idle(): Promise<void> {
+    await this.#last;
+  }
+
   async stop(): Promise<void> {
+    const hadSpan = this.#span !== null;
     await this.endTurn();
+    if (hadSpan) await this.idle();
     this.#stopping.abort();
     await this.#inTurn(async () => this.#scanner?.close());
   }
@@ -148,7 +159,7 @@ export class Recorder {
         missed: [...real.missed, ...late].slice(0, MOST_MISSED),
       });
     } finally {
-      scanner.close();
+      await scanner.close();
     }
   }
 
@@ -165,7 +176,7 @@ export class Recorder {
     if (stats && isIgnored) await this.#end();
     this.#scanner?.force(path);
     if (!stats || !isIgnored) return true;
-    this.#fresh = null;
+    this.#forget();
     await this.#open();
     return true;
   }
@@ -173,11 +184,12 @@ export class Recorder {
   async #open(): Promise<void> {
     if (this.#span) return;
     const { archive, length } = this.#options;
-    const before = this.#fresh ?? (await this.#take());
+    const before = this.#stillTrue() ?? (await this.#take());
+    const tree = await before.tree;
     const { store } = this.#scanner as Scanner;
     const span = { id: newId(), index: length(), before, beginning: beginningOf(this.root, before) };
-    archive.ledger.setUnfinished({ ...this.#headOf(span), tree: before.tree, uncovered: span.beginning.uncovered });
-    this.#fresh = null;
+    archive.ledger.setUnfinished({ ...this.#headOf(span), tree, uncovered: span.beginning.uncovered });
+    this.#forget();
     this.#span = { ...span, outside: new Set(), unmark: store.markSpan() };
   }
 
@@ -201,7 +213,7 @@ export class Recorder {
       const overlapped = scanner.store.othersWorkedSince(span.before.at) || undefined;
       if (changes.length + missed.length > 0)
         ledger.add({ ...this.#headOf(span), changes, missed: missed.slice(0, MOST_MISSED), overlapped });
-      this.#fresh = after;
+      this.#fresh = { snapshot: after };
     } catch (error) {
       ledger.add({ ...this.#headOf(span), changes: [], missed: ["all that changed as the snapshots stopped"] });
       throw error;
@@ -234,17 +246,42 @@ export class Recorder {
     return this.#scanner.take();
   }
 
-  #restSoon(): void {
+  /** Ends the span while the model thinks, with a snapshot that the next call can begin from if nothing is touched. */
+  async #standBy(): Promise<void> {
+    this.#forget();
+    const ignored = this.#scanner?.ignored;
+    const stillness = ignored ? await Stillness.watch(this.root, ignored) : undefined;
+    try {
+      await this.#end();
+      this.#fresh = { snapshot: this.#fresh?.snapshot ?? (await this.#take()), stillness };
+    } catch (error) {
+      stillness?.end();
+      throw error;
+    }
+  }
+
+  #standBySoon(): void {
     clearTimeout(this.#timer);
     if (this.#calls > 0 || (this.#span && this.#options.hasJobs())) return;
-    this.#timer = setTimeout(() => void this.rest(), GAP_MS).unref();
+    const standBy = async (): Promise<void> => (this.#calls > 0 || this.offReason ? undefined : this.#standBy());
+    this.#timer = setTimeout(() => void this.#inTurn(standBy), GAP_MS).unref();
+  }
+
+  #stillTrue(): Snapshot | undefined {
+    if (!this.#fresh?.stillness) return this.#fresh?.snapshot;
+    return this.#fresh.stillness.holds ? this.#scanner?.renew(this.#fresh.snapshot) : undefined;
+  }
+
+  #forget(): void {
+    this.#fresh?.stillness?.end();
+    this.#fresh = null;
   }
 
   /** One thing at a time. A failure turns the snapshots off, and never fails the turn. */
   #inTurn<Result>(work: () => Promise<Result>): Promise<Result | undefined> {
     const done = this.#last.then(work).catch((error) => {
       this.#off = { reason: messageOf(error).replace(/\.$/, ""), forGood: isRefusal(error, "tooLarge") };
-      this.#fresh = null;
+      this.#forget();
       return undefined;
     });
     this.#last = done;

@@ -22,12 +22,14 @@ import { inMegabytes } from "../tools/text.ts";
 import { LINK, modeFrom, parentsOf, pathIn, statsIn, toRaw } from "./files.ts";
 import { snapshotLimits } from "./limits.ts";
 import type { GitCall, SnapshotStore } from "./store.ts";
+import { Untracked } from "./untracked.ts";
 import { headOf, outerExcludes, type UserRepository, userRepository } from "./user-repository.ts";
 
 export interface Snapshot {
   /** When it was begun. */
   at: number;
-  tree: string;
+  /** Only a span that begins here needs it, so one that ends here does not wait. */
+  tree: Promise<string>;
   /** The modes that git has no way to keep. */
   modes: ReadonlyMap<RawPath, string>;
   /** A folder ends in a slash, and stands for all in it. */
@@ -46,7 +48,7 @@ const RECENT_MS = 2000;
 /** With more new files than this, they go straight into one pack. */
 const MANY = 200;
 const LONGEST_LISTING = 32 * 1024 * 1024;
-/** A scan runs three gits at once, so with few cores their threads only get in each other's way. */
+/** A scan runs several gits at once, so with few cores their threads only get in each other's way. */
 const THREADS = ["-c", `core.preloadIndex=${availableParallelism() > 3}`];
 
 /** Takes snapshots of one workspace. It works on an index of its own, which it takes from the store and gives back. */
@@ -60,7 +62,8 @@ export class Scanner {
   readonly #forced = new Set<RawPath>();
   #recent = new Map<RawPath, number>();
   #modes: ReadonlyMap<RawPath, string> = new Map();
-  #tree: string | null = null;
+  #tree: Promise<string> | null = null;
+  #ignored: RawPath[] | null = null;
   #givenBack: number | undefined;
   #userIndex: number | undefined;
   #repository: UserRepository | null = null;
@@ -78,6 +81,11 @@ export class Scanner {
     };
   }
 
+  /** What the latest snapshot left out, if there has been one. */
+  get ignored(): RawPath[] | null {
+    return this.#ignored;
+  }
+
   /** Has the next snapshots hold this path although it is ignored. */
   force(path: RawPath): void {
     this.#forced.add(path);
@@ -88,19 +96,26 @@ export class Scanner {
     await this.#open();
     await this.store.git(["read-tree", tree], this.#call);
     await this.#readModes();
-    return { tree, modes: this.#modes };
+    return { tree: Promise.resolve(tree), modes: this.#modes };
   }
 
   async take(): Promise<Snapshot> {
     await this.#open();
+    await this.#treeWritten();
     // A file that changes while git reads it fails the first try.
     return this.#scan().catch((error) => (isRefusal(error, "storage") ? this.#scan() : Promise.reject(error)));
   }
 
+  /** A snapshot as of now, for a workspace that has not changed since this one. */
+  renew(snapshot: Snapshot): Snapshot {
+    return { ...snapshot, at: Date.now(), head: headOf(this.#repository) };
+  }
+
+  /** `after` must be the latest snapshot. */
   async changesBetween(before: Pick<Snapshot, "tree" | "modes">, after: Snapshot): Promise<Change[]> {
     if (before.tree === after.tree) return [];
     const fields = await this.store.list(
-      ["diff-tree", "-r", "-z", "--no-renames", before.tree, after.tree],
+      ["diff-index", "--cached", "-z", "--no-renames", await before.tree],
       this.#call,
     );
     const changes = new Map<RawPath, Change>();
@@ -115,15 +130,16 @@ export class Scanner {
     const moded = new Set(
       [...odd].filter((path) => !changes.has(path) && before.modes.get(path) !== after.modes.get(path)),
     );
-    for (const line of moded.size > 0 ? await this.store.list(["ls-tree", "-r", "-z", after.tree], this.#call) : []) {
-      const [path, [mode, , oid]] = [line.slice(line.indexOf("\t") + 1), line.split(/[ \t]/, 3)];
+    for (const line of moded.size > 0 ? await this.store.list(["ls-files", "--stage", "-z"], this.#call) : []) {
+      const [path, [mode, oid]] = [line.slice(line.indexOf("\t") + 1), line.split(" ", 2)];
       if (moded.has(path)) changes.set(path, [path, version(before, path, mode, oid), version(after, path, mode, oid)]);
     }
     return [...changes.values()];
   }
 
   /** Gives the index back, for whichever conversation comes next, and lets the store be swept. */
-  close(): void {
+  async close(): Promise<void> {
+    await this.#treeWritten();
     if (!this.#leave) return;
     const { index } = this.#call;
     try {
@@ -149,6 +165,19 @@ export class Scanner {
     }
   }
 
+  #writeTree(): Promise<string> {
+    const tree = this.store.git(["write-tree", "--missing-ok"], this.#call).then((name) => `${name}`.trim());
+    tree.catch(() => {
+      this.#tree = null;
+    });
+    return tree;
+  }
+
+  /** Until then, git holds the index's lock. */
+  async #treeWritten(): Promise<void> {
+    await this.#tree?.catch(() => {});
+  }
+
   async #readModes(): Promise<void> {
     const saved =
       existsSync(this.#call.index) &&
@@ -164,20 +193,16 @@ export class Scanner {
     this.#repository = userRepository(root);
     const head = headOf(this.#repository);
     writeFileSync(`${call.index}.exclude`, outerExcludes(root, this.#repository, this.#places));
-    const others = [
-      "ls-files",
-      "-z",
-      "--others",
-      "--exclude-per-directory=.gitignore",
-      `--exclude-from=${call.index}.exclude`,
-    ];
-    const listIgnored = (): Promise<RawPath[]> => store.list([...others, "--ignored", "--directory"], call);
-    let [fresh, dirty, ignored] = await Promise.all([
-      store.list(others, call),
+    const untracked = new Untracked(store, call, this.#excludes, this.#ignored);
+    let [fresh, dirty] = await Promise.all([
+      untracked.fresh(),
       store.list([...THREADS, "diff-files", "-z", "--name-status"], call),
-      listIgnored(),
       this.#forceTracked(),
     ]);
+    if (dirty.some((path, field) => field % 2 === 1 && statsIn(root, path)?.isDirectory())) {
+      untracked.lookEverywhere();
+      fresh = await untracked.fresh();
+    }
 
     // git lists a nested repository as a folder, and looks into it only once the index has an entry there.
     const gone = new Set<RawPath>();
@@ -191,9 +216,9 @@ export class Scanner {
         ["--replace", "--index-info"],
         nested.map((folder) => `100644 ${EMPTY_BLOB}\t${folder}${MODES}`),
       );
-      fresh = await store.list(others, call);
+      untracked.lookEverywhere();
+      fresh = await untracked.fresh();
     }
-    const hadNested = gone.size > 0;
     if (fresh.length > snapshotLimits.files)
       throw new Refusal("tooLarge", `the workspace has over ${counted(snapshotLimits.files, "file")}`);
 
@@ -208,14 +233,13 @@ export class Scanner {
       at,
     );
     await this.#record(kept, gone);
-    // A folder with nothing in the index is listed whole or not at all.
-    if (hadNested || fresh.some((path) => path.includes("/") && kept.has(path))) ignored = await listIgnored();
-    this.#tree ??= (await store.git(["write-tree", "--missing-ok"], call)).toString().trim();
+    this.#ignored = (await untracked.ignored(fresh)).filter((path) => !kept.has(path));
+    this.#tree ??= this.#writeTree();
     return {
       at,
       tree: this.#tree,
       modes: this.#modes,
-      ignored: ignored.filter((path) => !kept.has(path)),
+      ignored: this.#ignored,
       skipped,
       head,
     };
@@ -294,15 +318,18 @@ export class Scanner {
     this.#userIndex = stats.mtimeMs;
     const below = toRaw(relative(this.#repository.root, this.root));
     const prefix = below && `${below}/`;
-    const excludes = ["--exclude-per-directory=.gitignore", `--exclude-from=${this.#call.index}.exclude`];
     const call = { ...this.#call, index, workTree: this.#repository.root };
     const tracked = await this.store
-      .list(["ls-files", "-z", "--cached", "--ignored", ...excludes], call)
+      .list(["ls-files", "-z", "--cached", "--ignored", ...this.#excludes], call)
       .catch(() => []);
     const isBelowFolders = (path: RawPath): boolean =>
       parentsOf(path).every((parent) => statsIn(this.root, parent)?.isDirectory());
     for (const path of tracked)
       if (path.startsWith(prefix) && isBelowFolders(path.slice(prefix.length))) this.force(path.slice(prefix.length));
+  }
+
+  get #excludes(): string[] {
+    return ["--exclude-per-directory=.gitignore", `--exclude-from=${this.#call.index}.exclude`];
   }
 
   #isReadable(path: RawPath, { uid, mode }: Stats): boolean {

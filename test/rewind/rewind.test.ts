@@ -31,11 +31,11 @@ test("every kind of change is taken back exactly, in a folder that is no reposit
   await turn(
     "wreck it",
     "echo more >> a.txt; rm run.sh key caf*; mv old new; chmod 640 plain; ln -sf plain link",
-    "rm -r dir tree; mkdir -p dir deep/er nested; echo x > dir/in; echo x > tree; echo x > deep/er/file; git -C nested init -q; echo x > nested/file",
+    "rm -r dir tree; mkdir -p dir deep/er nested; echo x > dir/in; echo x > tree; echo x > deep/er/file; git -C nested init -q; echo x > nested/file; git init -q far/nested; echo x > far/nested/file",
     call("save", { path: "saved.txt", content: "s\n" }),
   );
   const after = tree();
-  expect(lastNotice()).toMatch(/^15 files \+\d+ -\d+$/);
+  expect(lastNotice()).toMatch(/^16 files \+\d+ -\d+$/);
 
   await replaceDraft(view, "half typed");
   await view.submit("/rewind 1 --yes");
@@ -110,11 +110,10 @@ test("ignored files are covered if a file tool changed them or the repository tr
     ".env": "KEY=1\n",
     "dist/deep/out.js": "old",
     "kept.log": "tracked\n",
-    big: "",
   };
-  const { sandbox, view, turn, read, exists, git, path } = await createWork(files, { repository: true });
+  const { sandbox, view, turn, read, exists, git } = await createWork(files, { repository: true });
   git("add", "-f", "kept.log");
-  truncateSync(path("big"), 2 ** 31);
+  truncateSync(sandbox.write("big", ""), 2 ** 31);
   await turn(
     "go",
     call("append", { path: ".env", content: "MORE=2\n" }),

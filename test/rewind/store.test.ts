@@ -27,6 +27,7 @@ async function afterDeleting(sandbox, id) {
   const made = createRecorder(sandbox, id);
   await made.recorder.around({}, async () => rmSync(file));
   await made.recorder.endTurn();
+  await made.recorder.idle();
   return {
     ...made,
     plan: () => planTakingBack(made.archive, historiesOf(made.archive, made.archive.ledger.entries.filter(isSpan))),

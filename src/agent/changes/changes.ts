@@ -138,6 +138,7 @@ export class Changes {
   sweep(thorough: boolean): Promise<void> {
     const { places, git } = this.archive;
     this.#sweeping = this.#sweeping
+      .then(async () => (await this.#recorder)?.idle())
       .then(async () => (git ? (await import("../../snapshots/sweep.ts")).sweep(places, git, thorough) : undefined))
       .catch((error) =>
         this.#basics.journal.notice("warning", `Old snapshots could not be freed: ${messageOf(error)}`),
