@@ -74,8 +74,12 @@ browserTest(
     await web.idle();
 
     await web.button("Rewind").dblclick();
-    await web.button("Yes, do it").click();
+    // With the clock stopped, the second Enter comes at once after the first.
+    await page.clock.setFixedTime(Date.now());
+    await web.button("Yes, do it").press("Enter");
     await expect.poll(() => web.composer.inputValue()).toBe("make them better");
+    await web.composer.press("Enter");
+    expect(await web.composer.inputValue()).toBe("make them better");
     await web.shows("/rewind undo reverses this");
     await expect.poll(() => [present(sandbox), promptsIn(sandbox.log("c")), web.errors]).toEqual([[], [], []]);
   },

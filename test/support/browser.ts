@@ -3,19 +3,26 @@ import { delimiter, join } from "node:path";
 import { chromium } from "playwright-core";
 import { afterAll, test } from "vitest";
 
-const NAMES = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"];
+// The headless shell opens a page with a third less work than the whole browser.
+const NAMES = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"];
 const MISSING = "No Chrome or Chromium was found on PATH or in CHROME_PATH.";
 
-const onPath = (process.env.PATH ?? "").split(delimiter).flatMap((folder) => NAMES.map((name) => join(folder, name)));
+const onPath = NAMES.flatMap((name) => (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, name)));
 const executablePath = process.env.CHROME_PATH || onPath.find((file) => existsSync(file));
-if (!executablePath && !process.env.CI) console.warn(`${MISSING} This file's browser tests are skipped.`);
+if (!executablePath && !process.env.CI) console.warn(`${MISSING} The browser tests are skipped.`);
 
 // The tests of one file share a browser, and each has a context of its own.
 let launched = null;
-afterAll(async () => (await launched)?.close());
+
+async function closeBrowser() {
+  const closing = launched;
+  launched = null;
+  await (await closing)?.close();
+}
 
 /** A test with a page in a real browser. `options` are Playwright's for a context, such as `viewport`. */
 export function browserTest(name, run, options = {}) {
+  afterAll(closeBrowser);
   test(name, async ({ skip }) => {
     if (!executablePath) {
       if (process.env.CI) throw new Error(MISSING);
