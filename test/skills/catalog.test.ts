@@ -102,6 +102,10 @@ test.each([
   ["description: Use when: it rains", { description: "Use when: it rains" }],
   ["description: >\n  Two\n  lines", { description: "Two lines" }],
   ["description: Two\n  lines", { description: "Two lines" }],
+  ["description: Use when: it rains\n  or: snows", { description: "Use when: it rains or: snows" }],
+  ["name: a\ndescription: Two\n\n  parts\nstatus: draft", { name: "a", description: "Two parts", isActive: false }],
+  ["name: a\nallowed-tools: Bash(git commit: *)", { name: "a" }],
+  ['globs: [\n  "*.ts"\n]', { patterns: [/\w\.ts\b/i] }],
   ['description: "Quoted"', { description: "Quoted" }],
   ["argument-hint: [number] [priority]", { hint: "[number] [priority]" }],
   ["name: 2024\nstatus:", { name: "2024", isActive: true }],
@@ -109,6 +113,10 @@ test.each([
   ["# only a comment", { description: "First line." }],
 ])("front matter as people write it is understood: %s", (yaml, wanted) => {
   expect(parseDocument(`---\n${yaml}\n---\n# Title\n\nFirst line.\n`)).toMatchObject(wanted);
+});
+
+test("front matter may follow empty lines", () => {
+  expect(parseDocument("\n \n---\nname: a\n---\nText.")).toMatchObject({ name: "a", body: "Text." });
 });
 
 test.each([
@@ -124,6 +132,7 @@ test.each([
 test.each([
   ["---\nname: a\n", "no closing ---"],
   ["---\n- a\n---\n", "key: value"],
+  ["\n---\ndescription: Two\n  lines\nname: a: b\n---\n", "line 5"],
   [`---\nname: ${"a".repeat(16_000)}\n---\n`, "over 16 KB"],
   [`---\na: ${"[".repeat(15_000)}\n---\n`, "not YAML"],
   ["---\nmatch:\n  patterns: ['(']\n---\n", "not a regular expression"],

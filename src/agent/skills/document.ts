@@ -20,8 +20,11 @@ export interface Document {
 const LONGEST_FRONT_MATTER = 16_000;
 const LONGEST_DESCRIPTION = 1024;
 const LONGEST_LABEL = 100;
-/** Other agents take these as the rest of the line, so people write `[a] [b]`, `*.ts` and `Use when: …`, which is no YAML. */
-const LOOSE_LINE = /^(description|argument-hint|globs):[ \t]+([^\s"'|>].*)$(?!\n[ \t]+\S)/gm;
+/**
+ * Other agents take these as plain text, so people write `[a] [b]`, `*.ts` and `Use when: …`, which is no YAML. The value
+ * goes on over indented and empty lines, and a list's closing bracket.
+ */
+const LOOSE_FIELD = /^(description|argument-hint|allowed-tools|globs):[ \t]+([^\s"'|>].*(?:\n(?:[ \t\]].*)?$)*)/gm;
 
 /** A refusal's message is a clause that says what is wrong with the file. */
 export function parseDocument(text: string): Document {
@@ -59,7 +62,7 @@ export function keywordPattern(keyword: string): RegExp | undefined {
 }
 
 function split(text: string): { fields: Table; body: string } {
-  const opening = /^---[ \t]*\n/.exec(text)?.[0].length;
+  const opening = /^\s*---[ \t]*\n/.exec(text)?.[0].length;
   if (!opening) return { fields: {}, body: text.trim() };
   const closing = /^---[ \t]*$/m.exec(text.slice(opening));
   if (!closing) throw new Refusal("invalid", "its front matter has no closing ---");
@@ -67,9 +70,10 @@ function split(text: string): { fields: Table; body: string } {
     throw new Refusal("tooLarge", `its front matter is over ${LONGEST_FRONT_MATTER / 1000} KB`);
   const end = opening + closing.index;
   const loose: Table = {};
-  const yaml = text.slice(0, end).replace(LOOSE_LINE, (_line, key, value) => {
+  const yaml = text.slice(0, end).replace(LOOSE_FIELD, (field, key, value) => {
     loose[key] = value;
-    return "";
+    // The line ends stay, so that a fault's line number is the file's.
+    return field.replace(/.+/g, "");
   });
   const fields = parseYaml(yaml) || {};
   if (!isTable(fields)) throw new Refusal("invalid", "its front matter is not of the form key: value");
