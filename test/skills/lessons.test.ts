@@ -52,3 +52,15 @@ test("a pattern that would never end is named and put aside, and the other lesso
     ["a.md is skipped: its patterns"],
   ]);
 });
+
+test("a lesson that a compaction took from the model comes again, and counts once towards the limit", async () => {
+  const { model, sandbox } = await createWorld({ GPTME_LESSONS_MAX_SESSION: "1" });
+  for (const name of ["A", "B"]) sandbox.write(`lessons/${name}.md`, lessonText(name, "keywords: [rebase]"));
+  model.reply("One.", "Two.", "Three.", "A summary.", "Four.", "Five.");
+  const view = await attach(sandbox, "c");
+  for (const prompt of ["rebase", "long ".repeat(3000), "short"]) await converse(view, prompt);
+  await view.submit("/compact");
+  await expect.poll(() => [noticesOf(view).includes("Compacted"), view.state.turn]).toEqual([true, null]);
+  for (const prompt of ["rebase again", "and rebase again"]) await converse(view, prompt);
+  expect([lastRequest(model).includes("A summary."), given(model)]).toEqual([true, ["A"]]);
+});

@@ -29,12 +29,23 @@ export async function addLessons(scope: TurnScope, lessons: Lesson[]): Promise<v
   if (/^(false|0|no|off)$/i.test(lookup("LESSONS_AUTO_INCLUDE") ?? "")) return;
   const most = Number(/^\d+$/.exec(lookup("LESSONS_MAX_SESSION") ?? "")?.[0] ?? MOST_IN_A_CONVERSATION);
   const given = givenPaths(journal.messages);
-  if (given.size >= most) return;
-  const candidates = lessons.filter(({ path }) => !given.has(path));
-  const added = (await bestFirst(scope, candidates)).slice(0, most - given.size);
+  const held = givenPaths(sinceCompaction(journal.messages));
+  let room = most - given.size;
+  const candidates = lessons.filter(({ path }) => !held.has(path) && (given.has(path) || room > 0));
+  const added = (await bestFirst(scope, candidates)).filter(({ path }) => given.has(path) || room-- > 0);
   if (added.length === 0 || scope.signal.aborted) return;
   journal.record({ role: "system", content: [HEADING, ...added.map(written)].join("\n\n"), hide: true });
   journal.notice("info", `Lessons given to the model: ${added.map(({ title }) => title).join("; ")}`);
+}
+
+/**
+ * The messages that the model had word for word at the last prompt, and the later ones. A compaction in this turn does
+ * not count yet, or lessons that fill the window would be added and summed up at every step.
+ */
+function sinceCompaction(log: readonly Message[]): readonly Message[] {
+  const prompt = log.findLastIndex(({ role }) => role === "user");
+  const at = log.findLastIndex(({ metadata }, index) => index < prompt && metadata?.segue?.compaction);
+  return log.slice(Math.max(0, at - (log[at]?.metadata?.segue?.compaction?.kept ?? 0)));
 }
 
 function givenPaths(log: readonly Message[]): Set<string | undefined> {
