@@ -48,7 +48,8 @@ export function withVariables(server: McpServer, env: Environment): McpServer {
 function serversIn(file: string, root: string): McpServer[] {
   if (!isInside(root, file)) throw new Error(`${file} leads out of the project.`);
   const json = tryJson(new TextDecoder().decode(readBytes(file, LARGEST)));
-  if (!isTable(json)) throw new Error(`${file} is not a JSON object.`);
+  if (!isTable(json))
+    throw new Error(`${file} is not a JSON object. JSON allows no comment, and no comma after a last item.`);
   const server = z.object({ command: text, args: texts, env: envTable, url: text, headers: envTable, disabled: flag });
   const { mcpServers } = checked(z.object({ mcpServers: z.record(z.string(), server) }), json, file);
   return Object.entries(mcpServers).map(([name, { disabled, args = [], ...rest }]) => ({

@@ -52,7 +52,7 @@ test("gptme.toml wins a name, a disabled server stays off, and a change needs ne
 });
 
 test.each([
-  ["{,", "is not a JSON object"],
+  ["{,", "is not a JSON object. JSON allows no comment, and no comma"],
   [file({ a: { args: "x" } }), "mcpServers.a.args must be a list"],
   [" ".repeat(100_001), "over 100 KB"],
   [null, "leads out of the project"],
