@@ -45,6 +45,9 @@ export const commands: readonly Command[] = [
   ...[log, exportCommand, clear, setup, doctor],
 ];
 
+/** With the aliases. */
+export const commandNames: string[] = commands.flatMap(({ name, aliases = [] }) => [name, ...aliases]);
+
 /** The built-in commands, and after them the user's and the project's as they are on disk now. */
 export async function allCommands({ workspace }: Conversation): Promise<Command[]> {
   return [...commands, ...ownCommands(await workspace.library.fresh(), commands)];

@@ -1,5 +1,5 @@
 import { requireLogSeen, requireRecent } from "../agent/stale.ts";
-import type { Outcome } from "../protocol/outcome.ts";
+import { commandName, type Outcome } from "../protocol/outcome.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import { type Command, type CommandContext, wrongUsage } from "./command.ts";
 import { allCommands, findCommand } from "./registry.ts";
@@ -8,7 +8,7 @@ const MOST_SUGGESTED = 5;
 
 export async function runCommand(context: Omit<CommandContext, "commands">, text: string): Promise<Outcome> {
   const line = text.trim();
-  const name = /^\/(\S+)/.exec(line)?.[1] ?? "";
+  const name = commandName(line);
   const argument = line.slice(name.length + 1).trim();
   const commands = (): Promise<Command[]> => allCommands(context.conversation);
   const command = findCommand(name) ?? findCommand(name, await commands());

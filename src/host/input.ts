@@ -1,9 +1,10 @@
 import { isDirectory } from "../agent/config.ts";
 import { leaveOut, markSent } from "../agent/draft.ts";
 import { requireBareShellCommand, withPiped } from "../agent/prompt-message.ts";
+import { commandNames } from "../commands/registry.ts";
 import { runCommand } from "../commands/run.ts";
 import { limits, refuseOver } from "../protocol/limits.ts";
-import { isCommand, type Outcome, shellCommandOf } from "../protocol/outcome.ts";
+import { commandName, isCommand, type Outcome, shellCommandOf } from "../protocol/outcome.ts";
 import type { ApprovalMode } from "../protocol/permissions.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import type { Params } from "../protocol/requests.ts";
@@ -27,19 +28,24 @@ export async function takeInput(host: HostAccess, view: View, input: Params<"inp
       input.steer,
     );
   };
+  const forgetLeftOut = (): void => {
+    if (!leftOut) return;
+    leaveOut(conversation, leftOut, false);
+    conversation.autosave.flush();
+  };
   if (isCommand(input.text) && piped === undefined) {
     if (!seen) throw new Refusal("invalid", "A command must say what its view had seen.");
-    return runCommand({ conversation, host, view, seen, input: { id, turn, send } }, input.text);
+    const outcome = await runCommand({ conversation, host, view, seen, input: { id, turn, send } }, input.text);
+    // A skill's /NAME has been sent as a prompt.
+    if (!commandNames.includes(commandName(input.text))) forgetLeftOut();
+    return outcome;
   }
   const text = withPiped(input.text, piped);
   requireBareShellCommand(text, files, piped);
   refuseOver(limits.message, text.length, "The message");
   if (text.trim() === "" && !files?.length) throw new Refusal("invalid", "The prompt is empty.");
   await send(text);
-  if (leftOut && shellCommandOf(text) === null) {
-    leaveOut(conversation, leftOut, false);
-    conversation.autosave.flush();
-  }
+  if (shellCommandOf(text) === null) forgetLeftOut();
   if (view.interactive) markSent(conversation, view.info.id, text, input.draft);
   return {};
 }

@@ -8,6 +8,7 @@ import { retype } from "../agent/retype.ts";
 import { requireLogSeen, requireNoOtherTurn, seenMessage } from "../agent/stale.ts";
 import { complete } from "../commands/complete.ts";
 import { forkConversation } from "../commands/fork.ts";
+import { commandNames } from "../commands/registry.ts";
 import { PROTOCOL_VERSION } from "../protocol/build.ts";
 import { limits, refuseOver } from "../protocol/limits.ts";
 import type { Message } from "../protocol/message.ts";
@@ -76,7 +77,7 @@ function openHandlers(host: HostAccess): Handlers<OpenMethod, Connection> {
       const view = host.views.attach(connection, hello);
       if (hello.login) host.conversation.workspace.toolbox.logIn(hello.login);
       host.compareBuild(view, hello.build);
-      return { now: Date.now(), questions: view.questionIds };
+      return { now: Date.now(), questions: view.questionIds, commands: commandNames };
     },
     "host/ping": () => ({ now: Date.now() }),
     "host/status": () => statusOf(journal.state),

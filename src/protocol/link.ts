@@ -8,7 +8,7 @@ import { newId } from "./id.ts";
 import { limits, refuseOver } from "./limits.ts";
 import { Liveness } from "./liveness.ts";
 import type { Login } from "./login.ts";
-import { isCommand, type Outcome, type Question } from "./outcome.ts";
+import { commandName, isCommand, type Outcome, type Question } from "./outcome.ts";
 import { ConnectionCut, Peer } from "./peer.ts";
 import { isUsersAction, type Pending } from "./pending.ts";
 import { reduce } from "./reducer.ts";
@@ -52,6 +52,7 @@ export class Link {
   readonly #delivery: Delivery;
   readonly #liveness: Liveness;
   #attempts = 0;
+  #builtIn: string[] | undefined;
   /** A host was replaced for this view. If the next is no newer, replacing that one too would never end. */
   #hadUpgrade = false;
 
@@ -113,6 +114,11 @@ export class Link {
   /** Waits out a reconnect, wakes a resting conversation, and is sent again after a cut. The host acts on it once. */
   request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
     return this.#delivery.request(method, params);
+  }
+
+  /** Any other `/NAME` is a skill or the user's own command, and so becomes a prompt, or is refused. */
+  isBuiltInCommand(text: string): boolean {
+    return isCommand(text) && (this.#builtIn?.includes(commandName(text)) ?? true);
   }
 
   /** Sends what the user typed. If it throws, the view gives the text back. */
@@ -200,11 +206,12 @@ export class Link {
         login,
         attempt: ++this.#attempts,
       };
-      const { now, questions } = await Promise.race([
+      const { now, questions, commands } = await Promise.race([
         givenUp,
         peer.request<Result<"view/attach">>("view/attach", hello),
       ]);
       this.#liveness.setClock(now);
+      this.#builtIn = commands;
       this.#questions.withdraw(asked.filter((id) => !questions.includes(id)));
     } catch (error) {
       peer.close();

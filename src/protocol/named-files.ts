@@ -1,6 +1,6 @@
 import type { Link } from "./link.ts";
 import { type Message, typedText } from "./message.ts";
-import { isCommand, type NamedFile, shellCommandOf } from "./outcome.ts";
+import { type NamedFile, shellCommandOf } from "./outcome.ts";
 
 export type PreviewedFile = NamedFile & { leftOut: boolean };
 
@@ -44,7 +44,8 @@ export interface PreviewSource {
 export function hostsPreview(link: Link): PreviewSource {
   return {
     // A preview must not wake a conversation that was stopped.
-    named: async (text) => (link.status.kind === "resting" ? [] : link.request("input/preview", { text })),
+    named: async (text) =>
+      link.status.kind === "resting" || link.isBuiltInCommand(text) ? [] : link.request("input/preview", { text }),
     leftOut: () => link.state.draft.leftOut ?? [],
     leaveOut: (path, out) => link.request("draft/leaveOut", { path, out }),
   };
@@ -70,7 +71,7 @@ export class AttachmentPreview {
 
   follow(typed: string): void {
     const start = typed.slice(0, SEARCHED_LENGTH);
-    const text = /[@./]/.test(start) && !isCommand(start) && shellCommandOf(start) === null ? start : "";
+    const text = /[@./]/.test(start) && shellCommandOf(start) === null ? start : "";
     if (text === this.#text) return;
     this.#text = text;
     clearTimeout(this.#timer);

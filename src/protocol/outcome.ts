@@ -88,6 +88,11 @@ export function isCommand(text: string): boolean {
   return word !== undefined && !/\.\w/.test(word) && !(more && ROOT_FOLDERS.has(word.replace(/[:,]$/, "")));
 }
 
+/** What follows the slash, up to the first space. */
+export function commandName(text: string): string {
+  return /^\s*\/(\S+)/.exec(text)?.[1] ?? "";
+}
+
 /** The command of a `!command` prompt. */
 export function shellCommandOf(text: string): string | null {
   // `![` begins a Markdown image.

@@ -199,8 +199,8 @@ export interface HostStatus {
 }
 
 interface Results {
-  /** `now` is the host's clock. `questions` are those that this view is still being asked. */
-  "view/attach": { now: number; questions: string[] };
+  /** `now` is the host's clock. `questions` are those that this view is still being asked. `commands` names the built-in ones. */
+  "view/attach": { now: number; questions: string[]; commands?: string[] };
   "host/ping": { now: number };
   "draft/set": boolean;
   "input/submit": Outcome;

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { typedText } from "../../src/protocol/message.ts";
+import { hostsPreview } from "../../src/protocol/named-files.ts";
 import { gate } from "../support/model-server.ts";
 import { attach, command, converse, editWith, nextApproval } from "../support/view.ts";
 import { createWorld, promptsIn } from "../support/world.ts";
@@ -82,4 +83,19 @@ test("a script runs a command, also with piped text, and is told of a broken fil
   expect(lastRequest(model)).toContain("Review a.");
   await sandbox.run("segue", ["-n", "/review b"], { input: "a diff" });
   expect(lastRequest(model)).toMatch(/Review b\.\n.*stdin\na diff/s);
+});
+
+test("a file named after /NAME is previewed, and can be left out of that one prompt", async () => {
+  const { model, sandbox } = await createWorld();
+  sandbox.write(".claude/commands/audit.md", "Audit $1.");
+  sandbox.write("notes.txt", "NOTES");
+  const view = await attach(sandbox, "c");
+  const preview = hostsPreview(view);
+  expect(await preview.named("/export notes.txt")).toEqual([]);
+  const [{ path }] = await preview.named("/audit notes.txt");
+  await preview.leaveOut(path, true);
+  await converse(view, "/audit notes.txt");
+  expect([lastRequest(model).includes("NOTES"), preview.leftOut()]).toEqual([false, []]);
+  await converse(view, "/audit notes.txt");
+  expect(lastRequest(model)).toContain("NOTES");
 });

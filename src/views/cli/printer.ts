@@ -4,7 +4,7 @@ import { type ConversationState, type History, messageCount } from "../../protoc
 import { historyRows, replyRows, unmarkedText } from "../../protocol/transcript.ts";
 import { cutLines, isParted, itemLines, type Look, thinkingLine } from "../terminal/draw/item.ts";
 import { MarkdownStream } from "../terminal/draw/markdown.ts";
-import { type Aside, type Item, inOrder, isEchoOf } from "../terminal/feed.ts";
+import { type Aside, type Item, inOrder } from "../terminal/feed.ts";
 import { type Line, span } from "../terminal/text/line.ts";
 
 const RECENT = { prompts: 3, messages: 30 };
@@ -24,7 +24,6 @@ export class Printer {
   /** All messages before this one have been printed or passed over. */
   #from = 0;
   #last: Item["kind"] | null = null;
-  #lastAside: Item | undefined;
   #appended: Line[] = [];
   readonly #again: { why: string; message: Message }[] = [];
 
@@ -93,7 +92,6 @@ export class Printer {
     for (const item of inOrder([...rows, ...growing], fresh)) {
       if (!Number.isInteger(item.index)) {
         this.put(item.kind, itemLines(item, look));
-        this.#lastAside = item;
         continue;
       }
       const progress = this.#progressOf(item, ordinals);
@@ -104,9 +102,6 @@ export class Printer {
       else if (item.kind === "tool" && !item.result && turn && item.index >= lastSaid) {
         this.#from = Math.min(this.#from, item.index);
         if (item.index === count) live.push([[], ...itemLines(item, { ...look, detail: "closed" })]);
-      } else if (this.#last === "command" && this.#lastAside && isEchoOf(this.#lastAside, item)) {
-        this.put(item.kind, itemLines(item, look).slice(itemLines(this.#lastAside, look).length), true);
-        progress.done = true;
       } else {
         const wasShown = item.kind === "tool" && item.result?.diff === previewed && look.detail === "brief";
         this.put(item.kind, itemLines(item, wasShown ? { ...look, detail: "closed" } : look));

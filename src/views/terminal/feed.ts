@@ -1,6 +1,5 @@
 import { newId } from "../../protocol/id.ts";
 import type { Link } from "../../protocol/link.ts";
-import { typedText } from "../../protocol/message.ts";
 import type { Output } from "../../protocol/outcome.ts";
 import { messageCount, type Notice } from "../../protocol/state.ts";
 import type { Row } from "../../protocol/transcript.ts";
@@ -18,13 +17,7 @@ export type Item = Exclude<Row, { kind: "notice" }> | Aside;
 const KEPT_ASIDES = 300;
 
 export function inOrder(rows: Row[], asides: readonly Aside[]): Item[] {
-  const items = [...rows, ...asides].sort((a, b) => a.index - b.index);
-  return items.filter((item, at) => !isEchoOf(item, items[at + 1]));
-}
-
-/** A skill's `/NAME` is shown as a command when it is sent, and then comes back from the log as a prompt. */
-export function isEchoOf(item: Item | undefined, next: Item | undefined): boolean {
-  return item?.kind === "command" && next?.kind === "user" && typedText(next.message) === item.text.trim();
+  return [...rows, ...asides].sort((a, b) => a.index - b.index);
 }
 
 /** The host's notices, this view's own, and what its commands printed, in the order in which they came. */

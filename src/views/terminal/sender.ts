@@ -32,13 +32,16 @@ export class Sender {
   send({ text, piped }: LaunchPrompt, steer = false): Promise<boolean> {
     const { link, feed, keyboard, act, draftOf, giveBack, report } = this.#parts;
     const isPrompt = piped !== undefined || !isCommand(text);
-    if (!isPrompt && !SWAP.test(text)) feed.add({ kind: "command", text });
+    // A skill's /NAME comes back from the queue or the log, as a prompt does.
+    const isBuiltIn = !isPrompt && link.isBuiltInCommand(text);
+    if (isBuiltIn && !SWAP.test(text)) feed.add({ kind: "command", text });
     const answered = link.submit(text, { piped, steer, draft: draftOf(text) });
     const done = answered
       .then((outcome) => act(outcome).finally(keyboard.hold()))
       .then(
         () => true,
         (error) => {
+          if (!isPrompt && !isBuiltIn) feed.add({ kind: "command", text });
           report(error);
           // A failed command is on the screen, and one Up away. In the composer it would spoil the next one.
           if (isPrompt) giveBack([text, piped].filter(Boolean).join("\n\n"));

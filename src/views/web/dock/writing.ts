@@ -88,12 +88,13 @@ export class Writing extends Observable implements Composing {
 
   async send(): Promise<void> {
     const { text } = this;
-    // A command takes no files. They stay for the next prompt.
-    const files = isCommand(text) ? [] : this.files;
+    const isBuiltIn = this.#dialogue.connection.link?.isBuiltInCommand(text) ?? isCommand(text);
+    // A built-in command takes no files. They stay for the next prompt.
+    const files = isBuiltIn ? [] : this.files;
     if (text.trim() === "" && files.length === 0) return;
     this.files = this.files.filter((file) => !files.includes(file));
     this.type("");
-    if (isCommand(text)) {
+    if (isBuiltIn) {
       if (!(await this.#dialogue.submit(text))) this.#giveBack(text);
       return;
     }
