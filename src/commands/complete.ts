@@ -1,6 +1,7 @@
 import type { Conversation } from "../agent/conversation.ts";
 import { mentionAtEnd } from "../protocol/named-files.ts";
 import { type Completion, type Completions, isCommand } from "../protocol/outcome.ts";
+import type { Command } from "./command.ts";
 import { completeMention, completePath } from "./paths.ts";
 import { allCommands, findCommand } from "./registry.ts";
 
@@ -15,14 +16,7 @@ export async function complete(conversation: Conversation, text: string): Promis
   const from = text.length - typed.length;
   const [first = "", ...earlier] = text.slice(0, Math.min(from, LONGEST_WORD)).trim().split(/\s+/);
 
-  if (first === "" && /^\/[^/]*$/.test(typed)) {
-    const named = (await allCommands(conversation)).map(({ name, usage, summary }) => ({
-      value: `/${name}`,
-      label: `/${name} ${usage}`.trim(),
-      summary,
-    }));
-    return { from, items: named.filter(({ value }) => value.startsWith(typed)).slice(0, MOST_ITEMS) };
-  }
+  if (first === "" && /^\/[^/]*$/.test(typed)) return completeName(await allCommands(conversation), typed, from);
   if (isCommand(first)) {
     const command = findCommand(first.slice(1)) ?? findCommand(first.slice(1), await allCommands(conversation));
     if (command?.isPrompt && mentionAtEnd(text) !== undefined) return completeMention(where, text);
@@ -31,6 +25,15 @@ export async function complete(conversation: Conversation, text: string): Promis
   }
   const path = typed.replace(/^!/, "");
   return { from: text.length - path.length, items: completePath(conversation, path).slice(0, MOST_ITEMS) };
+}
+
+export function completeName(commands: Command[], typed: string, from = 0): Completions {
+  const named = commands.map(({ name, usage, summary }) => ({
+    value: `/${name}`,
+    label: `/${name} ${usage}`.trim(),
+    summary,
+  }));
+  return { from, items: named.filter(({ value }) => value.startsWith(typed)).slice(0, MOST_ITEMS) };
 }
 
 /** Those that begin with the word; failing that, those that hold it, so that `sonnet` finds a model. */

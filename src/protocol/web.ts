@@ -19,8 +19,8 @@ export const webRoutes = {
   news: `${base}/news`,
   /** GET gives `WebDefaults`. */
   defaults: `${base}/defaults`,
-  /** GET `?workspace=&text=` gives the `Completions` of the path that the text ends in. */
-  paths: `${base}/paths`,
+  /** GET `?workspace=&text=` gives the `Completions` of a skill's `/NAME`, or of the path that the text ends in. */
+  completions: `${base}/completions`,
   /** POST `{workspace, text}`: the files that a first prompt would attach. */
   namedFiles: `${base}/named-files`,
   /** GET `?q=&limit=&follow=&follow=` gives `WebListing`. POST `{workspace?, model?}` makes a conversation and gives `{id}`. */

@@ -20,10 +20,19 @@ export interface KnownModel {
   configured: boolean;
 }
 
+export interface OwnCommand {
+  name: string;
+  aliases?: string[];
+  usage: string;
+  summary: string;
+}
+
 /** What only the agent's code knows. The entry point hands it in, so that the server cannot run a turn itself. */
 export interface AgentFacts {
   /** With their aliases, and without the slash. */
   commands: string[];
+  /** The user's and the project's skills and commands: in a conversation's folder, or else in a workspace. */
+  ownCommands(where: { folder?: string; workspace?: string }): Promise<OwnCommand[]>;
   models(): KnownModel[];
   /** As `models`, with those that the user's own servers say they have. */
   servedModels(): Promise<KnownModel[]>;
@@ -31,8 +40,8 @@ export interface AgentFacts {
   recommendedModels: string[];
   /** What a host would make of the config files. With no folder, for a new conversation. */
   settings(folder?: string): Settings;
-  /** Completes the path that a text ends in, as a host in that workspace would. */
-  completePath(workspace: string, text: string): Promise<Completions>;
+  /** Completes a `/NAME` of `ownCommands`, or the `@path` that a text ends in, as a host in that workspace would. */
+  complete(workspace: string, text: string): Promise<Completions>;
   namedFiles(workspace: string, text: string): NamedFile[];
   /** Refuses a change that a new conversation would refuse. */
   check(change: SettingsChange): void;

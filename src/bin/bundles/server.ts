@@ -1,7 +1,11 @@
 import { planChange, readConfig } from "../../agent/config.ts";
 import { namedFiles } from "../../agent/prompt/mentions.ts";
+import { Library } from "../../agent/skills/library.ts";
+import type { Command } from "../../commands/command.ts";
+import { completeName } from "../../commands/complete.ts";
+import { ownCommands } from "../../commands/own.ts";
 import { completeMention } from "../../commands/paths.ts";
-import { commands } from "../../commands/registry.ts";
+import { commandNames, commands } from "../../commands/registry.ts";
 import type { Site } from "../../config/site.ts";
 import { reportFailure } from "../../handover/exit-code.ts";
 import { askServers, knownModels } from "../../models/catalog.ts";
@@ -21,8 +25,21 @@ export function main(argv: string[], programs: string): Promise<number> {
 function agentFacts(site: Site): AgentFacts {
   // The runtime folder has no config, so it reads as a new conversation.
   const { runtime } = site.places;
+  const own = async ({ folder = runtime, workspace }: { folder?: string; workspace?: string }): Promise<Command[]> => {
+    const config = readConfig(site, folder, workspace ? { workspace } : {});
+    // A host names the broken files.
+    return ownCommands(
+      await new Library(
+        site.places,
+        () => config,
+        () => {},
+      ).catalog(),
+      commands,
+    );
+  };
   return {
-    commands: commands.flatMap(({ name, aliases = [] }) => [name, ...aliases]),
+    commands: commandNames,
+    ownCommands: own,
     models: () => knownModels(readConfig(site, runtime).sources),
     async servedModels() {
       const { sources } = readConfig(site, runtime);
@@ -30,7 +47,10 @@ function agentFacts(site: Site): AgentFacts {
     },
     recommendedModels: providers.flatMap(({ name, defaultModel }) => (defaultModel ? [`${name}/${defaultModel}`] : [])),
     settings: (folder = runtime) => readConfig(site, folder).settings,
-    completePath: (workspace, text) => completeMention({ workspace, home: site.places.home }, text),
+    complete: async (workspace, text) =>
+      text.startsWith("/")
+        ? completeName(await own({ workspace }), text)
+        : completeMention({ workspace, home: site.places.home }, text),
     namedFiles: (workspace, text) => namedFiles(text, workspace, site.places.home),
     check: (change) => void planChange(site, runtime, change),
   };

@@ -10,6 +10,7 @@ import { readBytes } from "../../config/read.ts";
 import { limits } from "../../protocol/limits.ts";
 import { DIAL_MODES } from "../../protocol/link.ts";
 import type { ConversationSummary, ListedConversation } from "../../protocol/listing.ts";
+import { commandName } from "../../protocol/outcome.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import { pageOf, restingState } from "../../protocol/state.ts";
 import { todosIn } from "../../protocol/todos/log.ts";
@@ -74,13 +75,14 @@ export function addWebRoutes(app: Hono<HttpEnv>, { site, hosts, agent, credentia
     return c.json<WebDefaults>({ workspace, model, models: [...new Set([...(model ? [model] : []), ...usable])] });
   });
 
-  app.get(webRoutes.paths, signedIn, async (c) => {
+  app.get(webRoutes.completions, signedIn, async (c) => {
     const query = checked(pathsQuery, c.req.query());
-    return c.json(await agent.completePath(typedWorkspace(query.workspace), query.text));
+    return c.json(await agent.complete(typedWorkspace(query.workspace), query.text));
   });
 
   app.post(webRoutes.namedFiles, signedIn, async (c) => {
     const body = await readBody(c, pathsQuery);
+    if (agent.commands.includes(commandName(body.text))) return c.json([]);
     return c.json(agent.namedFiles(typedWorkspace(body.workspace), body.text));
   });
 

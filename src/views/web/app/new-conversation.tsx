@@ -30,13 +30,14 @@ export function NewConversation({ server, prompt, onCreated }: Props): ReactNode
     return () => prompt.report(null);
   }, [server, prompt]);
 
-  // Only paths: commands are a host's, and there is none yet.
+  // The built-in commands are left out, as they work on a conversation, and there is none yet.
   const completer = useCallback<Completer>(
     async (before) => {
+      if (/^\/\S*$/.test(before)) return server.complete(workspace, before);
       const mention = mentionAtEnd(before);
       if (mention === undefined) return { from: 0, items: [] };
       const start = before.length - mention.length - 1;
-      const { from, items } = await server.completePath(workspace, before.slice(start));
+      const { from, items } = await server.complete(workspace, before.slice(start));
       return { from: start + from, items };
     },
     [server, workspace],

@@ -27,8 +27,8 @@ export class Server {
     return (await this.#ask(path, query === "" ? SILENCE_MS.usual : SILENCE_MS.slowWork)).json();
   }
 
-  async completePath(workspace: string, text: string): Promise<Completions> {
-    return (await this.#ask(`${webRoutes.paths}?${new URLSearchParams({ workspace, text })}`)).json();
+  async complete(workspace: string, text: string): Promise<Completions> {
+    return (await this.#ask(`${webRoutes.completions}?${new URLSearchParams({ workspace, text })}`)).json();
   }
 
   async namedFiles(workspace: string, text: string): Promise<NamedFile[]> {
