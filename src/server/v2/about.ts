@@ -70,7 +70,15 @@ export const aboutRoutes: Route[] = [
       return { ok: true, message: "Auth cookie cleared" };
     },
   }),
-  get("/commands", "The slash commands", ({ agent }) => ({ commands: agent.commands.map((name) => `/${name}`) })),
+  get(
+    "/commands",
+    "The slash commands, with the skills and commands of the user and of the server's directory",
+    async ({ agent }) => {
+      // A broken config takes no built-in command away.
+      const own = await agent.ownCommands({}).catch(() => []);
+      return { commands: [...agent.commands, ...own.map(({ name }) => name)].map((name) => `/${name}`) };
+    },
+  ),
   get("/models", "The models that Segue knows", ({ agent, site }) => ({
     models: agent.models().map(apiModel),
     default: agent.settings().model,

@@ -3,7 +3,7 @@ import { limits, refuseOver } from "../../protocol/limits.ts";
 import type { Link } from "../../protocol/link.ts";
 import type { Message } from "../../protocol/message.ts";
 import { idsOf, lastId } from "../../protocol/message-ids.ts";
-import { isCommand, outputText } from "../../protocol/outcome.ts";
+import { commandName, isCommand, outputText } from "../../protocol/outcome.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import type { LogSeen } from "../../protocol/seen.ts";
 import { localTimestamp } from "../../store/line.ts";
@@ -28,7 +28,8 @@ export const messageRoutes: Route[] = [
       const { id, folder } = existingConversation(c, api.site.places);
       requireMainBranch(folder, body.branch);
       refuseOver(limits.message, content.length, "The message");
-      if (role === "user" && isCommand(content)) return api.feeds.inOrder(id, (feed) => runCommand(api, feed, content));
+      if (role === "user" && isCommand(content))
+        return api.feeds.inOrder(id, (feed) => runCommand(api, feed, folder, content, body.files));
       const message = { role, content, files: body.files?.length ? attachments(api, folder, body.files) : undefined };
       return api.feeds.inOrder(id, async (feed) => {
         feed.requireIdle("Adding a message");
@@ -102,12 +103,25 @@ function attachments({ agent }: Api, folder: string, named: string[], present: s
   return named.map((file) => (present.includes(file) ? file : fileWithin(folders, file)));
 }
 
-/** As in gptme, listeners hear the command as a message, and the log does not keep it. */
-async function runCommand({ agent }: Api, feed: Feed, text: string): Promise<object> {
-  const [name = ""] = text.trim().slice(1).split(/\s/, 1);
+/** As in gptme, listeners hear the command as a message, and the log does not keep it. A skill's `/NAME` is a prompt. */
+async function runCommand(
+  api: Api,
+  feed: Feed,
+  folder: string,
+  text: string,
+  files?: string[] | null,
+): Promise<object> {
+  const { agent } = api;
+  const name = commandName(text);
   if (NEED_AN_INTERFACE.includes(name)) throw new Refusal("invalid", `/${name} needs a terminal or the web UI.`);
   const ran = (output: string): object => ({ status: "ok", command: true, responses: 0, output });
   feed.requireIdle("A command");
+  const own = agent.commands.includes(name) ? [] : await agent.ownCommands({ folder });
+  if (own.some((command) => command.name === name || command.aliases?.includes(name))) {
+    const attached = files?.length ? attachments(api, folder, files) : undefined;
+    await (await feed.host()).submit(text, { files: attached, turn: { oneCallAtATime: true } });
+    return ran("");
+  }
   feed.audience.tell({ type: "message_added", message: { role: "user", content: text, timestamp: localTimestamp() } });
   if (!agent.commands.includes(name)) return ran(`Unknown command /${name}. /help lists them all.`);
   const { output = [] } = await feed.quietly(async () => (await feed.host()).submit(text));

@@ -31,7 +31,7 @@ const MOST_UNASKED_KEPT = 1000;
 export class Narrator {
   readonly #places: Places;
   readonly #folder: string;
-  readonly #emit: (event: ApiEvent) => void;
+  readonly #send: (event: ApiEvent) => void;
   #count = 0;
   #last: Message | undefined;
   /** The tokens of the reply that is under way. */
@@ -42,11 +42,16 @@ export class Narrator {
   /** The latest calls that needed no approval. They outlast their turn, as a client's answer may. */
   #unasked: string[] = [];
   #toldInterrupt = false;
+  /**
+   * A reply's `generation_complete`, until what follows the reply is known. gptme's clients take it for the end of the
+   * turn, and their next step would be refused while a `turn_end` hook runs.
+   */
+  #completed: ApiEvent | null = null;
 
   constructor(places: Places, folder: string, emit: (event: ApiEvent) => void) {
     this.#places = places;
     this.#folder = folder;
-    this.#emit = emit;
+    this.#send = emit;
     this.#reach({ start: 0, messages: readLog(folder).messages });
   }
 
@@ -93,6 +98,7 @@ export class Narrator {
   }
 
   endTurn(): void {
+    this.#tellCompleted();
     this.#streamed = null;
     this.#proposed.clear();
     this.#executing.clear();
@@ -100,8 +106,8 @@ export class Narrator {
   }
 
   /** Tells what happened unseen: before a host was joined, or while its events were not read. */
-  catchUp({ history, reply, approvals, running }: ConversationState): void {
-    this.catchUpWithLog(history);
+  catchUp({ history, reply, approvals, running, turn }: ConversationState): void {
+    this.catchUpWithLog(history, turn !== null);
     if (reply) {
       const told = this.#streamed;
       const whole = inline(reply);
@@ -113,7 +119,7 @@ export class Narrator {
     for (const call of running) if (!this.#executing.has(call.id)) this.#execute(pendingTool(call));
   }
 
-  catchUpWithLog(history: Run): void {
+  catchUpWithLog(history: Run, inTurn = false): void {
     const { start, messages } = history.start < this.#count ? history : { start: 0, messages: this.#whole(history) };
     const known = messages[this.#count - 1 - start];
     if (known?.content !== this.#last?.content || known?.role !== this.#last?.role) {
@@ -126,6 +132,18 @@ export class Narrator {
       this.#added(message);
       if (ended?.call) this.#complete(ended.call, ended.status === "ok", ended.ms ?? 0);
     }
+    if (!inTurn) this.#tellCompleted();
+  }
+
+  #emit(event: ApiEvent): void {
+    this.#tellCompleted();
+    this.#send(event);
+  }
+
+  #tellCompleted(): void {
+    const completed = this.#completed;
+    this.#completed = null;
+    if (completed) this.#send(completed);
   }
 
   #added(stored: Message): void {
@@ -145,7 +163,8 @@ export class Narrator {
       this.#streamed = null;
     }
     this.#emit({ type: "message_added", message });
-    if (told !== null && stored.metadata?.segue?.cut !== "failed") this.#emit({ type: "generation_complete", message });
+    if (told !== null && stored.metadata?.segue?.cut !== "failed")
+      this.#completed = { type: "generation_complete", message };
   }
 
   #edited(history: Run, edit?: { index: number; truncated: boolean }): void {
