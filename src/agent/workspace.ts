@@ -28,6 +28,8 @@ export class Workspace {
   #directory: string | null;
   #prompt: { inputs: string; built: Promise<BuiltPrompt> } | null = null;
   #connected = "[]";
+  /** The built-in tools that can work here. Finding out searches the disk, so it is kept until the config is read again. */
+  #available: Tool[] | undefined;
 
   constructor(site: Site, journal: Journal, config: Config, limits: Limits, previous?: Workspace) {
     this.path = config.settings.workspace;
@@ -74,12 +76,14 @@ export class Workspace {
     this.#config = config;
     this.#directory ??= directory;
     this.library.expire();
+    this.#available = undefined;
     this.#connectMcp();
     return this;
   }
 
   tools(): { tools: Tool[]; lacking: string[] } {
-    return offeredTools(this.#config.settings.tools, this.toolbox);
+    this.#available ??= this.toolbox.builtin.filter(({ unavailable }) => !unavailable?.());
+    return offeredTools(this.#config.settings.tools, { builtin: this.#available, mcp: this.toolbox.mcp });
   }
 
   /** For the system prompt: what the MCP servers say about those of their tools that are on offer. */

@@ -15,6 +15,8 @@ export const tools: Command = {
   ],
   async run({ conversation }, selection) {
     if (selection !== "") return changed(conversation.change({ tools: selection.replace(/,\s+/g, ",").split(/\s+/) }));
+    // The user may just have installed what a tool needs.
+    if (!conversation.turns.busy) conversation.config.reload();
     const { workspace } = conversation;
     await workspace.mcpReady;
     const { toolbox } = workspace;

@@ -71,7 +71,7 @@ export function offeredTools(
     [ALL_SERVERS, `${server}.*`, `${server}.${remoteName}`].some((entry) => entries.has(entry)),
   );
   return {
-    tools: [...toolbox.builtin.filter(({ name, unavailable }) => entries.has(name) && !unavailable?.()), ...served],
+    tools: [...toolbox.builtin.filter(({ name }) => entries.has(name)), ...served],
     lacking: [...entries].filter((name) => !NEEDLESS.includes(name) && !isUsable(name)),
   };
 }

@@ -3,7 +3,6 @@ import { chmodSync, existsSync, mkdirSync, readFileSync, realpathSync, rmSync, s
 import { dirname, join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { callsOf } from "../../src/protocol/calls/split.ts";
-import { DEFAULT_TOOLS, offeredTools } from "../../src/tools/selection.ts";
 import { call, createProject, needsPrograms, needsSandbox } from "../sandbox/support.ts";
 import { python } from "../store/support.ts";
 import { createSandbox, isAlive } from "../support/sandbox.ts";
@@ -124,16 +123,16 @@ test("long output is cut and saved whole, and code past the limit is refused", a
   await expect(cell(" \n")).rejects.toThrow("empty");
 });
 
-test("with no Python the tool is not offered, and a broken one is named with its complaint", async () => {
+test("with no Python the tool says what to install, and a broken one is named with its complaint", async () => {
   const sandbox = await createSandbox();
   sandbox.env.PATH = join(sandbox.root, "bin");
   mkdirSync(sandbox.env.PATH);
   symlinkSync("/bin/bash", join(sandbox.env.PATH, "bash"));
   const { toolbox, call } = await createToolbox({ sandbox });
-  const offered = () => offeredTools(DEFAULT_TOOLS, toolbox).tools.map(({ name }) => name);
-  expect(offered()).not.toContain("ipython");
+  const { unavailable } = toolbox.builtin.find(({ name }) => name === "ipython");
+  expect(unavailable()).toContain("Install Python");
   chmodSync(sandbox.write("venv/bin/python", "#!/bin/sh\necho no libpython >&2; exit 127"), 0o755);
-  expect(offered()).toContain("ipython");
+  expect(unavailable()).toBeNull();
   await expect(call("ipython", { code: "1" })).rejects.toThrow(/venv\/bin\/python does not start.*no libpython/);
 });
 

@@ -1,0 +1,22 @@
+import { chmodSync, mkdirSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { readCall } from "../skills/support.ts";
+import { attach, converse } from "../support/view.ts";
+import { createWorld } from "../support/world.ts";
+
+test("the tools stay the same through a turn, and a Python that has come meanwhile is offered in the next", async () => {
+  const { model, sandbox } = await createWorld();
+  sandbox.env.PATH = join(sandbox.root, "bin");
+  mkdirSync(sandbox.env.PATH);
+  symlinkSync("/bin/bash", join(sandbox.env.PATH, "bash"));
+  const install = () => {
+    chmodSync(sandbox.write("venv/bin/python", "#!/bin/sh\n"), 0o755);
+    return readCall("venv/bin/python");
+  };
+  model.reply(install, "Done.", "Again.");
+  const view = await attach(sandbox, "c");
+  for (const prompt of ["one", "two"]) await converse(view, prompt);
+  const offered = model.requests.map(({ body }) => JSON.stringify(body.tools).includes('"ipython"'));
+  expect(offered).toEqual([false, false, true]);
+});
