@@ -78,7 +78,7 @@ export class Budget {
 
   /** Counts the replies and summaries that have come since the last call. */
   count(): void {
-    const { journal } = this.#scope;
+    const { journal, models, options } = this.#scope;
     const added = journal.messages.slice(this.#counted);
     this.#counted = journal.messages.length;
     for (const { metadata } of added) this.#spent += metadata?.cost ?? 0;
@@ -88,9 +88,12 @@ export class Budget {
     if (this.#limit === undefined || !unpriced || this.#hasWarned) return;
     this.#hasWarned = true;
     const model = unpriced.metadata?.model ?? "this model";
+    // A script has not seen what earlier turns were told.
+    if (models.toldUnpriced.has(model) && !options.scripted) return;
+    if (!options.scripted) models.toldUnpriced.add(model);
     journal.notice(
       "warning",
-      `No price is known for ${model}'s replies, so the budget of ${dollars(this.#limit)} cannot stop this turn.`,
+      `No price is known for ${model}'s replies, so the budget of ${dollars(this.#limit)} cannot stop its turns.`,
     );
   }
 

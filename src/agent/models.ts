@@ -14,6 +14,8 @@ const SERVED_FRESH_MS = 30_000;
 
 /** The models that a conversation can ask, as its config makes them. */
 export class Models {
+  /** The models of which the user has been told that no price is known. */
+  readonly toldUnpriced = new Set<string>();
   readonly #config: LiveConfig;
   readonly #learnedWindows = new Map<string, number>();
   #served: { answers: Promise<Served[]>; sources: ModelSources; at: number } | undefined;

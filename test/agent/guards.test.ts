@@ -55,8 +55,10 @@ test("a budget says once that it cannot hold a model with no known price", async
   const { model, sandbox } = await createWorld();
   model.reply(...costly(2), "Done.");
   const view = await attach(sandbox, "c", { settings: { maxCost: 0.001 } });
-  expect(await converse(view, "go")).toEqual({ kind: "done" });
+  for (const prompt of ["go", "go on"]) expect(await converse(view, prompt)).toEqual({ kind: "done" });
   expect(noticesOf(view).match(/No price is known for local\/mock/g)).toHaveLength(1);
+  const { stderr } = await sandbox.run("segue", ["-n", "--name", "c", "--max-cost", "1", "again"]);
+  expect(stderr).toContain("No price is known");
 });
 
 test.each([
