@@ -9,12 +9,18 @@ import { withoutColours } from "./live.ts";
 const MOST_RUNNING = 32;
 const LATEST_CHARACTERS = 4000;
 
+export interface JobShell {
+  bash: Bash;
+  /** The job's status if Segue has ended the place that it ran in. */
+  cutOff?(): string | undefined;
+}
+
 /** A command started with `bg`. It has a shell of its own, so that nothing in the main one can end it. */
 export class Job {
   readonly id: number;
   readonly command: string;
   readonly startedAt = Date.now();
-  /** `running`, `killed`, `killed by the user` or `exited with code N`. */
+  /** `running`, `killed`, `killed by the user`, `exited with code N`, or what `cutOff` gave. */
   status = "running";
   /** The end of all that it has printed. */
   latest = "";
@@ -26,13 +32,13 @@ export class Job {
   #unread: Capture;
   #reported = "running";
 
-  constructor(id: number, command: string, bash: Bash, outputs: () => string, onExit: () => void) {
+  constructor(id: number, command: string, { bash, cutOff }: JobShell, outputs: () => string, onExit: () => void) {
     this.id = id;
     this.command = command;
     this.#bash = bash;
     this.#outputs = outputs;
     this.#unread = new Capture(outputs());
-    this.ended = this.#follow(onExit);
+    this.ended = this.#follow(onExit, cutOff);
   }
 
   get isRunning(): boolean {
@@ -90,7 +96,7 @@ export class Job {
     await this.ended;
   }
 
-  async #follow(onExit: () => void): Promise<void> {
+  async #follow(onExit: () => void, cutOff: JobShell["cutOff"]): Promise<void> {
     const decoder = new StringDecoder();
     this.#bash.onOutput = (bytes) => {
       const text = decoder.write(bytes);
@@ -101,7 +107,7 @@ export class Job {
     const { code } = await this.#bash.run(this.command);
     // `bg server &` lasts as long as the server.
     await this.#bash.run("wait");
-    if (this.isRunning) this.status = `exited with code ${code}`;
+    if (this.isRunning) this.status = cutOff?.() ?? `exited with code ${code}`;
     this.#unread.end();
     this.#events.emit("over");
     onExit();
@@ -124,12 +130,12 @@ export class Jobs {
     return this.all.filter(({ isRunning }) => isRunning).length;
   }
 
-  async start(command: string, startBash: () => Promise<Bash>): Promise<Job> {
+  async start(command: string, startShell: () => Promise<JobShell>): Promise<Job> {
     if (this.running >= MOST_RUNNING) {
       throw new Refusal("tooLarge", `${MOST_RUNNING} background jobs are running. End one with \`kill N\` first.`);
     }
-    const bash = await startBash();
-    const job: Job = new Job(this.all.length + 1, command, bash, this.#outputs, () => this.onChange(job));
+    const shell = await startShell();
+    const job: Job = new Job(this.all.length + 1, command, shell, this.#outputs, () => this.onChange(job));
     this.all.push(job);
     this.onChange(job);
     return job;

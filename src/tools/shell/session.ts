@@ -66,7 +66,7 @@ export class ShellSession {
     this.#counted = this.jobs.running;
     this.jobs.onChange = (job) => {
       this.#countJobs();
-      if (job.status.startsWith("exited") && !this.#closed) options.onJobExit(job);
+      if (!job.isRunning && !job.status.startsWith("killed") && !this.#closed) options.onJobExit(job);
     };
   }
 
@@ -153,9 +153,19 @@ export class ShellSession {
 
   async startJob(command: string, outside = false): Promise<Job> {
     this.requireDirectory();
-    if (outside) return this.jobs.start(command, () => this.#startOutside());
+    if (outside) return this.jobs.start(command, async () => ({ bash: await this.#startOutside() }));
     const start = (): Promise<Job> =>
-      this.jobs.start(command, async () => this.#startBash(await this.#confinement?.running()));
+      this.jobs.start(command, async () => {
+        const confinement = this.#confinement;
+        const sandbox = await confinement?.running();
+        const cutOff = (): string | undefined => {
+          if (!sandbox || sandbox.alive) return undefined;
+          return confinement === this.#confinement
+            ? "ended with its sandbox"
+            : "was ended by the change of approval mode";
+        };
+        return { bash: await this.#startBash(sandbox), cutOff };
+      });
     return this.#confinement?.during(start) ?? start();
   }
 
