@@ -1,20 +1,13 @@
 import { requireLogSeen } from "../agent/stale.ts";
 import type { Outcome } from "../protocol/outcome.ts";
 import type { ApprovalMode } from "../protocol/permissions.ts";
+import { PLAN_ANSWERS, PLAN_QUESTIONS } from "../protocol/plan.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import { chooseMode } from "./approvals.ts";
 import { type Command, type CommandContext, say, words, wrongUsage } from "./command.ts";
 import { edit } from "./edit.ts";
 
 const MODES = ["sandbox", "ask", "auto"] as const;
-
-const CHOICES = [
-  { value: "accept sandbox", key: "1", label: "Yes, in the sandbox" },
-  { value: "accept ask", key: "2", label: "Yes, ask first" },
-  { value: "accept auto", key: "3", label: "Yes, without asking" },
-  { value: "edit", key: "e", label: "Edit it first" },
-  { value: "back", key: "b", label: "Send it back" },
-];
 
 export const plan: Command = {
   name: "plan",
@@ -39,7 +32,7 @@ export const plan: Command = {
       if (answer !== null) requireLogSeen(journal, seen.log);
       return answer;
     };
-    const chosen = argument || (await ask({ kind: "choice", text: "Carry out this plan?", choices: CHOICES }));
+    const chosen = argument || (await ask({ kind: "choice", text: PLAN_QUESTIONS.answer, choices: PLAN_ANSWERS }));
     const [, verb = "", rest = ""] = /^(\w+)\s*(.*)$/s.exec(chosen ?? "") ?? [];
     switch (verb.toLowerCase()) {
       case "":
@@ -51,7 +44,7 @@ export const plan: Command = {
           : {};
       }
       case "back": {
-        const wish = rest || (await ask({ kind: "text", text: "What should change in the plan?" }));
+        const wish = rest || (await ask({ kind: "text", text: PLAN_QUESTIONS.wish }));
         if (!wish?.trim()) return say("The plan still waits.");
         await input.send(`Change the plan: ${wish}`, input.turn.scripted ? "plan" : undefined);
         return {};
