@@ -1,5 +1,4 @@
 import { type ReactNode, useCallback, useEffect, useRef, useState } from "react";
-import { awaitsPlanAnswer } from "../../../protocol/state.ts";
 import { useConversation, useDialogue, useStanding } from "../chat/context.ts";
 import { IconButton } from "../parts/icon.tsx";
 import { focusUnlessTouch } from "../parts/keys.ts";
@@ -27,7 +26,6 @@ export function Dock({ opening, onShowContext }: { opening?: Opening; onShowCont
   const approval = (isLinked && inWriting.written?.approval) || waiting[0];
   const others = waiting.filter(({ id }) => id !== approval?.id).length;
   const question = useWatched(dialogue, ({ questions }) => questions.at(-1));
-  const hasPlan = useConversation(awaitsPlanAnswer);
   const problem = useWatched(dialogue, (source) => source.problem);
   const hasText = useWatched(writing, ({ text }) => text !== "");
 
@@ -57,7 +55,7 @@ export function Dock({ opening, onShowContext }: { opening?: Opening; onShowCont
             onLeave={toComposer}
           />
         )}
-        {hasPlan && !question && <PlanCard onLeave={toComposer} />}
+        <PlanCard covered={question !== undefined} onLeave={leaveQuestion} />
         {question && <QuestionCard key={question.id} open={question} onLeave={leaveQuestion} />}
       </div>
       {problem && (
