@@ -2,7 +2,7 @@ import type { Socket } from "node:net";
 import type { Journal } from "../agent/journal.ts";
 import { type LineChannel, lineChannel } from "../protocol/lines.ts";
 import { Peer } from "../protocol/peer.ts";
-import { statusOf } from "./status.ts";
+import { statusReader } from "./status.ts";
 
 /** A view is stalled once it is this many events behind, with this much waiting in its socket. */
 const MOST_EVENTS_BEHIND = 100;
@@ -58,10 +58,11 @@ export class Connection {
   }
 
   watchStatus(): void {
-    let told = JSON.stringify(statusOf(this.#journal.state));
+    const readStatus = statusReader(this.#journal);
+    let told = JSON.stringify(readStatus());
     const stop = this.#journal.subscribe(({ type }) => {
       if (type === "reply/grew" || type === "tool/output") return;
-      const status = statusOf(this.#journal.state);
+      const status = readStatus();
       if (JSON.stringify(status) !== told) this.#peer.notify("host/changed", status);
       told = JSON.stringify(status);
     });

@@ -21,7 +21,7 @@ import type { HostAccess } from "./access.ts";
 import type { Connection } from "./connection.ts";
 import { greet } from "./greet.ts";
 import { takeInput } from "./input.ts";
-import { statusOf } from "./status.ts";
+import { statusReader } from "./status.ts";
 import type { View } from "./view.ts";
 
 type Answer<M extends Method> = Result<M> extends null ? unknown : Result<M> | Promise<Result<M>>;
@@ -79,10 +79,10 @@ function openHandlers(host: HostAccess): Handlers<OpenMethod, Connection> {
       return { now: Date.now(), questions: view.questionIds };
     },
     "host/ping": () => ({ now: Date.now() }),
-    "host/status": () => statusOf(journal.state),
+    "host/status": () => statusReader(journal)(),
     "host/watch"(_, connection) {
       connection.watchStatus();
-      return statusOf(journal.state);
+      return statusReader(journal)();
     },
     "host/stop"({ reason }, connection) {
       if (reason === "released") turns.requireIdle("A handover to gptme-server");

@@ -196,6 +196,8 @@ export interface HostStatus {
   messages: number;
   /** The background jobs that run. An older host does not say. */
   jobs?: number;
+  /** The conversation whose subagent this is. It may be gone. */
+  parent?: string;
 }
 
 interface Results {
