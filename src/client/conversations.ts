@@ -5,9 +5,15 @@ import { listConversations } from "../store/list.ts";
 export { generateId } from "../store/ids.ts";
 export { listConversations };
 
-/** The newest conversation in which something was said; of one workspace, if that is given. */
+/** The newest conversation in which something was said; of one workspace, if that is given. Never a subagent. */
 export function newestConversation(places: Places, workspace?: string): string {
-  const candidates = listConversations(places, { workspace, limit: 50, sound: true, listsBlank: () => true });
+  const candidates = listConversations(places, {
+    workspace,
+    limit: 50,
+    sound: true,
+    subagents: false,
+    listsBlank: () => true,
+  });
   const newest = candidates.find(({ preview }) => preview !== null) ?? candidates[0];
   if (newest) return newest.id;
   const where = workspace ? ` in ${workspace}. "segue ls" lists those of other workspaces` : "";

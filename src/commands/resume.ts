@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import type { Conversation } from "../agent/conversation.ts";
 import { abbreviateHome } from "../config/places.ts";
+import { branchedName, lineageNote, type Nested, nested } from "../protocol/families.ts";
 import { type ConversationSummary, listingRows } from "../protocol/listing.ts";
 import type { Completion } from "../protocol/outcome.ts";
 import { Refusal } from "../protocol/refusal.ts";
@@ -29,11 +30,15 @@ export const resume: Command = {
 };
 
 export function completeConversation(conversation: Conversation, typed: string): Completion[] {
-  return others(conversation, typed).map(({ id, title, preview, workspace }) => ({
-    value: id,
-    summary: [workspace && basename(workspace), title ?? preview].filter(Boolean).join(" · "),
-    keywords: [title, preview, workspace].filter(Boolean).join(" "),
-  }));
+  return others(conversation, typed).map((listed) => {
+    const { id, title, preview, workspace } = listed;
+    return {
+      value: id,
+      label: branchedName(listed),
+      summary: [lineageNote(listed), workspace && basename(workspace), title ?? preview].filter(Boolean).join(" · "),
+      keywords: [title, preview, workspace].filter(Boolean).join(" "),
+    };
+  });
 }
 
 /** The conversation with this name, or else the only one with this title. */
@@ -48,9 +53,10 @@ export function findConversation({ site: { places } }: Conversation, named: stri
 }
 
 /** Those of this workspace come first. */
-function others({ site, state }: Conversation, query: string): ConversationSummary[] {
+function others({ site, state }: Conversation, query: string): Nested<ConversationSummary>[] {
   const isHere = ({ workspace }: ConversationSummary): number => Number(workspace === state.settings.workspace);
-  return listConversations(site.places, { query, limit: 200 })
+  const listed = listConversations(site.places, { query, limit: 200 })
     .filter(({ id }) => id !== state.id)
     .sort((a, b) => isHere(b) - isHere(a));
+  return nested(listed);
 }

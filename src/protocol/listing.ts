@@ -1,3 +1,4 @@
+import { indentedName, type Nested } from "./families.ts";
 import { type Message, type ToolFormat, typedText } from "./message.ts";
 import type { Activity, EndedTurn } from "./state.ts";
 import { historyRows, unmarkedText } from "./transcript.ts";
@@ -14,6 +15,8 @@ export interface ConversationSummary {
   preview: string | null;
   /** The log ends in the middle of a turn. */
   unfinished: boolean;
+  /** The conversation whose subagent this is, while that exists. */
+  parent?: string;
 }
 
 export interface ListedConversation extends ConversationSummary {
@@ -36,11 +39,12 @@ export function gistOf(message: Message, config: { toolFormat?: ToolFormat; tool
 }
 
 /** A table of conversations, with its heading. */
-export function listingRows(conversations: ConversationSummary[]): string[][] {
-  const rows = conversations.map(({ id, modified, title, preview }) => {
+export function listingRows(conversations: Nested<ConversationSummary>[]): string[][] {
+  const rows = conversations.map((conversation) => {
+    const { modified, title, preview } = conversation;
     const local = new Date(modified - new Date(modified).getTimezoneOffset() * 60_000);
     const about = (title ?? preview ?? "").replace(/\s+/g, " ").slice(0, 60);
-    return [id, local.toISOString().slice(0, 16).replace("T", " "), about];
+    return [indentedName(conversation), local.toISOString().slice(0, 16).replace("T", " "), about];
   });
   return [["NAME", "CHANGED", "ABOUT"], ...rows];
 }

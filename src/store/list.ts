@@ -3,11 +3,13 @@ import { basename, join } from "node:path";
 import { canonical } from "../config/paths.ts";
 import { abbreviateHome, type Places } from "../config/places.ts";
 import { readBytes } from "../config/read.ts";
+import { ancestorsOf, type Nested, nested } from "../protocol/families.ts";
 import { type ConversationSummary, gistOf } from "../protocol/listing.ts";
 import type { Message } from "../protocol/message.ts";
 import { isUnfinished } from "../protocol/transcript.ts";
 import { type ChatConfig, readChatConfig } from "./chat-config.ts";
 import { faultOfId, LOG_FILE } from "./ids.ts";
+import { parentFinder } from "./parents.ts";
 import { type ParsedLog, parseLog, readLog } from "./read.ts";
 import { SAVED_FILE } from "./saved.ts";
 
@@ -19,6 +21,8 @@ export interface ListOptions {
   limit?: number;
   /** Only those whose config can be read, so that they open. */
   sound?: boolean;
+  /** `false` leaves subagents out. */
+  subagents?: boolean;
   /** Which of the blank ones to list: those with no title, and nothing said or typed. By default, none. */
   listsBlank?(id: string): boolean;
 }
@@ -33,43 +37,79 @@ const NOT_THE_USERS = /^tmp-fork-\w{6}$|gptme-evals-/;
 const UNLISTED_BY_GPTME = /^(tmp|test-)/;
 const PREVIEW_LENGTH = 100;
 
-/** Newest first. Only as many are read as it takes to fill the limit, and a broken one never breaks the list. */
+/**
+ * Newest first, with subagents beneath their parent, which is as new as they are. Only as many are read as it takes to
+ * fill the limit, and a broken one never breaks the list.
+ */
 export function listConversations(
   places: Places,
-  { query = "", searchContent, workspace, sound, listsBlank, limit = Number.POSITIVE_INFINITY }: ListOptions,
-): ConversationSummary[] {
+  {
+    query = "",
+    searchContent,
+    workspace,
+    sound,
+    subagents = true,
+    listsBlank,
+    limit = Number.POSITIVE_INFINITY,
+  }: ListOptions,
+): Nested<ConversationSummary>[] {
   const sought = query.toLowerCase();
   const holds = (text: string | null): boolean => text?.toLowerCase().includes(sought) ?? false;
   // Nearly all workspaces share their parents' names, so those count only for a query that is a path.
   const namesOf = (path: string): string[] =>
     sought.includes("/") ? [path, abbreviateHome(path, places.home)] : [basename(path)];
   const here = workspace && canonical(workspace);
-  const found: ConversationSummary[] = [];
-  for (const stored of storedIds(places)) {
-    if (found.length >= limit) break;
+  const parentOf = parentFinder(places);
+  const matching = (stored: Stored, evenIfBlank: boolean): ConversationSummary | null => {
     const { id } = stored;
     const folder = join(places.logs, id);
     const config = configOf(places, id);
-    if (sound && !config.env) continue;
-    if (here && (!config.workspace || canonical(config.workspace) !== here)) continue;
+    if (sound && !config.env) return null;
+    if (here && (!config.workspace || canonical(config.workspace) !== here)) return null;
+    if (!subagents && parentOf(id) !== undefined) return null;
     const end = orElse(null, () => readEnd(folder));
     const summary = summarize(stored, config, end);
     const isBlank = summary.preview === null && summary.title === null && end?.damaged.length === 0;
-    if (isBlank && !listsBlank?.(id) && !hasUnsentText(folder)) continue;
+    if (isBlank && !evenIfBlank && !listsBlank?.(id) && !hasUnsentText(folder)) return null;
     const words = [id, summary.title, summary.preview, ...(config.workspace ? namesOf(config.workspace) : [])];
     const inContent = (): boolean =>
       orElse(false, () => readLog(folder).messages.some(({ content, hide }) => !hide && holds(content)));
-    if (words.some(holds) || (searchContent && inContent())) found.push(summary);
+    return words.some(holds) || (searchContent && inContent()) ? { ...summary, parent: parentOf(id) } : null;
+  };
+  const found = new Map<string, ConversationSummary>();
+  const triedAsParent = new Set<string>();
+  for (const stored of storedIds(places)) {
+    if (found.size >= limit) break;
+    const summary = !found.has(stored.id) && matching(stored, false);
+    if (!summary) continue;
+    found.set(summary.id, summary);
+    // A parent writes nothing while its subagents work, so it may be older than all that fill the limit.
+    const untried = ancestorsOf(summary.id, parentOf).filter((id) => !found.has(id) && !triedAsParent.has(id));
+    for (const ancestor of withLogs(places, untried)) {
+      triedAsParent.add(ancestor.id);
+      const listed = matching(ancestor, true);
+      if (listed) found.set(listed.id, listed);
+    }
   }
-  return found;
+  return nested([...found.values()]).slice(0, limit);
 }
 
 /** Those of these conversations that exist. */
 export function summariesOf(places: Places, ids: string[]): ConversationSummary[] {
+  const parentOf = parentFinder(places);
   return withLogs(places, ids).map((stored) => {
     const end = orElse(null, () => readEnd(join(places.logs, stored.id)));
-    return summarize(stored, configOf(places, stored.id), end);
+    return { ...summarize(stored, configOf(places, stored.id), end), parent: parentOf(stored.id) };
   });
+}
+
+/** A conversation's subagents and theirs, each before its parent. */
+export function subagentsOf(places: Places, id: string): string[] {
+  const parentOf = parentFinder(places);
+  const family = storedIds(places).filter((other) => ancestorsOf(other.id, parentOf).includes(id));
+  return nested(family.map((member) => ({ id: member.id, parent: parentOf(member.id) })))
+    .map((member) => member.id)
+    .reverse();
 }
 
 /** The conversations that have one of these titles, in any case and spacing. */

@@ -1,5 +1,6 @@
 import type { ListedHost } from "../../client/hosts.ts";
 import { abbreviateHome } from "../../config/places.ts";
+import { indentedName, type Member, type Nested, nested } from "../../protocol/families.ts";
 import type { Activity } from "../../protocol/state.ts";
 import type { Subcommand } from "./subcommand.ts";
 
@@ -7,7 +8,8 @@ const STATES: Record<Activity, string> = { idle: "idle", working: "working", app
 
 export const ps: Subcommand = (command, { site, hosts, print }) =>
   command.description("list live conversations, with their state, views and jobs").action(async () => {
-    const rows = (await hosts.list()).map((host) => rowOf(host, site.places.home));
+    const live = (await hosts.list()).map((host) => ({ ...host, id: host.conversation, parent: host.status?.parent }));
+    const rows = nested(live).map((host) => rowOf(host, site.places.home));
     print(
       rows.length > 0
         ? [["NAME", "STATE", "VIEWS", "PID", "WORKSPACE", "JOBS"], ...rows]
@@ -15,11 +17,12 @@ export const ps: Subcommand = (command, { site, hosts, print }) =>
     );
   });
 
-function rowOf({ conversation, pid, status }: ListedHost, home: string): string[] {
-  if (!status) return [conversation, "not answering", "", `${pid}`];
+function rowOf(host: Nested<ListedHost & Member>, home: string): string[] {
+  const { pid, status } = host;
+  if (!status) return [indentedName(host), "not answering", "", `${pid}`];
   const views = status.views.map(({ kind, parked }) => (parked ? `${kind} (parked)` : kind)).join(", ");
   return [
-    conversation,
+    indentedName(host),
     STATES[status.activity],
     views || "none",
     `${pid}`,
