@@ -1,8 +1,16 @@
 import type { ListedConversation } from "../../../protocol/listing.ts";
+import {
+  afterReport,
+  countedOnce,
+  isAskedInFamily,
+  type Known,
+  type Mark,
+  marksIn,
+  type Report,
+} from "../../../protocol/marks.ts";
 import { keep, readKept } from "../connection/kept.ts";
 import { LOGO_PATH } from "../parts/icon.tsx";
 import { Observable } from "../parts/observable.ts";
-import { afterReport, type Known, type Mark, type Report } from "./marks.ts";
 
 const KEY = "segue.notify";
 const KNOWN_KEY = "segue.marks";
@@ -27,6 +35,9 @@ export class Attention extends Observable {
   readonly #known: Map<string, Known>;
   /** The turns that had ended before this tab's first list are no news. */
   #hasListed: boolean;
+  /** Of the conversations in the last list. */
+  #parents = new Map<string, string | undefined>();
+  readonly #parentOf = (id: string): string | undefined => this.#parents.get(id);
 
   constructor() {
     super();
@@ -53,6 +64,7 @@ export class Attention extends Observable {
 
   /** Takes the server's answer for the conversations that were `asked` about. Those that it leaves out are deleted. */
   listed(conversations: ListedConversation[], asked: string[]): void {
+    this.#parents = new Map(conversations.map(({ id, parent }) => [id, parent]));
     for (const id of asked) if (!conversations.some((listed) => listed.id === id)) this.#known.delete(id);
     for (const { id, title, live, unfinished } of conversations) {
       if (id !== this.shown?.id) this.#observe(id, title ?? id, { activity: "idle", ...live, unfinished });
@@ -74,18 +86,20 @@ export class Attention extends Observable {
   #observe(id: string, title: string, report: Report): void {
     const before = this.#known.get(id) ?? { activity: "idle", ended: this.#hasListed ? undefined : report.ended?.id };
     const watched = this.#isWatched(id);
-    const now = afterReport(before, report, watched);
+    const now = afterReport(before, report, watched || this.#parentOf(id) !== undefined);
     if (now.mark !== before.mark || now.activity !== before.activity) this.#known.delete(id);
     this.#known.set(id, now);
     const isNews = now.mark !== before.mark || now.ended !== before.ended;
-    if (now.mark && isNews && this.#hasListed && !watched && this.notifying) notify(id, title, now.mark);
+    if (!now.mark || !isNews || !this.#hasListed || watched || !this.notifying) return;
+    if (now.mark !== "approval" || !isAskedInFamily(id, marksIn(this.#known), this.#parentOf))
+      notify(id, title, now.mark);
   }
 
   #badge(): void {
     for (const id of [...this.#known.keys()].slice(0, -MOST_KNOWN)) this.#known.delete(id);
     if (this.#hasListed) keep(KNOWN_KEY, [...this.#known]);
-    this.wanting = new Map([...this.#known].flatMap(([id, { mark }]) => (mark ? [[id, mark] as const] : [])));
-    const count = this.wanting.size;
+    this.wanting = marksIn(this.#known);
+    const count = countedOnce(this.wanting, this.#parentOf).length;
     document.title = `${count > 0 ? `(${count}) ` : ""}${this.shown ? `${this.shown.title} · ` : ""}Segue`;
     const link = document.querySelector<HTMLLinkElement>("link[rel=icon]");
     const href = icon(count > 0);

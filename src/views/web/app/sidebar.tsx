@@ -1,4 +1,5 @@
 import { type ReactNode, useEffect, useReducer, useState } from "react";
+import { lineageNote, type Nested, nested } from "../../../protocol/families.ts";
 import type { ListedConversation } from "../../../protocol/listing.ts";
 import { Icon, IconButton } from "../parts/icon.tsx";
 import { useWatched } from "../parts/observable.ts";
@@ -8,6 +9,8 @@ import { useListing } from "./use-listing.ts";
 
 const PAGE_SIZE = 50;
 const AGES_ADVANCE_MS = 20_000;
+const INDENT_PX = 14;
+const DEEPEST_INDENT = 4;
 const STATES = {
   working: "Working",
   approval: "Needs approval",
@@ -27,7 +30,7 @@ export function Sidebar(page: Page): ReactNode {
   const listed = listing?.conversations ?? [];
   // What the tab's count stands for is always in the list, however old.
   const older = listing?.followed.filter(({ id }) => wanting.has(id) && !listed.some((other) => other.id === id)) ?? [];
-  const conversations = query.trim() === "" ? [...older, ...listed] : listed;
+  const conversations = nested(query.trim() === "" ? [...older, ...listed] : listed);
   const [, redraw] = useReducer((count: number) => count + 1, 0);
   useEffect(() => {
     const timer = setInterval(redraw, AGES_ADVANCE_MS);
@@ -84,21 +87,25 @@ export function Sidebar(page: Page): ReactNode {
   );
 }
 
-function Entry({ conversation, page }: { conversation: ListedConversation; page: Page }): ReactNode {
-  const { id, title, preview, workspace, modified, live } = conversation;
+function Entry({ conversation, page }: { conversation: Nested<ListedConversation>; page: Page }): ReactNode {
+  const { id, title, preview, workspace, modified, live, depth } = conversation;
   const current = useWatched(page.router, (router) => router.conversation === id);
   const state = useWatched(page.attention, ({ wanting, shown }) => {
     const activity = shown?.id === id && (live || shown.activity !== "idle") ? shown.activity : live?.activity;
     return wanting.get(id) ?? activity;
   });
   return (
-    <li>
+    <li
+      className={depth > 0 ? "nested" : undefined}
+      style={{ marginLeft: Math.min(depth, DEEPEST_INDENT) * INDENT_PX }}
+    >
       <a className="entry" aria-current={current ? "page" : undefined} title={id} {...page.router.linkTo(id)}>
+        {depth > 0 && <span className="unseen">Subagent </span>}
         <span className="entry-title">{title ?? id}</span>
         <time dateTime={new Date(modified).toISOString()}>{age(modified)}</time>
         <span className="entry-about">
           {state && <span className={`state state-${state}`}>{STATES[state]}</span>}
-          {[workspace && baseName(workspace), preview].filter(Boolean).join(" · ")}
+          {[lineageNote(conversation), workspace && baseName(workspace), preview].filter(Boolean).join(" · ")}
         </span>
       </a>
     </li>
