@@ -1,6 +1,6 @@
 import { rmSync } from "node:fs";
 import { expect, test } from "vitest";
-import { afterReport } from "../../src/views/web/app/marks.ts";
+import { afterReport } from "../../src/protocol/marks.ts";
 import { browserTest } from "../support/browser.ts";
 import { attach, converse, hostsOf, nextApproval } from "../support/view.ts";
 import { promptsIn, said, shellCall } from "../support/world.ts";
