@@ -25,7 +25,7 @@ export class Footer {
   }
 
   frame(width: number, height: number, follows: boolean): Frame {
-    const { link, controls, site, terminal } = this.#stage;
+    const { link, controls, site, terminal, overview } = this.#stage;
     const { state } = link;
     const placeholder = state.turn ? "Type to queue a prompt" : "Ask anything · / commands · F1 keys";
     const panel = controls.panel(width, Math.max(3, Math.min(10, height - 10)), placeholder);
@@ -50,7 +50,8 @@ export class Footer {
     const below = [...panel.options, ...(field?.lines ?? [])];
     const room = height - LEAST_TRANSCRIPT - top.length - below.length - 3;
     const body = [...this.#read(panel.reading, width, Math.max(2, room)), ...below];
-    const lines = [...top, edge("▄"), ...body.map(shaded), edge("▀"), statusBar(link, site.places.home, width)];
+    const status = statusBar(link, site.places.home, overview.waiting(state.id), width);
+    const lines = [...top, edge("▄"), ...body.map(shaded), edge("▀"), status];
     const cut = Math.max(0, lines.length - height);
     const hidesReading = panel.reading !== undefined && cut > top.length + 1;
     if (hidesReading) lines[cut] = [span("Enlarge the window to read this.", "warning")];

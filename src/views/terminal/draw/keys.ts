@@ -14,6 +14,7 @@ const EVERYWHERE = [
   ["Ctrl+G", "Write in $EDITOR"],
   ["Ctrl+O", "Open or fold tool output and reasoning"],
   ["F2", "Swap the CLI and the TUI"],
+  ["F4", "Show the live conversations"],
   ["Ctrl+D", "Exit"],
 ];
 

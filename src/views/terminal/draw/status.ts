@@ -51,14 +51,15 @@ export function standingLines(state: ConversationState): Line[] {
   return parts.length > 0 ? [joined(parts)] : [];
 }
 
-/** Where the width runs out, the cost goes first, then the workspace's parents. */
-export function statusBar(link: Link, home: string, width: number): Line {
+/** Where the width runs out, the cost goes first, then the workspace's parents. `waiting` counts other conversations. */
+export function statusBar(link: Link, home: string, waiting: number, width: number): Line {
   const { state } = link;
   const others = state.views.filter(({ id, parked }) => id !== link.view.id && !parked).map(({ kind }) => kind);
   const right = state.context ? contextMeter(state.context) : [];
   const left = joined([
     stateOf(link),
     modeLabel(state),
+    ...(waiting > 0 ? [span(`${counted(waiting, "other")} ${waiting === 1 ? "waits" : "wait"} (F4)`, "warning")] : []),
     ...(others.length > 0 ? [span(`+${[...new Set(others)].join(" +")}`, "accent")] : []),
     ...(state.jobs > 0 ? [span(counted(state.jobs, "job"), "dim")] : []),
     modelOf(state),
