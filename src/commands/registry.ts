@@ -15,6 +15,7 @@ import { clear, log } from "./log.ts";
 import { mcp } from "./mcp.ts";
 import { effort, model, models } from "./model.ts";
 import { newCommand } from "./new.ts";
+import { overview } from "./overview.ts";
 import { ownCommands } from "./own.ts";
 import { plan } from "./plan.ts";
 import { queue } from "./queue.ts";
@@ -41,7 +42,7 @@ export const commands: readonly Command[] = [
   ...[skills, lesson],
   ...[shell, jobs, diff, rewind, checkpoint, backtrack, commit],
   ...[undo, edit, retry, queue],
-  ...[newCommand, resume, fork, rename, deleteCommand],
+  ...[newCommand, resume, overview, fork, rename, deleteCommand],
   ...[log, exportCommand, clear, setup, doctor],
 ];
 

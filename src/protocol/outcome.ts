@@ -29,6 +29,8 @@ export type ViewAction =
   /** Show another conversation, which exists. */
   | { type: "open"; conversation: string }
   | { type: "clear" }
+  /** To a terminal: show the live conversations. */
+  | { type: "overview" }
   /** A view with pickers may offer the completions of `command` in place of the output. */
   | { type: "pick"; command: string }
   /** To a view that can edit: open its editor on this. */

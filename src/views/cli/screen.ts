@@ -57,7 +57,7 @@ export class CliScreen implements Screen {
   }
 
   draw(): void {
-    const { terminal, link, controls } = this.#stage;
+    const { terminal, link, controls, site, overview } = this.#stage;
     const { state } = link;
     const width = Math.min(terminal.columns - 1, READING_COLUMN);
     const live = this.#advance();
@@ -82,7 +82,7 @@ export class CliScreen implements Screen {
     if (reading.length === 0) this.#read?.followedBy(appended);
     const status = [...(this.#read?.reminder(width) ?? [[]]), ...(activity ? [activity] : []), ...queue];
     const below = this.lively
-      ? [statusBar(link, this.#stage.site.places.home, terminal.columns - 1)]
+      ? [statusBar(link, site.places.home, overview.waiting(state.id), terminal.columns - 1)]
       : standingLines(state);
     const fixedRows = status.length + panel.options.length + (field?.lines.length ?? 0) + below.length;
     const room = terminal.rows - 1 - fixedRows;

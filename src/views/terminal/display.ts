@@ -54,6 +54,7 @@ export class Display {
     this.#draw();
     // The first frame draws the history, so its cost says nothing of the next one's.
     this.#notBefore = 0;
+    if (screen?.lively) this.#stage.overview.watchSoon();
   }
 
   hide(): void {

@@ -4,6 +4,7 @@ import type { Key } from "./device/keyboard.ts";
 import type { Terminal } from "./device/terminal.ts";
 import type { Feed } from "./feed.ts";
 import type { Controls } from "./input/controls.ts";
+import type { Overview } from "./overview/overview.ts";
 
 /** What a screen draws. It is the same before and after a switch. */
 export interface Stage {
@@ -12,6 +13,7 @@ export interface Stage {
   link: Link;
   feed: Feed;
   controls: Controls;
+  overview: Overview;
   redraw(): void;
 }
 

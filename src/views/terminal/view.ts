@@ -1,7 +1,7 @@
 import { inputHistory } from "../../client/input-history.ts";
 import type { TerminalEnd, TerminalStart } from "../../handover/terminal.ts";
 import type { Link, LinkUpdate } from "../../protocol/link.ts";
-import { type EditSubject, type Outcome, outputText, type Question } from "../../protocol/outcome.ts";
+import { type EditSubject, type Outcome, outputText, type Question, type ViewAction } from "../../protocol/outcome.ts";
 import { isRefusal, messageOf } from "../../protocol/refusal.ts";
 import { chosenEditor, editExternally } from "./device/external-editor.ts";
 import type { Key } from "./device/keyboard.ts";
@@ -13,6 +13,7 @@ import { Controls } from "./input/controls.ts";
 import { isIdle, sendInOrder, until } from "./launch-prompts.ts";
 import { farewell, keepDraftForRestart, resumeHint, soon, unsent } from "./leaving.ts";
 import { CLOSINGS, newsReader } from "./news.ts";
+import type { Overview } from "./overview/overview.ts";
 import { Sender } from "./sender.ts";
 import type { ScreenLoaders, Stage } from "./stage.ts";
 import { Switcher } from "./switcher.ts";
@@ -33,16 +34,19 @@ export class TerminalView {
   readonly #sender: Sender;
   readonly #display: Display;
   readonly #switcher: Switcher;
+  readonly #overview: Overview;
   #finish: (end: ViewEnd, parting?: string[]) => void = () => {};
   #exitAsked = false;
 
-  constructor(start: TerminalStart, terminal: Terminal, screens: ScreenLoaders) {
+  constructor(start: TerminalStart, terminal: Terminal, screens: ScreenLoaders, overview: Overview) {
     const { link, site } = start;
     const redraw = (): void => this.#display?.redraw();
     const report = (error: unknown): void => this.#report(error);
     this.#start = start;
     this.#link = link;
     this.#terminal = terminal;
+    this.#overview = overview;
+    overview.onChange = redraw;
     this.#feed = new Feed(link, redraw);
     this.#composer = new Composer(link, inputHistory(site.places), redraw);
     this.#sender = new Sender({
@@ -64,7 +68,7 @@ export class TerminalView {
       report,
       redraw,
     });
-    const stage: Stage = { site, terminal, link, feed: this.#feed, controls: this.#controls, redraw };
+    const stage: Stage = { site, terminal, link, feed: this.#feed, controls: this.#controls, overview, redraw };
     this.#display = new Display(stage, screens);
     this.#switcher = new Switcher(stage, this.#display, start, {
       send: (text) => this.#send(text),
@@ -122,7 +126,11 @@ export class TerminalView {
     else if (key.name === "ctrl+z") this.#terminal.events?.suspend();
     else if (key.name === "f2") this.#switcher.swap();
     else if (key.name === "ctrl+l") this.#display.show();
-    else if (kind === "parked" || !this.#display.screen?.handle(key)) this.#controls.handle(key);
+    else if (kind === "parked") this.#controls.handle(key);
+    else if (!this.#display.screen?.handle(key)) {
+      if (key.name === "f4" && kind !== "dialog") this.#perform({ type: "overview" });
+      else this.#controls.handle(key);
+    }
     this.#display.redraw();
   }
 
@@ -160,6 +168,20 @@ export class TerminalView {
     this.#finish({ kind: "exit", code });
   }
 
+  /** Does for a key what a command would have the view do. It needs no answer from this conversation's host. */
+  #perform(action: ViewAction): void {
+    this.#sender.holdKeysFor(this.#act({ action }).catch((error) => this.#report(error)));
+  }
+
+  async #showOverview(): Promise<void> {
+    const here = this.#link.state.id;
+    const go = (conversation: string): void => this.#perform({ type: "open", conversation });
+    if (this.#display.screen?.lively) return this.#overview.offer(this.#controls, here, go);
+    const rows = await this.#overview.rows(here);
+    this.#feed.add({ kind: "output", output: { kind: "table", rows } });
+    if (rows.length > 2) this.#feed.say("/resume NAME goes there.");
+  }
+
   async #act({ output = [], action }: Outcome): Promise<void> {
     const link = this.#link;
     const { kind, flags } = this.#switcher;
@@ -179,8 +201,11 @@ export class TerminalView {
         return this.#finish({ kind: "restart", interface: kind, conversation: link.state.id });
       case "open": {
         const opened = await this.#start.openConversation(action.conversation);
+        if (this.#isEnding) return opened.close();
         return this.#finish({ kind: "open", start: { link: opened, kind, flags } });
       }
+      case "overview":
+        return this.#showOverview();
       case "edit":
         return this.#edit(action.subject);
       case "clear":

@@ -69,6 +69,8 @@ export class Dialogs {
 }
 
 export interface Entry {
+  /** Stands before the label, in its own styles. All in a list are as wide. */
+  badge?: Line;
   label: string;
   summary?: string;
 }
@@ -77,16 +79,21 @@ export interface Entry {
 export function listLines(entries: Entry[], selected: number, width: number, rows: number): Line[] {
   const room = entries.length > rows ? Math.max(1, rows - 1) : rows;
   const first = Math.max(0, Math.min(selected - Math.floor(room / 2), entries.length - room));
-  const shown = entries.slice(first, first + room).map(({ label, summary = "" }) => ({
+  const shown = entries.slice(first, first + room).map(({ badge = [], label, summary = "" }) => ({
+    badge,
     label: [span(label.slice(0, 300))],
     summary: summary === "" ? [] : [span(summary.slice(0, 300), "dim")],
   }));
   const column = Math.min(width * 0.6, Math.max(...shown.map(({ label }) => lineWidth(label))));
-  const lines = shown.map(({ label, summary }, at) => {
+  const lines = shown.map(({ badge, label, summary }, at) => {
     const marked =
-      first + at === selected ? restyled([span("› "), ...label], "accent", "bold") : [span("  "), ...label];
+      first + at === selected
+        ? [span("› ", "accent", "bold"), ...badge, ...restyled(label, "accent", "bold")]
+        : [span("  "), ...badge, ...label];
     return clip(
-      summary.length > 0 ? [...padded(marked, Math.floor(column) + 2), span("  "), ...summary] : marked,
+      summary.length > 0
+        ? [...padded(marked, lineWidth(badge) + Math.floor(column) + 2), span("  "), ...summary]
+        : marked,
       width,
     );
   });
