@@ -6,8 +6,10 @@ import { type Lookup, settingLookup } from "../config/lookup.ts";
 import { activeMcpServers, type McpServer } from "../config/mcp.ts";
 import { withVariables } from "../config/mcp-json.ts";
 import { loadProjectConfig, type ProjectConfig } from "../config/project.ts";
+import { branchOf } from "../config/repository.ts";
 import type { Site } from "../config/site.ts";
 import { loadUserConfig, type UserConfig } from "../config/user.ts";
+import { worktreeAt } from "../config/worktree.ts";
 import type { Model } from "../models/model.ts";
 import { defaultModelName, type ModelSources, resolveModel } from "../models/resolve.ts";
 import { TOOL_FORMATS, type ToolFormat } from "../protocol/message.ts";
@@ -37,6 +39,7 @@ export function readConfig({ places, env, cwd }: Site, folder: string, changes: 
   const changed = { ...readChatConfig(places, folder), ...changes };
   const chat = { ...changed, tools: changed.tools ?? undefined };
   const workspace = chat.workspace ?? cwd;
+  const worktree = worktreeAt(places, workspace);
   const project = loadProjectConfig(places, workspace);
   const lookup = settingLookup(env, chat.env, project.env, user.env);
   const sources = {
@@ -58,6 +61,7 @@ export function readConfig({ places, env, cwd }: Site, folder: string, changes: 
     toolFormat: chat.toolFormat ?? formatSetting(lookup) ?? (model?.facts.nativeCalls ? "tool" : "markdown"),
     workspace,
     workspaceMissing: !isDirectory(workspace) && workspace !== ownWorkspace(folder),
+    branch: worktree ? (branchOf(worktree.root) ?? worktree.branch) : undefined,
     agentPath: chat.agentPath ?? null,
     allowHosts: chat.allowHosts ?? (hostList === undefined ? null : parseAllowHosts(hostList)),
   };

@@ -1,4 +1,5 @@
 import type { Site } from "../config/site.ts";
+import { tooLateForWorktree } from "../config/worktree.ts";
 import { type DialMode, Link } from "../protocol/link.ts";
 import { loginVariablesOf } from "../protocol/login.ts";
 import type { ViewKind } from "../protocol/views.ts";
@@ -12,7 +13,9 @@ export async function openLink(
   kind: ViewKind,
   mode: DialMode = "open",
 ): Promise<Link> {
-  const { conversation, settings = {} } = launch;
+  const { conversation, worktree } = launch;
+  // With a worktree, the launch's workspace only says where that is made from.
+  const settings = { ...launch.settings, ...(worktree && { workspace: undefined }) };
   let isFirst = true;
   const link = await Link.open(
     {
@@ -31,6 +34,7 @@ export async function openLink(
     mode,
   );
   try {
+    if (worktree && !link.state.settings.branch) throw tooLateForWorktree(conversation);
     // A host that was started with these finds nothing to change.
     if (Object.values(settings).some((value) => value !== undefined)) await link.request("settings/change", settings);
     return link;

@@ -3,6 +3,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { canonical } from "./paths.ts";
 import type { Places } from "./places.ts";
+import { inProject } from "./worktree.ts";
 import { replaceFile } from "./write.ts";
 
 export function isTrusted(places: Places, workspace: string, risks: string[]): boolean {
@@ -20,7 +21,7 @@ export function trustProject(
 /** A file for each thing trusted, named by its hash: any change needs a new one, and two hosts cannot race. */
 function markerOf(places: Places, workspace: string, risks: string[]): string {
   const hash = createHash("sha256")
-    .update(JSON.stringify([canonical(workspace), risks]))
+    .update(JSON.stringify([canonical(inProject(places, workspace)), risks]))
     .digest("hex");
   return join(places.data, "segue", "trusted", hash);
 }

@@ -227,6 +227,9 @@ export interface ViewHandlers {
   wake?(target: TerminalKind): Promise<void>;
 }
 
+/** What a new worktree holds: the last commit, or the workspace as it stands, with its uncommitted edits. */
+export type WorktreeStart = "commit" | "workspace";
+
 /** What a new host is told. */
 export interface HostLaunch {
   conversation: string;
@@ -239,6 +242,8 @@ export interface HostLaunch {
   /** The workspace of a conversation that has none. */
   cwd: string;
   settings?: SettingsChange;
+  /** A new conversation works in a new git worktree, made from the workspace that it would otherwise have. */
+  worktree?: WorktreeStart;
   /** The mode of a script's first turn, so that its sandbox can start while the conversation opens. */
   comingMode?: ApprovalMode;
   /** For a new conversation: a system prompt in place of Segue's own, first messages, and config tables. */

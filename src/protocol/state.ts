@@ -166,6 +166,8 @@ export interface Settings {
   toolFormat: ToolFormat;
   workspace: string;
   workspaceMissing: boolean;
+  /** Set while the workspace is in one of Segue's worktrees. */
+  branch?: string;
   agentPath: string | null;
   /** `null` allows every host, and an empty list none. */
   allowHosts: string[] | null;

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, resolve } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
 import { canonical } from "../config/paths.ts";
 import type { Places } from "../config/places.ts";
@@ -49,9 +49,10 @@ export class SnapshotStore {
   readonly folder: string;
   readonly #git: string;
 
+  /** A `name` that is an absolute path is a store elsewhere, which no sweep touches. */
   constructor(places: Places, name: string, git: string) {
     this.name = name;
-    this.folder = join(storesFolder(places), name);
+    this.folder = resolve(storesFolder(places), name);
     this.#git = git;
   }
 

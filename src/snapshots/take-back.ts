@@ -23,7 +23,7 @@ export interface Plan {
   made: Map<string, Buffer>;
 }
 
-const CLASH = "you changed it too, in the same place";
+export const CLASH = "you changed it too, in the same place";
 const EXPIRED = "its snapshot is no longer kept";
 
 /** Works out how each file would be without these changes, and with all that anyone else has done to it. It writes nothing. */

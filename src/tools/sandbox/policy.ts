@@ -6,6 +6,7 @@ import { expandHome } from "../../config/places.ts";
 import { repositoryRoot } from "../../config/repository.ts";
 import { describeRule, pathPattern, type Rule } from "../../config/rules.ts";
 import type { Site } from "../../config/site.ts";
+import { worktreeAt } from "../../config/worktree.ts";
 import type { ConfinedMode } from "../../protocol/permissions.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import { type Area, areaOf, entryAt, holds, inOrder, type Policy } from "./area.ts";
@@ -115,6 +116,8 @@ export function policyFor({
     ...[cache, temporary].map(writable),
     ...SHOWN_OF_CONVERSATION.map((name) => ({ ...readable(join(folder, name)), volatile: true })),
     ...[...segues, ...localConfigs.filter(entryAt)].map(area("none", "it is Segue's own, and may hold keys")),
+    // A worktree lies in Segue's hidden data, and git needs all of it, also from a subfolder.
+    ...(root !== workspace && worktreeAt(places, root) ? [readable(root)] : []),
     ...credentialAreas(places.home, env),
   ]).filter(({ path }) => !denied.some((each) => holds(each.path, path)));
 
