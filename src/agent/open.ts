@@ -1,14 +1,17 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Site } from "../config/site.ts";
+import { keptFile, tooLateForWorktree, UNFINISHED_MERGE, worktreeAt } from "../config/worktree.ts";
 import { isConfined } from "../protocol/permissions.ts";
 import { isRefusal, Refusal } from "../protocol/refusal.ts";
-import type { HostLaunch } from "../protocol/requests.ts";
+import type { HostLaunch, WorktreeStart } from "../protocol/requests.ts";
 import { type ChatChanges, checkChatPatch } from "../store/chat-config.ts";
 import { ConversationStore } from "../store/conversation-store.ts";
 import { isDiskFull } from "../store/disk.ts";
 import { conversationExists, folderOf } from "../store/ids.ts";
 import { UNFINISHED_FILE } from "../store/ledger.ts";
+import { readLog } from "../store/read.ts";
+import type { WorktreeWish } from "../worktrees/create.ts";
 import { planChange, readConfig } from "./config.ts";
 import { openingMessage } from "./context/messages.ts";
 import { Conversation } from "./conversation.ts";
@@ -25,7 +28,10 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     throw new Refusal("missing", `There is no conversation named ${id}. "segue ls" lists them.`);
   }
   if (seed?.config) checkChatPatch(places, seed.config);
-  const changes = planChange(site, folder, settings);
+  let changes = planChange(site, folder, settings);
+  const wish = launch.worktree && (await wishForWorktree(site, launch, launch.worktree));
+  // A conversation that has its worktree already stays there.
+  if (launch.worktree && !wish) delete changes.workspace;
   if (launch.source === "script")
     requireWorkspace(readConfig(site, folder, changes).settings, "Pass -w with a directory to go on in.");
 
@@ -40,6 +46,12 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     const isNew = store.messages.length === 0;
     if (!isNew && launch.expect === "new") throw new Refusal("conflict", `Conversation already exists: ${id}`);
     if (isNew && seed?.config) store.patchConfig(seed.config);
+    if (isNew && wish) {
+      const workspace = await (await import("./worktree.ts")).enterWorktree(site, wish);
+      // Saved first, so that nothing of the conversation ever starts in the checkout.
+      store.updateConfig({ workspace });
+      changes = { ...changes, workspace };
+    }
     const conversation = new Conversation(store, site);
     const { journal, config } = conversation;
     // The turn reports a failure.
@@ -58,6 +70,9 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     else recover(conversation);
     if (existsSync(join(store.folder, UNFINISHED_FILE)))
       await (await import("./changes/rewind.ts")).recoverChanges(conversation);
+    const worktree = worktreeAt(places, conversation.state.settings.workspace);
+    if (worktree && existsSync(keptFile(worktree, UNFINISHED_MERGE)))
+      await (await import("./worktree.ts")).recoverMerge(conversation, worktree);
     if (settings.approvalMode) conversation.modes.choose(settings.approvalMode);
     conversation.change({ maxCost: settings.maxCost });
 
@@ -74,6 +89,7 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     return conversation;
   } catch (error) {
     try {
+      if (wish && store.messages.length === 0) await (await import("../worktrees/remove.ts")).removeWorktrees(site, id);
       // A full disk must not leave an empty conversation in the list.
       if (!hadFolder && store.messages.length === 0) store.remove();
     } finally {
@@ -81,6 +97,19 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     }
     throw error;
   }
+}
+
+/** `null` for a conversation that has begun in a worktree. Refuses any other that has begun, and an unfit workspace. */
+async function wishForWorktree(site: Site, launch: HostLaunch, from: WorktreeStart): Promise<WorktreeWish | null> {
+  const { conversation: id, settings: { workspace = site.cwd } = {} } = launch;
+  const folder = folderOf(site.places, id);
+  if (conversationExists(site.places, id) && readLog(folder).messages.length > 0) {
+    if (readConfig(site, folder).settings.branch) return null;
+    throw tooLateForWorktree(id);
+  }
+  if (workspace === "@log") throw new Refusal("invalid", "A worktree needs a git repository, and -w @log is in none.");
+  await (await import("../worktrees/create.ts")).requireCheckout(site, workspace);
+  return { id, workspace, from };
 }
 
 /** For a change that the user did not ask for: a disk that refuses it does not keep the conversation shut. */

@@ -7,6 +7,7 @@ import type { Grant } from "../protocol/permissions.ts";
 import { canonical } from "./paths.ts";
 import type { Places } from "./places.ts";
 import { readBytes } from "./read.ts";
+import { inProject } from "./worktree.ts";
 import { replaceFile } from "./write.ts";
 
 // A project's grants lie outside it, so that no repository can bring its own. Each is a file, so two hosts cannot race.
@@ -22,7 +23,10 @@ export function projectGrants(places: Places, root: string): Grant[] {
 }
 
 export function grantForProject(places: Places, root: string, grant: Grant): void {
-  replaceFile(fileOf(places, root, grant), `${JSON.stringify({ ...grant, project: canonical(root) })}\n`);
+  replaceFile(
+    fileOf(places, root, grant),
+    `${JSON.stringify({ ...grant, project: canonical(inProject(places, root)) })}\n`,
+  );
 }
 
 export function revokeForProject(places: Places, root: string, grant: Grant): void {
@@ -30,7 +34,7 @@ export function revokeForProject(places: Places, root: string, grant: Grant): vo
 }
 
 function folderOf(places: Places, root: string): string {
-  return join(places.data, "segue", "grants", hashOf(canonical(root)));
+  return join(places.data, "segue", "grants", hashOf(canonical(inProject(places, root))));
 }
 
 function fileOf(places: Places, root: string, { tool, prefix }: Grant): string {

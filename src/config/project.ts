@@ -15,6 +15,7 @@ import { checked, envTable, overlay, text, texts } from "./schema.ts";
 import { isSecretName } from "./secrets.ts";
 import { isTable, readToml } from "./toml.ts";
 import { isTrusted } from "./trust.ts";
+import { inProject } from "./worktree.ts";
 
 /** A workspace's `gptme.toml`. What needs the user's trust and lacks it is left out, and described in `untrusted`. */
 export interface ProjectConfig {
@@ -32,6 +33,8 @@ export interface ProjectConfig {
   lessonFolders: string[];
   warnings: string[];
   contextCmd?: string;
+  /** The command that makes a new worktree ready for work. */
+  worktreeSetup?: string;
   agentName?: string;
   env: Record<string, string>;
   mcp: McpConfig;
@@ -56,12 +59,15 @@ const schema = z.object({
   lessons: z.optional(z.object({ dirs: texts })),
   env: envTable,
   mcp: mcpTable,
+  plugin: z.optional(z.object({ segue: z.optional(z.object({ worktree_setup: text })) })),
 });
 
 /** `vouched` is for a folder that the user named as the agent's: its settings need no further trust. */
 export function loadProjectConfig(places: Places, workspace: string, vouched = false): ProjectConfig {
-  const file = ["gptme.toml", ".github/gptme.toml"].map((name) => join(workspace, name)).find(existsSync) ?? null;
-  const local = join(file ? dirname(file) : workspace, "gptme.local.toml");
+  // A worktree lacks what git ignores, such as the local file with its deny rules, so its checkout's config holds there.
+  const configured = inProject(places, workspace);
+  const file = ["gptme.toml", ".github/gptme.toml"].map((name) => join(configured, name)).find(existsSync) ?? null;
+  const local = join(file ? dirname(file) : configured, "gptme.local.toml");
   const read = (path: string | null): Record<string, unknown> => {
     const table = (path && readToml(path)) || {};
     // The older form has the prompt's keys at the top level.
@@ -70,12 +76,13 @@ export function loadProjectConfig(places: Places, workspace: string, vouched = f
   const base = read(file);
   checked(schema, base, `${file}`);
   const over = read(local);
-  const { prompt, agent, lessons, env, mcp: ownMcp } = checked(schema, overlay(base, over), local);
+  const { prompt, agent, lessons, env, mcp: ownMcp, plugin } = checked(schema, overlay(base, over), local);
+  const worktreeSetup = plugin?.segue?.worktree_setup?.trim() || undefined;
   const rules = [...rulesIn(base, `${file}`), ...rulesIn(over, local)];
   const hooks = hooksIn("project", [base, `${file}`], [over, local]);
 
   const root = repositoryRoot(workspace) ?? workspace;
-  const { mcp, warnings } = withMcpJson(ownMcp, workspace, root);
+  const { mcp, warnings } = withMcpJson(ownMcp, configured, inProject(places, root));
   const instructions = foldersDown(root, workspace).flatMap(instructionFilesIn);
   const filesOf = (patterns: string[]): string[] => [
     ...new Set(findFiles(patterns, prompt.exclude ?? [], workspace, places.home)),
@@ -105,6 +112,7 @@ export function loadProjectConfig(places: Places, workspace: string, vouched = f
     ...[...secret].map((path) => `send the model ${canonical(path)}, which usually holds keys`),
     ...rules.filter(({ effect }) => effect === "allow").map((rule) => `without asking, ${describeRule(rule)}`),
     ...hooks.map(describeHook),
+    ...(worktreeSetup ? [`in a new worktree, run: ${worktreeSetup}`] : []),
   ];
   const safe = {
     workspace,
@@ -124,6 +132,7 @@ export function loadProjectConfig(places: Places, workspace: string, vouched = f
       instructionFiles: instructions,
       files,
       contextCmd: prompt.context_cmd,
+      worktreeSetup,
       env,
       mcp,
       rules,

@@ -14,6 +14,7 @@ export interface Flags {
   model?: string;
   effort?: Effort;
   workspace?: string;
+  worktree?: boolean;
   agentPath?: string;
   tools?: string[];
   toolFormat?: ToolFormat;
@@ -45,6 +46,7 @@ const conversationFlags = (): Option[] => [
   new Option("-m, --model <model>", "provider/model, a provider, or tour"),
   oneOf(EFFORTS, new Option("--effort <level>", "how hard the model reasons")),
   new Option("-w, --workspace <dir>", "the directory to work in, or @log for one in the conversation's folder"),
+  new Option("--worktree", "begin in a new git worktree, on a branch of its own; /merge brings the work back"),
   new Option("--agent-path <dir>", "a directory with the agent's identity and files"),
   new Option("-t, --tools <list>", "a,b or +a or -a or all, default, none or read-only; may be repeated").argParser(
     (value: string, earlier: string[] = []) => [...earlier, value],

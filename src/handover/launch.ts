@@ -63,7 +63,11 @@ export async function launch(
   if (!script && flags.maxSteps)
     throw new Refusal("invalid", "--max-steps needs -n. GPTME_MAX_STEPS limits every turn.");
 
-  const target: Launch = { ...chooseConversation(kind, flags, site), settings: settingsFrom(flags, site, script) };
+  const target: Launch = {
+    ...chooseConversation(kind, flags, site),
+    settings: settingsFrom(flags, site, script),
+    worktree: flags.worktree ? "commit" : undefined,
+  };
   if (script) return views.runScript({ site, launch: { ...target, comingMode: flags.approvals }, prompts, flags });
 
   // The host starts while the view loads.
