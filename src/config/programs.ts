@@ -2,19 +2,28 @@ import { accessSync, constants, statSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import { isInside } from "./paths.ts";
 import type { Environment } from "./places.ts";
+import { mainCheckoutOf } from "./repository.ts";
 
 /** `PATH` without the folders that work in the workspace can write to, such as a virtual environment's. */
 export function pathOutside(workspace: string, { PATH = "" }: Environment): string {
+  const isWritable = writableAround(workspace);
   return PATH.split(":")
-    .filter((folder) => isAbsolute(folder) && !isInside(workspace, folder))
+    .filter((folder) => isAbsolute(folder) && !isWritable(folder))
     .join(":");
 }
 
 /** A program on `PATH`, and never a copy in the workspace. */
 export function findProgram(name: string, workspace: string, { PATH = "" }: Environment): string | null {
   const candidates = PATH.split(":").flatMap((folder) => (isAbsolute(folder) ? [join(folder, name)] : []));
-  const isTrusted = (file: string): boolean => !isInside(workspace, file) && !isInside(workspace, join(file, ".."));
+  const isWritable = writableAround(workspace);
+  const isTrusted = (file: string): boolean => !isWritable(file) && !isWritable(join(file, ".."));
   return candidates.find((file) => isExecutable(file) && isTrusted(file)) ?? null;
+}
+
+/** For a worktree, the main checkout counts too: its host has the `PATH` of the work that goes on there. */
+function writableAround(workspace: string): (path: string) => boolean {
+  const folders = [workspace, mainCheckoutOf(workspace) ?? workspace];
+  return (path) => folders.some((folder) => isInside(folder, path));
 }
 
 function isExecutable(file: string): boolean {

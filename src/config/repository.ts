@@ -25,6 +25,16 @@ export function gitFolderOf(root: string): string {
   return statSync(dotGit).isDirectory() ? dotGit : resolve(root, firstLine(dotGit).replace(/^gitdir: /, ""));
 }
 
+/** `null` unless the folder is in a linked worktree. */
+export function mainCheckoutOf(folder: string): string | null {
+  try {
+    const root = repositoryRoot(folder);
+    return (root && /^(.+)\/\.git\/worktrees\/[^/]+$/.exec(gitFolderOf(root))?.[1]) ?? null;
+  } catch {
+    return null;
+  }
+}
+
 /** `null` when HEAD is on no branch, or cannot be read. */
 export function branchOf(root: string): string | null {
   try {

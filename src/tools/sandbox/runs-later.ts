@@ -26,15 +26,18 @@ const guarded = (path: string): Area => ({
 });
 
 /** `scripts` are commands that the config has the host run, whose words may name files. */
-export function workspaceAreas(workspace: string, scripts: string[]): Area[] {
+export function scriptFiles(workspace: string, scripts: string[]): string[] {
   const named = scripts.flatMap((script) => script.split(/[\s"';|&=]+/)).filter((word) => word !== "");
-  const files = named
+  return named
     .map((word) => resolve(workspace, word))
     .filter((path) => holds(workspace, path) && entryAt(path)?.isDirectory() === false);
+}
+
+export function workspaceAreas(workspace: string, scripts: string[]): Area[] {
   return [
     ...GUARDED_FILES.map((name) => join(workspace, name)),
     ...GUARDED_FOLDERS.map((name) => join(workspace, name)).filter(entryAt),
-    ...files,
+    ...scriptFiles(workspace, scripts),
   ].flatMap(withTarget);
 }
 
