@@ -1,4 +1,5 @@
 import type { Conversation } from "../agent/conversation.ts";
+import type { FileChange } from "../protocol/message.ts";
 import type { Completion, Outcome, Question } from "../protocol/outcome.ts";
 import type { ApprovalMode } from "../protocol/permissions.ts";
 import { Refusal } from "../protocol/refusal.ts";
@@ -78,12 +79,12 @@ export function parseCount(command: Command, text: string): number {
 }
 
 /** "No" is the default, so that a stray Enter does no harm. */
-export async function confirm(view: Asker, text: string, yes: string): Promise<boolean> {
+export async function confirm(view: Asker, text: string, yes: string, changes?: FileChange[]): Promise<boolean> {
   const choices = [
     { value: "no", key: "n", label: "No" },
     { value: "yes", key: "y", label: yes },
   ];
-  return (await view.ask({ kind: "choice", text, choices })) === "yes";
+  return (await view.ask({ kind: "choice", text, choices, changes })) === "yes";
 }
 
 /** The outcome of a change of settings. The change itself is announced in every view when it is made. */

@@ -68,8 +68,8 @@ export interface NamedFile {
 
 /** Asked of one view. The answer is a choice's value or the text; `null` dismisses the question. */
 export type Question =
-  /** `key` answers in one press. The first choice is the default. */
-  | { kind: "choice"; text: string; choices: { value: string; label: string; key?: string }[] }
+  /** `key` answers in one press. The first choice is the default. `changes` are diffs to show with it. */
+  | { kind: "choice"; text: string; choices: { value: string; label: string; key?: string }[]; changes?: FileChange[] }
   /** A secret is never echoed, shared as the draft or kept in the input history. */
   | { kind: "text"; text: string; secret?: boolean; initial?: string };
 

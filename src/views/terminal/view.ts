@@ -203,6 +203,8 @@ export class TerminalView {
 
   async #ask(question: Question, signal: AbortSignal): Promise<string | null> {
     if (!this.#terminal.hasKeys) return null;
+    if (question.kind === "choice" && question.changes)
+      this.#feed.add({ kind: "output", output: { kind: "changes", changes: question.changes } });
     const answered = this.#controls.ask(question, signal);
     this.#sender.releaseKeys();
     const answer = await answered;

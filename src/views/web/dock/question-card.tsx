@@ -2,6 +2,7 @@ import { type ReactNode, useEffect, useRef, useState } from "react";
 import type { Completion } from "../../../protocol/outcome.ts";
 import { exact } from "../../../protocol/visible.ts";
 import type { OpenQuestion, PickList } from "../chat/dialogue.ts";
+import { ChangeList } from "../panels/changes.tsx";
 import { IconButton } from "../parts/icon.tsx";
 import { focusUnlessTouch, isSendKey } from "../parts/keys.ts";
 import { Answer, Card, KeyHint } from "./card.tsx";
@@ -30,6 +31,11 @@ export function QuestionCard({ open, onLeave }: { open: OpenQuestion; onLeave():
         </p>
       )}
       {question.kind === "pick" && <Picker list={question} onPick={answer} />}
+      {question.kind === "choice" && question.changes && (
+        <div className="card-changes">
+          <ChangeList changes={question.changes} />
+        </div>
+      )}
       {question.kind === "choice" && (
         <div className="answers">
           {question.choices.map(({ value, label, key }) => (
