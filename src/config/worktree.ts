@@ -19,9 +19,17 @@ export interface Worktree {
   checkout: string;
   /** The root of the user's own checkout, whose config, trust and grants hold here. */
   project: string;
+  /** The workspace that it was made from, as a path from the root. */
+  subfolder: string;
 }
 
-const schema = z.object({ folder: z.string(), branch: z.string(), checkout: z.string(), project: z.string() });
+const schema = z.object({
+  folder: z.string(),
+  branch: z.string(),
+  checkout: z.string(),
+  project: z.string(),
+  subfolder: z.string(),
+});
 const RECORD = "worktree.json";
 /** The kept file that is there while a merge is under way. */
 export const UNFINISHED_MERGE = "unfinished.json";
@@ -60,8 +68,5 @@ export function inProject(places: Places, path: string): string {
 
 export function tooLateForWorktree(id: string): Refusal {
   const cure = "Leave out --worktree, or begin another conversation.";
-  return new Refusal(
-    "conflict",
-    `Only a new conversation can get a worktree, and ${id} has begun without one. ${cure}`,
-  );
+  return new Refusal("invalid", `Only a new conversation can get a worktree, and ${id} has begun without one. ${cure}`);
 }

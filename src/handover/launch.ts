@@ -68,6 +68,8 @@ export async function launch(
     settings: settingsFrom(flags, site, script),
     worktree: flags.worktree ? "commit" : undefined,
   };
+  // Here -w only chose the conversation, which may work in a worktree of that directory.
+  if (kind === "cli" && flags.resume && flags.name === undefined) delete target.settings?.workspace;
   if (script) return views.runScript({ site, launch: { ...target, comingMode: flags.approvals }, prompts, flags });
 
   // The host starts while the view loads.

@@ -21,6 +21,7 @@ import { parentsOf, pathIn, statsIn } from "../snapshots/files.ts";
 import { outerExcludes } from "../snapshots/user-repository.ts";
 import type { RawPath } from "../store/ledger.ts";
 import { CheckoutGit, requireGit } from "./git.ts";
+import { trustedScripts } from "./guarded.ts";
 import { inTurn } from "./lock.ts";
 import { claimWorktree } from "./owners.ts";
 import { dismantle } from "./remove.ts";
@@ -62,14 +63,21 @@ export async function createWorktree(
     const folder = worktreesFolder(places);
     const home = writing(folder, () => mkdtempSync(join(folder, `${branch}-`)));
     const root = join(home, basename(project).replace(/^\.+/, "") || "root");
-    const worktree = { home, root, branch, checkout: git.root, project };
+    const worktree = {
+      home,
+      root,
+      branch,
+      checkout: git.root,
+      project,
+      subfolder: relative(git.root, canonical(workspace)),
+    };
     try {
       // Both records come first, so that whatever a kill leaves is found again.
       recordWorktree(worktree);
       claimWorktree(places, id, worktree);
       await git.run("worktree", "add", "--quiet", "--no-checkout", "-b", branch, root, head);
       await fill(site, worktree, git, from);
-      const inside = join(root, relative(git.root, canonical(workspace)));
+      const inside = join(root, worktree.subfolder);
       if (!isInside(root, inside))
         throw new Refusal("invalid", `In the last commit, ${workspace} is a link. Commit the folder, and try again.`);
       makeFolder(inside);
@@ -105,7 +113,9 @@ async function fill(site: Site, worktree: Worktree, source: CheckoutGit, from: W
     isFileIn(source.root, path),
   );
   const edited = from === "workspace" ? await editedFiles(site, worktree, source) : [];
-  await copyFiles(source.root, own.root, [...new Set([...filtered, ...edited])]);
+  await copyFiles(source.root, own.root, [
+    ...new Set([...filtered, ...edited, ...trustedScripts(site.places, worktree)]),
+  ]);
   // The index has the sizes of the unfiltered files, by which git would take them for changed.
   if (filtered.length > 0) await own.onFiles("read-tree", "HEAD");
 }

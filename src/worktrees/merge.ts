@@ -10,8 +10,7 @@ import { currentAt, fromRaw, LINK, modeOf, oidOf } from "../snapshots/files.ts";
 import type { FileHistory } from "../snapshots/history.ts";
 import { CLASH, changeSetsOf, planTakingBack } from "../snapshots/take-back.ts";
 import type { Change, RawPath, Version } from "../store/ledger.ts";
-import { holds } from "../tools/sandbox/area.ts";
-import { nestedRepositories, repositoryAreas, workspaceAreas } from "../tools/sandbox/runs-later.ts";
+import { guardedAmong } from "./guarded.ts";
 import { inTurn } from "./lock.ts";
 import { hasMarkers, withMarkers } from "./markers.ts";
 import { type Standing, Work } from "./work.ts";
@@ -57,7 +56,14 @@ export function previewMerge(site: Site, worktree: Worktree): Promise<Merge> {
 export function mergeWorktree(site: Site, worktree: Worktree, { shown, confined }: MergeOptions = {}): Promise<Merge> {
   return withWork(site, worktree, async (work) => {
     const planned = await plan(work);
-    if (confined) planned.clashes.push(...guardedIn(site, worktree, planned.changes));
+    if (confined)
+      planned.clashes.push(
+        ...guardedAmong(
+          site.places,
+          worktree,
+          planned.changes.map(([path]) => path),
+        ),
+      );
     const merge = await describe(work, planned);
     if (shown !== undefined && shown !== merge.signature)
       throw new Refusal("conflict", "The files have changed since that was shown, so nothing was merged. Ask again.");
@@ -173,20 +179,6 @@ function clashIn({ root, path, steps: [step] }: FileHistory): string {
 
 function isUnresolved({ worktree }: Work, marked: RawPath[], path: RawPath): boolean {
   return marked.includes(path) && hasMarkers(currentAt(worktree.root, path)?.bytes);
-}
-
-/** A hook of the checkout's can be a link to a file that is like any other in the worktree. */
-function guardedIn({ places }: Site, { checkout, project }: Worktree, changes: Change[]): Plan["clashes"] {
-  const repositories = [project, checkout, ...nestedRepositories(checkout)];
-  const areas = [
-    ...repositories.flatMap((root) => repositoryAreas(root, places.home)),
-    ...workspaceAreas(checkout, []),
-  ];
-  const guards = areas.filter((area) => area.guards);
-  return changes.flatMap(([path]) => {
-    const guard = guards.find((area) => holds(area.path, join(checkout, fromRaw(path))));
-    return guard ? [{ path, why: guard.why }] : [];
-  });
 }
 
 async function describe(work: Work, { standing, changes, clashes }: Plan): Promise<Merge> {

@@ -5,11 +5,13 @@ import { keptFile, UNFINISHED_MERGE, type Worktree } from "../config/worktree.ts
 import { replaceFile } from "../config/write.ts";
 import { isRefusal, Refusal } from "../protocol/refusal.ts";
 import { applyChanges, type Failure } from "../snapshots/apply.ts";
+import { fromRaw } from "../snapshots/files.ts";
 import { type Archive, storeOf } from "../snapshots/history.ts";
 import { Scanner, type Snapshot } from "../snapshots/scanner.ts";
 import type { SnapshotStore } from "../snapshots/store.ts";
 import { type Change, Ledger, type RawPath } from "../store/ledger.ts";
 import { requireGit } from "./git.ts";
+import { inTurn } from "./lock.ts";
 
 /** What a worktree's work is measured from: a snapshot of it, and the work that was unmerged by then. */
 export interface Base {
@@ -121,6 +123,24 @@ export class Work {
     const file = keptFile(this.worktree, name);
     return existsSync(file) ? JSON.parse(readBytes(file).toString()) : null;
   }
+}
+
+/** Does something whose new files are no work, and names those. Its changes to other files count as work. */
+export async function apartFromWork<Result>(
+  site: Site,
+  worktree: Worktree,
+  act: () => Promise<Result>,
+): Promise<{ result: Result; made: string[] }> {
+  const work = new Work(site, worktree);
+  const before = await inTurn(site.places, worktree.project, () => work.look());
+  const known = new Set(before.base.unmerged.map(([path]) => path));
+  const isMade = ([path, old]: Change): boolean => old === null && !known.has(path);
+  const result = await act();
+  return inTurn(site.places, worktree.project, async () => {
+    const { base } = await work.look();
+    work.setBase({ ...base, unmerged: base.unmerged.filter((change) => !isMade(change)) });
+    return { result, made: base.unmerged.filter(isMade).map(([path]) => fromRaw(path)) };
+  });
 }
 
 function baseOf({ tree, modes, skipped }: Snapshot): Base {
