@@ -221,6 +221,9 @@ export class Turns {
   }
 
   async #answer(scope: TurnScope, prompt: string): Promise<TurnEnding> {
+    const { project, settings } = scope.config.current;
+    if (settings.branch && project.worktreeSetup)
+      await (await import("./worktree-setup.ts")).setUpWorktree(scope, project.worktreeSetup);
     const body = shellCommandOf(prompt);
     if (body !== null) {
       const call = { form: "text", tool: "shell", argument: "", body } as const;

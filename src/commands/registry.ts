@@ -13,6 +13,7 @@ import { jobs } from "./jobs.ts";
 import { detach, exit } from "./leave.ts";
 import { clear, log } from "./log.ts";
 import { mcp } from "./mcp.ts";
+import { merge } from "./merge.ts";
 import { effort, model, models } from "./model.ts";
 import { newCommand } from "./new.ts";
 import { ownCommands } from "./own.ts";
@@ -39,7 +40,7 @@ export const commands: readonly Command[] = [
   ...[model, models, effort, tools, mcp, approvals, plan, workspace, trust],
   ...[context, tokens, compact, summarize, todo],
   ...[skills, lesson],
-  ...[shell, jobs, diff, rewind, checkpoint, backtrack, commit],
+  ...[shell, jobs, diff, rewind, checkpoint, backtrack, commit, merge],
   ...[undo, edit, retry, queue],
   ...[newCommand, resume, fork, rename, deleteCommand],
   ...[log, exportCommand, clear, setup, doctor],

@@ -3,6 +3,7 @@ import { basename, join } from "node:path";
 import { canonical } from "../config/paths.ts";
 import { abbreviateHome, type Places } from "../config/places.ts";
 import { readBytes } from "../config/read.ts";
+import { inProject } from "../config/worktree.ts";
 import { type ConversationSummary, gistOf } from "../protocol/listing.ts";
 import type { Message } from "../protocol/message.ts";
 import { isUnfinished } from "../protocol/transcript.ts";
@@ -51,7 +52,11 @@ export function listConversations(
     const folder = join(places.logs, id);
     const config = configOf(places, id);
     if (sound && !config.env) continue;
-    if (here && (!config.workspace || canonical(config.workspace) !== here)) continue;
+    if (
+      here &&
+      (!config.workspace || ![config.workspace, inProject(places, config.workspace)].map(canonical).includes(here))
+    )
+      continue;
     const end = orElse(null, () => readEnd(folder));
     const summary = summarize(stored, config, end);
     const isBlank = summary.preview === null && summary.title === null && end?.damaged.length === 0;
