@@ -10,7 +10,10 @@ const PATIENCE_MS = 5000;
 export async function deleteIdle(site: Site, id: string): Promise<void> {
   const hosts = new LocalHosts(site, { source: "terminal" });
   const [host] = await hosts.list({ only: id, patienceMs: PATIENCE_MS });
-  if (!host) return removeConversation(site.places, id);
+  if (!host) {
+    const { removeWorktrees } = await import("../worktrees/remove.ts");
+    return removeConversation(site.places, id, () => removeWorktrees(site, id));
+  }
   if (!host.status) {
     throw new Refusal(
       "locked",

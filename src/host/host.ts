@@ -168,6 +168,7 @@ export class Host implements HostAccess {
     try {
       await this.conversation.stop();
       if (closing.reason === "deleted") {
+        await (await import("../worktrees/remove.ts")).removeWorktrees(this.conversation.site, journal.state.id);
         journal.store.remove();
         await this.conversation.changes.sweep(true);
       }

@@ -91,11 +91,16 @@ export const conversationRoutes: Route[] = [
   route({
     method: "DELETE",
     path: CONVERSATION,
-    summary: "Delete a conversation and its folder",
+    summary: "Delete a conversation, its folder and its worktree. Unmerged work there needs force=true",
     handle({ site, sessions, feeds }, { c }) {
       const { id } = existingConversation(c, site.places);
       return feeds.inOrder(id, async (feed) => {
         feed.requireIdle("Deleting the conversation");
+        const { giveUpWork, unmergedWork } = await import("../../worktrees/remove.ts");
+        const losses = await unmergedWork(site, [id]);
+        if (losses.length > 0 && !["true", "1"].includes(c.req.query("force") ?? ""))
+          throw new Refusal("conflict", `${losses.join(" ")} Merge it, or add ?force=true to delete it too.`);
+        if (losses.length > 0) giveUpWork(site, [id]);
         await (await feed.host()).request("conversation/delete", {});
         sessions.forget(id);
         return { status: "ok" };
