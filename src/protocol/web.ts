@@ -23,7 +23,7 @@ export const webRoutes = {
   paths: `${base}/paths`,
   /** POST `{workspace, text}`: the files that a first prompt would attach. */
   namedFiles: `${base}/named-files`,
-  /** GET `?q=&limit=&follow=&follow=` gives `WebListing`. POST `{workspace?, model?}` makes a conversation and gives `{id}`. */
+  /** GET `?q=&limit=&follow=&follow=` gives `WebListing`. POST `{workspace?, model?, worktree?}` makes a conversation and gives `{id}`. */
   conversations: `${base}/conversations`,
   /** GET `?before=` gives a resting `ConversationState`, read from the disk with no host. */
   conversation,

@@ -27,7 +27,7 @@ import { ListingWatch, sendNews } from "./news.ts";
 
 const text = z.optional(z.string());
 const sessionBody = z.object({ code: z.string(), attempt: text });
-const newBody = z.object({ workspace: text, model: z.nullish(z.string()) });
+const newBody = z.object({ workspace: text, model: z.nullish(z.string()), worktree: z.optional(z.boolean()) });
 const listQuery = z.object({ q: text, limit: z.optional(wholeNumber(1)) });
 const pathsQuery = z.object({ workspace: text, text: z.string() });
 const pageQuery = z.object({ before: z.optional(wholeNumber(0)) });
@@ -102,13 +102,14 @@ export function addWebRoutes(app: Hono<HttpEnv>, { site, hosts, agent, credentia
   });
 
   app.post(webRoutes.conversations, signedIn, async (c) => {
-    const { workspace, model } = await readBody(c, newBody);
+    const { workspace, model, worktree } = await readBody(c, newBody);
     const settings = {
       workspace: workspace === "@log" ? workspace : typedWorkspace(workspace),
       model: model?.trim() || undefined,
     };
     const id = generateId(places);
-    (await openLink({ site, hosts }, { conversation: id, expect: "new", settings }, "api")).close();
+    const launch = { conversation: id, expect: "new", settings, worktree: worktree ? "commit" : undefined } as const;
+    (await openLink({ site, hosts }, launch, "api")).close();
     return c.json({ id });
   });
 

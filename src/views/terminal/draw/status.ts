@@ -20,7 +20,9 @@ const MODE_STYLES = { ask: "dim", sandbox: "good", plan: "accent", auto: "warnin
 
 const modeLabel = (state: ConversationState): Span => span(MODE_TEXTS[modeOf(state)].label, MODE_STYLES[modeOf(state)]);
 
-function workspaceOf({ settings: { workspace } }: ConversationState, home: string): string {
+/** A worktree's path is long and says little, so its branch stands for it. */
+function workspaceOf({ settings: { workspace, branch } }: ConversationState, home: string): string {
+  if (branch) return `${workspace.split("/").at(-1)} on ${branch}`;
   return `${workspace}/`.startsWith(`${home}/`) ? `~${workspace.slice(home.length)}` : workspace;
 }
 
@@ -67,7 +69,11 @@ export function statusBar(link: Link, home: string, width: number): Line {
   const cost = state.context?.spent.cost ? [span(`${dollars(state.context.spent.cost)}  `, "dim")] : [];
   const room = width - lineWidth(left) - lineWidth(right) - 5;
   const fits = (text: string, beside: Line = []): boolean => lineWidth([span(text), ...beside]) <= room;
-  const place = [workspace, `…/${workspace.split("/").at(-1)}`].find((text) => fits(text));
+  const { branch } = state.settings;
+  const shorter = branch
+    ? [`on ${branch}`, `on …${branch.slice(-Math.max(room - 4, 6))}`]
+    : [`…/${workspace.split("/").at(-1)}`];
+  const place = [workspace, ...shorter].find((text) => fits(text));
   if (place === undefined) return spread(left, right, width);
   return spread([...left, DOT, span(place, "dim")], fits(place, cost) ? [...cost, ...right] : right, width);
 }

@@ -35,7 +35,7 @@ export class Server {
     return (await this.#ask(webRoutes.namedFiles, undefined, { workspace, text })).json();
   }
 
-  async create(settings: { workspace?: string; model?: string }): Promise<{ id: string }> {
+  async create(settings: { workspace?: string; model?: string; worktree?: boolean }): Promise<{ id: string }> {
     return (await this.#ask(webRoutes.conversations, SILENCE_MS.slowWork, settings)).json();
   }
 
