@@ -14,6 +14,7 @@ interface Fields {
   model: string;
   /** An approval mode, or nothing for the user's default. */
   mode?: string;
+  worktree?: boolean;
   /** The files that the text names and that are not to be sent. */
   leftOut?: string[];
 }
@@ -73,7 +74,7 @@ export class FirstPrompt extends Observable implements Composing {
     const { text, mode, leftOut = [] } = this.fields;
     const opening = { text, mode, leftOut, files: this.files.map(({ file }) => file) };
     this.files = [];
-    this.set({ text: "", workspace: "", model: "", mode: "", leftOut: [] });
+    this.set({ text: "", workspace: "", model: "", mode: "", worktree: false, leftOut: [] });
     return opening;
   }
 }

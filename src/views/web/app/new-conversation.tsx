@@ -19,7 +19,7 @@ interface Props {
 /** Nothing is made on disk until the form is sent. A field that is left empty takes the server's default. */
 export function NewConversation({ server, prompt, onCreated }: Props): ReactNode {
   const [defaults, setDefaults] = useState<WebDefaults | null>(null);
-  const { workspace, model, mode = "" } = useWatched(prompt, ({ fields }) => fields);
+  const { workspace, model, mode = "", worktree = false } = useWatched(prompt, ({ fields }) => fields);
   const problem = useWatched(prompt, (source) => source.problem);
   const [busy, setBusy] = useState(false);
   const field = useRef<HTMLTextAreaElement>(null);
@@ -55,7 +55,7 @@ export function NewConversation({ server, prompt, onCreated }: Props): ReactNode
     setBusy(true);
     prompt.report(null);
     try {
-      onCreated((await server.create({ workspace, model })).id);
+      onCreated((await server.create({ workspace, model, worktree })).id);
     } catch (error) {
       prompt.report(messageOf(error));
       setBusy(false);
@@ -125,6 +125,14 @@ export function NewConversation({ server, prompt, onCreated }: Props): ReactNode
               <option key={known} value={known} />
             ))}
           </datalist>
+          <label className="check">
+            <input
+              type="checkbox"
+              checked={worktree}
+              onChange={({ target }) => prompt.set({ worktree: target.checked })}
+            />
+            Work in a new git worktree
+          </label>
           <button type="submit" className="button primary" aria-disabled={busy}>
             Start
           </button>

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { ViewInfo } from "../../../protocol/views.ts";
+import { visible } from "../../../protocol/visible.ts";
 import type { Page } from "../app/page.ts";
 import type { PanelName } from "../panels/panel.tsx";
 import { Icon } from "../parts/icon.tsx";
@@ -40,7 +41,8 @@ export function Header({ page, panel, onToggle, onFind }: Props): ReactNode {
       <div className="chat-title">
         <h1>{settings?.title ?? id}</h1>
         <p title={settings?.workspace}>
-          {settings && baseName(settings.workspace)} {company && <span className="company">{company}</span>}
+          {settings && baseName(settings.workspace)} {settings?.branch && `on ${visible(settings.branch)} `}
+          {company && <span className="company">{company}</span>}
         </p>
       </div>
       {ownView && (
@@ -67,6 +69,7 @@ export function Header({ page, panel, onToggle, onFind }: Props): ReactNode {
             items={[
               { label: "Find in conversation", run: onFind },
               { label: "Rename", hint: "/rename", run: rename },
+              ...(settings?.branch ? [command("Merge the worktree", "/merge")] : []),
               command("Fork", "/fork"),
               command("Save as Markdown", "/export md"),
               command("Save as HTML", "/export html"),
