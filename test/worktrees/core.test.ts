@@ -2,6 +2,9 @@ import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync, statSync, symlin
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { isInside } from "../../src/config/paths.ts";
+import { findProgram } from "../../src/config/programs.ts";
+import { loadProjectConfig } from "../../src/config/project.ts";
+import { trustProject } from "../../src/config/trust.ts";
 import { markConflicts, mergeWorktree, previewMerge, unmergedFiles } from "../../src/worktrees/merge.ts";
 import { giveUpWork, removeWorktrees, unmergedWork } from "../../src/worktrees/remove.ts";
 import { needsGit, numbered, treeOf } from "../rewind/support.ts";
@@ -156,15 +159,24 @@ test("no hook, filter or monitor runs, and a filtered file comes as the checkout
   expect([kept.git("status", "-s"), existsSync(ran)]).toEqual(["", true]);
 });
 
-test("confined work that no one looks at cannot change what the checkout's hooks run", async () => {
-  const { site, main, branchOff } = await createRepository({ "scripts/check": "true\n" });
+test("a worktree is no way for confined work to choose what the host or the checkout's hooks run", async () => {
+  const { site, main, branchOff } = await createRepository({ "scripts/check": "true\n", "pkg/context": "unseen\n" });
+  main.write("pkg/context", "trusted\n");
+  main.write("pkg/gptme.toml", '[prompt]\ncontext_cmd = "sh context"\n');
+  trustProject(site.places, loadProjectConfig(site.places, main.path("pkg")));
   mkdirSync(main.path(".git/hooks"), { recursive: true });
   symlinkSync("../../scripts/check", main.path(".git/hooks/pre-commit"));
-  const side = await branchOff();
-  side.write("scripts/check", "false\n");
-  expect((await mergeWorktree(site, side.worktree, { confined: true })).conflicts).toMatchObject([
-    { path: "scripts/check" },
+  main.write("bin/git", "#!/bin/sh\n", 0o755);
+  const side = await branchOff("c", "commit", main.path("pkg"));
+  expect([loadProjectConfig(site.places, side.workspace).contextCmd, side.read("pkg/context")]).toEqual([
+    "sh context",
+    "trusted\n",
   ]);
+  expect(findProgram("git", side.workspace, { PATH: main.path("bin") })).toBeNull();
+
+  for (const name of ["scripts/check", "pkg/context"]) side.write(name, "false\n");
+  const { conflicts } = await mergeWorktree(site, side.worktree, { confined: true });
+  expect(conflicts).toMatchObject([{ path: "pkg/context" }, { path: "scripts/check" }]);
   expect(main.read("scripts/check")).toBe("true\n");
 });
 

@@ -1,6 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { worktreeAt } from "../../src/config/worktree.ts";
+import { configOf } from "../../src/store/list.ts";
 import { createWorktree } from "../../src/worktrees/create.ts";
 import { siteOf } from "../support/view.ts";
 import { createWorld } from "../support/world.ts";
@@ -24,14 +26,19 @@ export function checkoutAt(sandbox, root) {
   };
 }
 
-/** A world whose workspace is a repository with these files in one commit. */
-export async function createRepository(files, env) {
-  const { model, sandbox } = await createWorld(env);
+/** Makes the workspace a repository with these files in one commit. */
+export function makeRepository(sandbox, files) {
   const main = checkoutAt(sandbox, sandbox.workspace);
   sandbox.write("../home/.gitconfig", "[user]\nname = T\nemail = t@example.com\n[init]\ndefaultBranch = main\n");
   main.git("init", "-q");
   for (const [name, text] of Object.entries(files)) main.write(name, text);
   if (Object.keys(files).length > 0) main.commit("first");
+  return main;
+}
+
+export async function createRepository(files, env) {
+  const { model, sandbox } = await createWorld(env);
+  const main = makeRepository(sandbox, files);
   const site = siteOf(sandbox);
   return {
     ...{ model, sandbox, site, main },
@@ -42,3 +49,7 @@ export async function createRepository(files, env) {
     },
   };
 }
+
+/** The worktree that a conversation works in. */
+export const worktreeOf = (sandbox, id) =>
+  checkoutAt(sandbox, worktreeAt(sandbox.places, configOf(sandbox.places, id).workspace).root);
