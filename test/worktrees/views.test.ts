@@ -45,6 +45,8 @@ test.each(KINDS)(
     const side = worktreeOf(sandbox, "fix");
     side.write("late.txt", "late\n");
     terminal.enter("/delete");
+    await terminal.waitFor("and its folder for good?");
+    terminal.enter("y");
     await answer("unmerged work in 1 file (late.txt)", "y");
     await terminal.waitFor("Deleted fix");
     expect([existsSync(side.root), main.git("branch")]).toEqual([false, "* main\n"]);
@@ -84,8 +86,9 @@ browserTest(
 
     side.write("late.txt", "late\n");
     await choose("Delete");
-    await web.shows("unmerged work in 1 file (late.txt)");
     await web.button("Yes, delete it").click();
+    await web.shows("unmerged work in 1 file (late.txt)");
+    await web.button("Yes, lose it").click();
     await expect.poll(() => [existsSync(side.root), main.git("branch")]).toEqual([false, "* main\n"]);
   },
   { viewport: { width: 390, height: 800 } },

@@ -3,14 +3,14 @@ import { giveUpWork, unmergedWork } from "../../worktrees/remove.ts";
 import { type Asker, confirm } from "../command.ts";
 
 /**
- * Asks whether to delete these conversations, naming any unmerged work that would go with their worktrees. With no
- * `view` it does not ask. Only after a yes is such work removed.
+ * Asks about the unmerged work, if there is any, that would go with these conversations' worktrees. With no `view` the
+ * answer is yes. Only after a yes is such work removed.
  */
-export async function confirmDeletion(site: Site, view: Asker | null, ids: string[], text: string): Promise<boolean> {
+export async function agreesToLoseWork(site: Site, view: Asker | null, ids: string[]): Promise<boolean> {
   const losses = await unmergedWork(site, ids);
-  const warning =
-    losses.length > 0 ? [...losses, "What is not committed there will be lost. /merge brings it in."] : [];
-  if (view && !(await confirm(view, [...warning, text].join("\n"), "Yes, delete it"))) return false;
-  if (losses.length > 0) giveUpWork(site, ids);
+  if (losses.length === 0) return true;
+  const text = [...losses, "/merge would bring it in. Delete all the same, and lose what is not committed?"].join("\n");
+  if (view && !(await confirm(view, text, "Yes, lose it"))) return false;
+  giveUpWork(site, ids);
   return true;
 }
