@@ -1,6 +1,6 @@
 import { requireRecent } from "../agent/stale.ts";
 import { configOf } from "../store/list.ts";
-import { type Command, say } from "./command.ts";
+import { type Command, confirm, say } from "./command.ts";
 import { completeConversation, findConversation } from "./resume.ts";
 
 const FORCE = /^(--force|-f)(\s|$)|\s(--force|-f)$/;
@@ -20,9 +20,10 @@ export const deleteCommand: Command = {
     const subject = title === id ? id : `"${title}" (${id})`;
     // An answer to the question shows that the user is still there. --force shows nothing of the kind.
     if (forced) requireRecent("/delete", seen.at);
-    const { confirmDeletion } = await import("./worktree/delete.ts");
-    if (!(await confirmDeletion(site, forced ? null : view, [id], `Delete ${subject} and its folder for good?`)))
+    else if (!(await confirm(view, `Delete ${subject} and its folder for good?`, "Yes, delete it")))
       return say("Not deleted. --force deletes without asking.");
+    const { agreesToLoseWork } = await import("./worktree/delete.ts");
+    if (!(await agreesToLoseWork(site, forced ? null : view, [id]))) return say("Not deleted.");
     if (id === state.id) {
       await host.close({ reason: "deleted", by: view.info.id });
       return { ...say(`Deleted ${id}.`), action: { type: "leave" } };
