@@ -3,6 +3,7 @@ import { basename, join } from "node:path";
 import { canonical } from "../config/paths.ts";
 import { abbreviateHome, type Places } from "../config/places.ts";
 import { readBytes } from "../config/read.ts";
+import { inProject } from "../config/worktree.ts";
 import { ancestorsOf, type Nested, nested } from "../protocol/families.ts";
 import { type ConversationSummary, gistOf } from "../protocol/listing.ts";
 import type { Message } from "../protocol/message.ts";
@@ -65,7 +66,8 @@ export function listConversations(
     const folder = join(places.logs, id);
     const config = configOf(places, id);
     if (sound && !config.env) return null;
-    if (here && (!config.workspace || canonical(config.workspace) !== here)) return null;
+    const { workspace } = config;
+    if (here && !(workspace && [workspace, inProject(places, workspace)].map(canonical).includes(here))) return null;
     if (!subagents && parentOf(id) !== undefined) return null;
     const end = orElse(null, () => readEnd(folder));
     const summary = summarize(stored, config, end);
