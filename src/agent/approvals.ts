@@ -29,6 +29,7 @@ export class Approvals {
   readonly #parts: Holder;
   readonly #journal: Journal;
   readonly #waiting = new Map<string, Proposal & { settle(consent: Consent | null): void }>();
+  readonly #relayed = new Map<string, (answer: ApprovalAnswer) => Promise<unknown>>();
 
   constructor(parts: Holder) {
     this.#parts = parts;
@@ -46,7 +47,8 @@ export class Approvals {
   /** Resolves with `null` when the turn is interrupted. */
   ask(proposal: Proposal, signal: AbortSignal): Promise<Consent | null> {
     if (signal.aborted) return Promise.resolve(null);
-    const { approval } = proposal;
+    // A subagent's grant is its parent's, so there is none to give while the parent is away.
+    const approval = this.#parts.lineage?.isLed === false ? { ...proposal.approval, grant: null } : proposal.approval;
     return new Promise((resolve) => {
       const interrupted = (): void => settle(null);
       const settle = (consent: Consent | null): void => {
@@ -56,12 +58,14 @@ export class Approvals {
         resolve(consent);
       };
       signal.addEventListener("abort", interrupted);
-      this.#waiting.set(approval.id, { ...proposal, settle });
+      this.#waiting.set(approval.id, { ...proposal, approval, settle });
       this.#journal.emit({ type: "approval/asked", approval });
     });
   }
 
   async answer(id: string, answer: ApprovalAnswer): Promise<void> {
+    const forward = this.#relayed.get(id);
+    if (forward) return void (await forward(answer));
     const { approval, prepareEdit, settle } = this.#find(id);
     if (answer.kind === "sandbox" && !approval.offersSandbox)
       throw new Refusal("invalid", "That approval does not offer the sandbox.");
@@ -77,10 +81,24 @@ export class Approvals {
       return this.#find(id).settle({ ...answer, edited });
     }
     const grant = answer.kind === "always" && approval.grant;
-    if (grant) addGrant(this.#parts, grant, answer.forProject);
+    const added = grant && addGrant(this.#parts, grant, answer.forProject);
     settle(answer);
-    if (grant)
-      for (const other of [...this.#waiting.values()]) if (!other.stillAsks()) other.settle({ kind: "always" });
+    if (grant) this.settleGranted();
+    await added;
+  }
+
+  /** Lets the calls run that a new grant covers. */
+  settleGranted(): void {
+    for (const other of [...this.#waiting.values()]) if (!other.stillAsks()) other.settle({ kind: "always" });
+  }
+
+  /** Shows a subagent's approval here too. Its host takes the answer. Returns the way to withdraw it. */
+  relay(approval: Approval, forward: (answer: ApprovalAnswer) => Promise<unknown>): () => void {
+    this.#relayed.set(approval.id, forward);
+    this.#journal.emit({ type: "approval/asked", approval });
+    return () => {
+      if (this.#relayed.delete(approval.id)) this.#journal.emit({ type: "approval/settled", id: approval.id });
+    };
   }
 
   #askAgain(): void {

@@ -17,6 +17,8 @@ import { Models } from "./models.ts";
 import { Modes } from "./modes.ts";
 import { PromptQueue } from "./queue.ts";
 import type { Parts } from "./scope.ts";
+import { requireNoChangeOfRights } from "./subagents/lineage.ts";
+import type { LiveLineage } from "./subagents/live-lineage.ts";
 import { giveTitle } from "./title.ts";
 import { Turns } from "./turns.ts";
 import { Workspace } from "./workspace.ts";
@@ -45,6 +47,8 @@ export class Conversation implements Parts {
   readonly autosave: Autosave;
   readonly queue: PromptQueue;
   readonly turns: Turns;
+  /** Set as a subagent is opened. */
+  lineage?: LiveLineage;
   readonly #closing = new AbortController();
   #titleAsked = false;
   #measuring: NodeJS.Timeout | undefined;
@@ -70,7 +74,7 @@ export class Conversation implements Parts {
     this.queue = new PromptQueue(journal, this.autosave);
     this.turns = new Turns(this, () => this.#nameOnce());
     journal.subscribe(({ type }) => {
-      if (type.startsWith("history/") || type === "settings/changed") this.measureSoon();
+      if (type.startsWith("history/") || type === "settings/changed" || type === "tool/subagent") this.measureSoon();
       if (type === "tool/ended") limits.forgetAnswers();
     });
     void this.workspace.mcpReady.then(() => this.measureSoon());
@@ -83,6 +87,7 @@ export class Conversation implements Parts {
   /** Checks a change now, and makes it between turns, telling every view. Returns whether it is made already. */
   change(change: SettingsChange): boolean {
     const { approvalMode, maxCost } = change;
+    if (this.lineage) requireNoChangeOfRights(this.lineage.parent, change, this.workspace.path);
     const { choices } = this.modes;
     const { permissions } = this.state;
     if (maxCost) this.journal.emit({ type: "permissions/changed", permissions: { ...permissions, maxCost } });

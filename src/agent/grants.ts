@@ -1,10 +1,13 @@
 import { grantForProject, projectGrants, revokeForProject } from "../config/project-grants.ts";
 import { describeRule, type Rule, removeRule } from "../config/rules.ts";
+import type { Site } from "../config/site.ts";
 import { describeGrant, type Grant } from "../protocol/permissions.ts";
 import { PATH_GRANT } from "../tools/file-access.ts";
 import { wordsOfRule } from "../tools/shell/denied.ts";
 import { HOST_GRANT } from "../tools/web/hosts.ts";
 import type { Basics } from "./basics.ts";
+import type { Config } from "./config.ts";
+import { notItsOwn } from "./subagents/lineage.ts";
 
 /** A grant or a rule, as `/approvals` lists it. */
 export interface Listed {
@@ -15,16 +18,21 @@ export interface Listed {
   revoke(): void;
 }
 
-export function rulesOf({ config: { current } }: Basics): Rule[] {
-  return [...current.user.rules, ...current.project.rules];
+export function rulesOf({ config: { current }, lineage }: Basics): Rule[] {
+  return lineage?.rights?.rules ?? [...current.user.rules, ...current.project.rules];
 }
 
-/** The conversation's grants, the project's, and the allow rules. Another conversation may just have added to the project's. */
-export function grantsOf(basics: Basics): Grant[] {
-  const allowed = rulesOf(basics).filter(({ effect }) => effect === "allow");
+/** The conversation's grants, the project's, and the allow rules. A subagent has its parent's, and no others. */
+export function grantsOf({ site, journal, config, lineage }: Basics): Grant[] {
+  if (lineage) return lineage.rights?.grants ?? [];
+  return [...journal.state.permissions.grants, ...standingGrants(site, config.current)];
+}
+
+/** Those that outlast a conversation. Another conversation may just have added to the project's. */
+export function standingGrants({ places }: Site, { user, project }: Config): Grant[] {
+  const allowed = [...user.rules, ...project.rules].filter(({ effect }) => effect === "allow");
   return [
-    ...basics.journal.state.permissions.grants,
-    ...projectGrants(basics.site.places, basics.config.current.project.root),
+    ...projectGrants(places, project.root),
     ...allowed.map(({ kind, pattern }) =>
       kind === "commands"
         ? { tool: "shell", prefix: wordsOfRule(pattern).join(" ") }
@@ -33,18 +41,32 @@ export function grantsOf(basics: Basics): Grant[] {
   ];
 }
 
-export function addGrant({ site, journal, config }: Basics, grant: Grant, forProject = false): void {
+/** A subagent's grant goes to its parent, and is there once this resolves. Any other is there at once. */
+export function addGrant(
+  { site, journal, config, lineage }: Basics,
+  grant: Grant,
+  forProject = false,
+): Promise<void> | void {
+  if (lineage) return lineage.grant(grant, forProject);
   const { permissions } = journal.state;
   if (forProject) grantForProject(site.places, config.current.project.root, grant);
-  else
-    journal.emit({
-      type: "permissions/changed",
-      permissions: { ...permissions, grants: [...permissions.grants, grant] },
-    });
+  // The event also has subagents ask for their rights again.
+  const grants = forProject ? permissions.grants : [...permissions.grants, grant];
+  journal.emit({ type: "permissions/changed", permissions: { ...permissions, grants } });
 }
 
 export function listRules(basics: Basics): Listed[] {
-  const { site, journal, config } = basics;
+  const { site, journal, config, lineage } = basics;
+  if (lineage) {
+    const denials = rulesOf(basics).filter(({ effect }) => effect === "deny");
+    const revoke = (): never => {
+      throw notItsOwn("grants and rules", lineage.parent);
+    };
+    return [
+      ...grantsOf(basics).map((grant) => ({ grant, text: describeGrant(grant), source: lineage.parent, revoke })),
+      ...denials.map((rule) => ({ text: describeRule(rule), source: rule.file, revoke })),
+    ];
+  }
   const { root } = config.current.project;
   const without = (grant: Grant): void => {
     const { permissions } = journal.state;

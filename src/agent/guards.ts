@@ -1,6 +1,7 @@
 import { dollars } from "../protocol/amounts.ts";
 import type { ToolCall } from "../protocol/message.ts";
 import { Refusal } from "../protocol/refusal.ts";
+import { spentIn } from "../protocol/spent.ts";
 import { fingerprint } from "../tools/files/fingerprint.ts";
 import type { CallResult } from "./calls/result.ts";
 import type { TurnScope } from "./scope.ts";
@@ -37,9 +38,12 @@ export class LoopGuard {
     const made = calls.map((call) =>
       call.form === "native" ? [call.tool, call.input] : [call.tool, call.argument, call.body],
     );
-    const step = fingerprint(
-      JSON.stringify([made, results.map(({ content, diff }) => [content.replace(SAVED_OUTPUT, ""), diff])]),
-    );
+    // Each new subagent has a new name.
+    const got = results.map(({ content, diff, subagent }) => [
+      content.replace(SAVED_OUTPUT, "").replace(subagent?.id ?? "", ""),
+      diff,
+    ]);
+    const step = fingerprint(JSON.stringify([made, got]));
     const waited = journal.state.jobs > 0 && results.some(({ ms = 0 }) => ms >= WAITING.ms);
     this.#repeats = this.#steps.includes(step) ? this.#repeats + (waited ? WAITING.weight : 1) : 0;
     this.#steps = [...this.#steps.slice(1 - REMEMBERED_STEPS), step];
@@ -71,37 +75,42 @@ export class Budget {
     this.#counted = scope.journal.messages.length;
   }
 
-  get #limit(): number | undefined {
+  get limit(): number | undefined {
     const { options, journal, config } = this.#scope;
     return options.maxCost ?? journal.state.permissions.maxCost ?? config.current.user.segue.maxCost;
   }
 
-  /** Counts the replies and summaries that have come since the last call. */
+  /** Counts the replies, summaries and subagents that have come since the last call. */
   count(): void {
     const { journal } = this.#scope;
     const added = journal.messages.slice(this.#counted);
     this.#counted = journal.messages.length;
-    for (const { metadata } of added) this.#spent += metadata?.cost ?? 0;
-    const unpriced = added.find(
-      ({ role, metadata }) => role === "assistant" && metadata?.cost === undefined && !metadata?.segue?.cut,
-    );
-    if (this.#limit === undefined || !unpriced || this.#hasWarned) return;
+    this.#spent += spentIn(added).cost ?? 0;
+    const unpriced = added.find(({ role, metadata }) => {
+      const { status, subagent } = metadata?.segue?.result ?? {};
+      if (subagent) return status === "ok" && subagent.spent.cost === null;
+      return role === "assistant" && metadata?.cost === undefined && !metadata?.segue?.cut;
+    });
+    if (this.limit === undefined || !unpriced || this.#hasWarned) return;
     this.#hasWarned = true;
-    const model = unpriced.metadata?.model ?? "this model";
+    const model = unpriced.metadata?.model ?? unpriced.metadata?.segue?.result?.subagent?.id ?? "this model";
     journal.notice(
       "warning",
-      `No price is known for ${model}'s replies, so the budget of ${dollars(this.#limit)} cannot stop this turn.`,
+      `No price is known for ${model}'s replies, so the budget of ${dollars(this.limit)} cannot stop this turn.`,
     );
   }
 
   /** Ends the turn, by throwing, if the model may not be asked again. */
   require(): void {
-    const limit = this.#limit;
+    const { limit } = this;
+    const { journal, lineage } = this.#scope;
     this.count();
-    if (limit === undefined || this.#spent < limit) return;
+    if (lineage?.isLed && lineage.rights?.overBudget) throw new Refusal("tooLarge", lineage.rights.overBudget);
+    const spent = this.#spent + (spentIn([], journal.state.running).cost ?? 0);
+    if (limit === undefined || spent < limit) return;
     throw new Refusal(
       "tooLarge",
-      `The turn was stopped at its budget of ${dollars(limit)}, having cost ${dollars(this.#spent)}.`,
+      `The turn was stopped at its budget of ${dollars(limit)}, having cost ${dollars(spent)}.`,
     );
   }
 }

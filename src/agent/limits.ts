@@ -34,7 +34,9 @@ export class LiveLimits implements Limits {
   mode: Limits["mode"] = () => modeOf(this.#parts.journal.state);
   rules: Limits["rules"] = () => rulesOf(this.#parts);
   grants: Limits["grants"] = () => grantsOf(this.#parts);
-  allowHosts: Limits["allowHosts"] = () => this.#parts.config.current.settings.allowHosts;
+  allowHosts: Limits["allowHosts"] = () =>
+    (this.#parts.lineage?.rights ?? this.#parts.config.current.settings).allowHosts;
+  tools: Limits["tools"] = () => this.#parts.lineage?.rights?.tools;
   skills: Limits["skills"] = () =>
     this.#parts.workspace.library.skills.flatMap(({ place, folder, isUsers }) =>
       [folder ?? place, place].map((each) => ({ place: each, isUsers })),
@@ -53,6 +55,7 @@ export class LiveLimits implements Limits {
   }
 
   async admit(url: URL, signal: AbortSignal): Promise<void> {
+    if (this.#parts.lineage) await this.#parts.lineage.refresh();
     requireAllowedHost(url, this);
     const host = hostOf(url);
     const verdict = this.#judge(url);

@@ -6,6 +6,7 @@ import { replaceFile } from "../config/write.ts";
 import { type ApprovalMode, isConfined, MODE_TEXTS } from "../protocol/permissions.ts";
 import { messageOf } from "../protocol/refusal.ts";
 import type { Basics } from "./basics.ts";
+import { notItsOwn } from "./subagents/lineage.ts";
 
 export function describeMode(mode: ApprovalMode): string {
   return `Approvals: ${mode}. ${MODE_TEXTS[mode].meaning}`;
@@ -33,7 +34,8 @@ export class Modes {
 
   /** The user's choice. It comes back with the conversation, except `auto`, which lasts only while that is live. */
   choose(mode: ApprovalMode): void {
-    const { autosave } = this.#parts;
+    const { autosave, lineage } = this.#parts;
+    if (lineage) throw notItsOwn("approval mode", lineage.parent);
     const before = autosave.mode;
     autosave.mode = mode === "auto" ? undefined : mode;
     this.set(mode);
@@ -50,7 +52,11 @@ export class Modes {
 
   /** For when a person opens the conversation. Scripts and API clients go by their own flags, and not by these defaults. */
   takeDefault(): void {
-    const { journal, config, autosave } = this.#parts;
+    const { journal, config, autosave, lineage } = this.#parts;
+    if (lineage) {
+      lineage.refresh().catch((error) => journal.notice("warning", messageOf(error)));
+      return;
+    }
     const mode = autosave.mode ?? config.current.user.segue.approvals;
     if (this.choices > 0 || !mode || mode === journal.state.permissions.mode) return;
     this.set(mode);
@@ -69,8 +75,8 @@ export class Modes {
   }
 
   async #tryOffer(): Promise<boolean> {
-    const { journal, config } = this.#parts;
-    if (config.current.user.segue.approvals || existsSync(this.#offerMark)) return false;
+    const { journal, config, lineage } = this.#parts;
+    if (lineage || config.current.user.segue.approvals || existsSync(this.#offerMark)) return false;
     return requireMode(this.#parts, journal.state.settings.workspace, "sandbox").then(
       () => true,
       () => false,

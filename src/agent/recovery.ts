@@ -8,7 +8,7 @@ import type { Journal } from "./journal.ts";
 import type { Parts } from "./scope.ts";
 
 /** Brings back what the last host left, and closes off what it was in the middle of. Nothing is run. */
-export function recover({ journal, queue, autosave }: Parts): void {
+export async function recover({ site, journal, queue, autosave }: Parts): Promise<void> {
   const saved = journal.store.loadSaved();
   autosave.mode = saved.mode;
   // The first release saved no marks with a draft.
@@ -31,7 +31,12 @@ export function recover({ journal, queue, autosave }: Parts): void {
   }
   for (const call of open) {
     const running = begun.find(({ id }) => id === call.id);
-    journal.owe(resultMessage(call, running ? outcomeUnknown(running) : NEVER_BEGUN));
+    if (running?.subagent) {
+      const { collect } = await import("./subagents/collect.ts");
+      journal.owe(
+        resultMessage(call, { ...collect(site.places, call.id, running.subagent), summary: running.summary }),
+      );
+    } else journal.owe(resultMessage(call, running ? outcomeUnknown(running) : NEVER_BEGUN));
   }
   // A disk that refuses these must not keep the user from reading.
   if (journal.unwritten.length > 0) reportingErrors(journal, () => journal.catchUp());

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import type { TurnOptions } from "../protocol/requests.ts";
 import type { Turn } from "../protocol/state.ts";
 import type { Approvals } from "./approvals.ts";
@@ -33,6 +34,15 @@ export interface TurnScope extends Parts {
   authority: Authority;
   /** None where there are no hooks, nor for the user's own `!command`. */
   turnHooks?: TurnHooks;
+  /** What the turn may cost, with its subagents. `require` throws once that is spent. */
+  budget?: { readonly limit: number | undefined; require(): void };
+}
+
+/** A subagent asks its parent what it may do now. A stop ends the wait, since the parent may be frozen. */
+export async function refreshRights({ lineage, signal }: TurnScope): Promise<void> {
+  if (!lineage || signal.aborted) return;
+  const answered = new AbortController();
+  await Promise.race([lineage.refresh(), once(signal, "abort", answered)]).finally(() => answered.abort());
 }
 
 export function showActivity(journal: Journal, activity: Turn["activity"], retry?: Turn["retry"]): void {

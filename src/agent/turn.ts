@@ -13,17 +13,19 @@ import { contextUse } from "./context/use.ts";
 import { Budget, LoopGuard } from "./guards.ts";
 import { afterSteering } from "./policy.ts";
 import { promptMessage } from "./prompt-message.ts";
-import { showActivity, type TurnScope } from "./scope.ts";
+import { refreshRights, showActivity, type TurnScope } from "./scope.ts";
 
 const MOST_CORRECTIONS = 3;
 const MOST_OVERFLOW_RECOVERIES = 2;
 
 /** The one turn loop: ask the model, run its calls, and go round again until a reply has none. */
 export async function runTurn(scope: TurnScope): Promise<TurnEnding> {
-  const { journal, config, models, workspace, options, signal } = scope;
+  const { journal, config, models, workspace, options, signal, lineage } = scope;
   const modelId = models.get(options.model).id;
   const maxSteps = options.maxSteps ?? config.current.maxSteps ?? Number.POSITIVE_INFINITY;
   const [loops, budget] = [new LoopGuard(scope), new Budget(scope)];
+  scope.budget = budget;
+  await refreshRights(scope);
   scope.changes.beginTurn(modeOf(journal.state) !== "plan");
   await workspace.toolbox.prepareMode();
   if (!signal.aborted) await Promise.race([workspace.mcpReady, once(signal, "abort")]);
@@ -34,6 +36,8 @@ export async function runTurn(scope: TurnScope): Promise<TurnEnding> {
       journal.notice("warning", `Stopped at the step limit of ${maxSteps}.`);
       return { kind: "stepLimit" };
     }
+    if (step > 0) await refreshRights(scope);
+    if (signal.aborted) break;
     budget.require();
     workspace.tellNews();
     if (await takeSteers(scope)) loops.reset();
@@ -42,7 +46,7 @@ export async function runTurn(scope: TurnScope): Promise<TurnEnding> {
     await scope.changes.beginStep();
     const { message, calls, problem, truncated } = await askWithinWindow(scope, modelId);
     if (calls.length === 0 && !problem) await scope.changes.settle();
-    const isPlan = modeOf(journal.state) === "plan" && calls.length === 0 && !problem;
+    const isPlan = !lineage && modeOf(journal.state) === "plan" && calls.length === 0 && !problem;
     const reply = message && withId(isPlan ? asPlan(message) : message);
     const named = calls.map((call, at) => ({ id: callId(reply?.metadata?.segue?.id ?? scope.id, at), call }));
     try {

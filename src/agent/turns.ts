@@ -14,6 +14,7 @@ import { promptMessage } from "./prompt-message.ts";
 import { isInLog } from "./recovery.ts";
 import type { Parts, TurnScope } from "./scope.ts";
 import { requireNoOtherTurn } from "./stale.ts";
+import { notItsOwn } from "./subagents/lineage.ts";
 import { runTurn, takeFromQueue } from "./turn.ts";
 
 export interface TurnPlan {
@@ -23,6 +24,8 @@ export interface TurnPlan {
   activity?: Turn["activity"];
   /** The turn is refused if there is no model, where otherwise it would keep its prompt and fail. */
   needsModel?: boolean;
+  /** The turn is a subagent's, and its parent sent it. */
+  isParents?: boolean;
   /** Runs once the gate is passed. If it throws, there is no turn. */
   prepare?(): void;
 }
@@ -65,8 +68,15 @@ export class Turns {
   }
 
   /** Every turn begins here. */
-  start({ id, options, activity = "model", needsModel = false, prepare }: TurnPlan, work: Work): void {
+  start(
+    { id, options: wanted, activity = "model", needsModel = false, isParents, prepare }: TurnPlan,
+    work: Work,
+  ): void {
+    const { lineage } = this.#parts;
     this.requireIdle("Another turn");
+    if (lineage && wanted.mode) throw notItsOwn("approval mode", lineage.parent);
+    // Only its parent can approve a subagent's calls in advance.
+    const options = lineage && !isParents ? { ...wanted, autoApprove: false } : wanted;
     passGate(this.#parts, options, needsModel);
     prepare?.();
     const { site, journal, config, models, workspace, modes, changes, hooks, approvals, queue, autosave } = this.#parts;
@@ -75,7 +85,7 @@ export class Turns {
     const { signal } = this.#active;
     journal.emit({ type: "turn/changed", turn: { id, startedAt: Date.now(), activity, mode: options.mode } });
     const situation = situationIn(workspace.path);
-    this.#latest = { ...parts, id, options, signal, situation, authority: authorityOf(options) };
+    this.#latest = { ...parts, lineage, id, options, signal, situation, authority: authorityOf(options) };
     void work(this.#latest)
       .finally(() => changes.settle())
       .catch((error) => endInFailure(journal, error, options.scripted))

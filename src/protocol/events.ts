@@ -11,6 +11,7 @@ import type {
   Reply,
   RunningTool,
   Settings,
+  SubagentProgress,
   Turn,
   TurnEnding,
 } from "./state.ts";
@@ -38,6 +39,7 @@ export type ConversationEvent =
   | { type: "approval/settled"; id: string }
   | { type: "tool/started"; running: RunningTool }
   | { type: "tool/output"; id: string; text: string }
+  | { type: "tool/subagent"; id: string; subagent: SubagentProgress }
   | { type: "tool/done"; id: string }
   | { type: "tool/ended"; id: string; ok: boolean; ms: number }
   // What the user has typed.
@@ -45,6 +47,7 @@ export type ConversationEvent =
   | { type: "draft/changed"; draft: Draft }
   // The rest
   | { type: "conversation/renamed"; id: string; from: string }
+  | { type: "parent/changed"; parent: string }
   | { type: "permissions/changed"; permissions: Permissions }
   | { type: "settings/changed"; settings: Settings }
   | { type: "context/changed"; context: ContextUse }

@@ -38,7 +38,7 @@ function changesFrom(state: ConversationState, event: ConversationEvent): Partia
         ended: { id: event.id, kind: event.ending.kind },
         reply: event.reply ?? null,
         running: [],
-        approvals: state.approvals.filter(({ ofSandbox }) => ofSandbox),
+        approvals: state.approvals.filter(({ ofSandbox, subagent }) => ofSandbox && !subagent),
       };
     case "reply/started": {
       // The model is asked again where it failed, so that failure is over.
@@ -55,6 +55,8 @@ function changesFrom(state: ConversationState, event: ConversationEvent): Partia
       return { running: [...state.running, event.running] };
     case "tool/output":
       return withCall(state, event.id, ({ output }) => ({ output: tail(output + event.text) }));
+    case "tool/subagent":
+      return withCall(state, event.id, () => ({ subagent: event.subagent }));
     case "tool/done":
       return withCall(state, event.id, () => ({ done: true }));
     case "tool/ended":
@@ -65,6 +67,8 @@ function changesFrom(state: ConversationState, event: ConversationEvent): Partia
       return { draft: event.draft };
     case "conversation/renamed":
       return { id: event.id };
+    case "parent/changed":
+      return { parent: event.parent };
     case "permissions/changed":
       return { permissions: event.permissions };
     case "settings/changed":

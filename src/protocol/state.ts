@@ -1,4 +1,4 @@
-import type { ChangeCounts, Message, Todo, ToolCall, ToolFormat } from "./message.ts";
+import type { ChangeCounts, Message, Spent, SubagentFacts, Todo, ToolCall, ToolFormat } from "./message.ts";
 import { idsOf } from "./message-ids.ts";
 import type { ApprovalMode, Grant, Permissions } from "./permissions.ts";
 import type { ViewInfo } from "./views.ts";
@@ -28,6 +28,8 @@ export interface ConversationState {
   jobs: number;
   /** The todo list, as the whole log gives it. A host of an earlier build has none. */
   todos?: readonly Todo[];
+  /** Set in a subagent: the name of the conversation that started it. */
+  parent?: string;
   /** The latest few. */
   notices: Notice[];
   closed: Closing | null;
@@ -88,6 +90,13 @@ export interface RunningTool {
   byUser?: boolean;
   /** The call has finished, and its result waits for those of the calls before it. */
   done?: boolean;
+  subagent?: SubagentProgress;
+}
+
+export interface SubagentProgress extends SubagentFacts {
+  state: "starting" | "working" | "approval" | "silent" | "ended";
+  /** Its latest call, in one line. */
+  step: string;
 }
 
 /** Exactly what will run or change. A `diff` is a unified diff. */
@@ -113,6 +122,8 @@ export interface Approval {
   ofSandbox?: boolean;
   /** The answer `sandbox` is on offer. */
   offersSandbox?: boolean;
+  /** The name of the subagent that made the call, which has its row there. */
+  subagent?: string;
 }
 
 export interface QueuedPrompt {
@@ -194,8 +205,8 @@ export interface ContextUse {
   largest: { label: string; part: ContextPart; tokens: number }[];
   /** The files such as AGENTS.md that the model has been given. */
   instructionFiles: string[];
-  /** Totals over the whole conversation. The cost is `null` when no price is known. */
-  spent: { input: number; output: number; cached: number; cost: number | null };
+  /** Totals over the whole conversation, with its subagents. */
+  spent: Spent;
 }
 
 export interface Notice {

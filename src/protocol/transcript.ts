@@ -74,7 +74,7 @@ export function looseCallRows(
   rows: readonly { kind: string; id?: string }[],
 ): ToolRow[] {
   const index = messageCount(history);
-  return [...running, ...approvals.filter(({ ofSandbox }) => !ofSandbox)]
+  return [...running, ...approvals.filter(({ ofSandbox, subagent }) => !ofSandbox && !subagent)]
     .filter(({ id }) => rows.findLastIndex((row) => row.kind === "tool" && row.id === id) < 0)
     .filter(({ id }) => history.messages.at(-1)?.metadata?.segue?.result?.call !== id)
     .map(({ id, call, summary }, at) => ({
@@ -122,7 +122,7 @@ function callSummary(call: ToolCall): string {
 
 function inputValues(input: unknown): unknown[] {
   if (typeof input !== "object" || input === null) return [];
-  return ["path" in input ? input.path : "", ...Object.values(input)];
+  return ["path" in input ? input.path : "", "task" in input ? input.task : "", ...Object.values(input)];
 }
 
 function segmentRows(segments: Segment[], index: number, message: Message | null, id: string): Row[] {

@@ -9,9 +9,16 @@ import type { Message } from "../protocol/message.ts";
 import type { ApprovalMode } from "../protocol/permissions.ts";
 import type { Draft, QueuedPrompt, Reply, RunningTool } from "../protocol/state.ts";
 import { freePath } from "./disk.ts";
+import { faultOfId } from "./ids.ts";
+
+/** What makes a conversation a subagent. */
+export interface Kin {
+  parent: string;
+  readOnly?: boolean;
+}
 
 /** The live state that the log has no place for. */
-export interface Saved {
+export interface Saved extends Partial<Kin> {
   mode?: ApprovalMode;
   draft: string;
   draftMarks?: Pick<Draft, "id" | "revision" | "sent" | "leftOut">;
@@ -33,10 +40,16 @@ const runningCall = z.looseObject({
   output: z.string(),
 });
 
+const lasting = {
+  mode: z.catch(z.optional(z.enum(["ask", "sandbox", "plan"])), undefined),
+  parent: z.catch(z.optional(z.string().check(z.refine((id) => !faultOfId(id)))), undefined),
+  readOnly: z.catch(z.optional(z.boolean()), true),
+};
+
 const schema = z.looseObject({
   format: z.literal(FORMAT),
   log: z.string(),
-  mode: z.catch(z.optional(z.enum(["ask", "sandbox", "plan"])), undefined),
+  ...lasting,
   draft: z.string(),
   draftMarks: z.optional(z.object({ id: z.string(), revision: z.string(), sent: z.array(z.string()), leftOut: paths })),
   queue: z.array(
@@ -88,6 +101,8 @@ export class SavedFile {
         format: _format,
         log: mark,
         mode,
+        parent,
+        readOnly,
         draft,
         draftMarks,
         queue,
@@ -97,7 +112,7 @@ export class SavedFile {
         ...others
       } = parsed.data;
       this.#others = others;
-      this.#onDisk = { mode, draft, draftMarks, queue, reply, running, alongside } as Saved;
+      this.#onDisk = { mode, parent, readOnly, draft, draftMarks, queue, reply, running, alongside } as Saved;
       if (mark === markOf(log)) return this.#onDisk;
       this.settle(log);
       return { ...NOTHING, mode, draft, draftMarks, queue };
@@ -130,6 +145,14 @@ export class SavedFile {
       // The log's change is made, and must not be reported as failed. The next one tries again.
     }
   }
+}
+
+/** What a conversation opens with. Takes no lock, and writes nothing. */
+export function peekSaved(folder: string): { mode?: ApprovalMode; kin?: Kin } {
+  const file = join(folder, SAVED_FILE);
+  const json = existsSync(file) ? tryJson(new TextDecoder().decode(readBytes(file))) : undefined;
+  const { mode, parent, readOnly } = z.safeParse(z.object(lasting), json).data ?? {};
+  return { mode, kin: parent === undefined ? undefined : { parent, readOnly } };
 }
 
 /** Names the end of a log. It begins with the count of its messages. */

@@ -37,6 +37,8 @@ interface Description {
   description: string;
   /** No call of this tool changes anything, so several can run side by side. */
   readOnly?: boolean;
+  /** This many neighbouring calls of this tool run side by side, whatever they change. */
+  sideBySide?: number;
   /** How a call is written as text: what follows the tool's name, and the body. Either may be empty. */
   example: { argument: string; body: string };
   /** Turns a call written as text into the input of a native one. */
@@ -121,9 +123,20 @@ export interface ToolRun {
   signal: AbortSignal;
   /** Live output for the views: valid text, capped in rate at its source. */
   output(text: string): void;
+  /** Has a subagent do the call's work. */
+  delegate(order: SubagentOrder): Promise<ToolResult>;
 }
 
-export interface ToolResult extends Pick<ResultFacts, "summary" | "diff" | "change" | "exitCode" | "shown" | "todos"> {
+export interface SubagentOrder {
+  task: string;
+  name?: string;
+  model?: string;
+  readOnly: boolean;
+  worktree: boolean;
+}
+
+export interface ToolResult
+  extends Pick<ResultFacts, "summary" | "diff" | "change" | "exitCode" | "shown" | "todos" | "subagent"> {
   status: "ok" | "failed" | "interrupted";
   /** What the model is told. */
   content: string;

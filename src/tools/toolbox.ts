@@ -137,6 +137,10 @@ export class Toolbox {
     if (since >= this.#login.since) this.#login = { since, variables: loginVariablesOf(variables) };
   }
 
+  get login(): Login {
+    return this.#login;
+  }
+
   get mcp(): McpTool[] {
     return this.#servers.tools;
   }

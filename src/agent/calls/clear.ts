@@ -1,8 +1,10 @@
+import { type ApprovalMode, isConfined } from "../../protocol/permissions.ts";
+import { Refusal } from "../../protocol/refusal.ts";
 import { modeOf } from "../../protocol/state.ts";
 import type { PreparedCall, Tool } from "../../tools/tool.ts";
 import { grantsOf } from "../grants.ts";
 import { judge, type Verdict } from "../policy.ts";
-import type { TurnScope } from "../scope.ts";
+import { refreshRights, type TurnScope } from "../scope.ts";
 import { type CallResult, type NamedCall, NOT_RUN, prefaced, SKIPPED } from "./result.ts";
 import { requireNoLostUpdate } from "./seen-files.ts";
 
@@ -32,13 +34,17 @@ export async function clear(
 ): Promise<Cleared | CallResult> {
   const { journal, approvals, modes, options, turnHooks } = scope;
   const { id, call } = named;
+  if (scope.lineage) await refreshRights(scope);
   const tool = tools.find(({ name }) => name === call.tool);
   if (!tool) {
     const offered = tools.map(({ name }) => name).join(", ") || "none";
     return { content: `Error: there is no tool named ${call.tool} here. The tools are: ${offered}.`, status: "failed" };
   }
-  const prepare = async (input: unknown): Promise<PreparedCall> =>
-    requireNoLostUpdate(journal.messages, await tool.prepare(input), turnHooks !== undefined);
+  const prepare = async (input: unknown): Promise<PreparedCall> => {
+    const prepared = await tool.prepare(input);
+    if (scope.lineage?.rights?.readOnly && !named.byUser) requireReadOnly(tool, prepared, modeOf(journal.state));
+    return requireNoLostUpdate(journal.messages, prepared, turnHooks !== undefined);
+  };
   const blockOf = async (input: unknown, { effect, summary }: PreparedCall): Promise<CallResult | undefined> => {
     const block = await turnHooks?.beforeTool({ tool: tool.name, input, file: effect?.writes });
     return block ? { ...block, summary } : undefined;
@@ -73,7 +79,11 @@ export async function clear(
     signal,
   );
   if (!consent) return { ...unrun(scope), summary };
-  if (consent.kind === "again") return clear(scope, named, tools, signal, true);
+  // The answer may have overtaken the news of the parent's new mode.
+  if (scope.lineage && consent.kind !== "no") await refreshRights(scope);
+  const now = modeOf(journal.state);
+  const isOutdated = scope.lineage && consent.kind !== "no" && now !== mode && (isConfined(now) || isConfined(mode));
+  if (consent.kind === "again" || isOutdated) return clear(scope, named, tools, signal, true);
   if (consent.kind === "no") {
     const content = consent.reason ? `Declined by user: ${consent.reason}` : "Declined by user";
     return { content, status: "declined", summary, stopsReply: !consent.thisOnly };
@@ -84,6 +94,12 @@ export async function clear(
   const preface = `The user edited this call before it ran, to:\n${consent.text}\n\n`;
   const blockOfEdit = await blockOf(edited, consent.edited);
   return blockOfEdit ? prefaced(preface, blockOfEdit) : { prepared: consent.edited, input: edited, preface };
+}
+
+/** Only plan mode holds any command to reading, so elsewhere a command must be provably harmless. */
+function requireReadOnly(tool: Tool, { harmless, confined }: PreparedCall, mode: ApprovalMode): void {
+  if (tool.readOnly || harmless || (confined && mode === "plan")) return;
+  throw new Refusal("denied", "This subagent may only read, and this call could change something, so it was not run.");
 }
 
 function verdictOn(scope: TurnScope, prepared: PreparedCall): Verdict {

@@ -1,5 +1,5 @@
 import { modeOf } from "../../protocol/state.ts";
-import type { Tool } from "../../tools/tool.ts";
+import type { Tool, ToolRun } from "../../tools/tool.ts";
 import type { TurnScope } from "../scope.ts";
 import { clear, unrun } from "./clear.ts";
 import { nestedInstructions } from "./nested-instructions.ts";
@@ -25,8 +25,8 @@ interface Ending {
 }
 
 /**
- * Runs a reply's calls in order, but neighbours that only read side by side. Whatever happens, each leaves exactly one
- * result in the log, and the results are in the order of the calls.
+ * Runs a reply's calls in order, but neighbouring reads, or subagents, side by side. Whatever happens, each leaves
+ * exactly one result in the log, and the results are in the order of the calls.
  */
 export async function runCalls(scope: TurnScope, calls: NamedCall[], tools: () => Tool[]): Promise<CallResult[]> {
   const all: CallResult[] = [];
@@ -48,8 +48,13 @@ export async function runCalls(scope: TurnScope, calls: NamedCall[], tools: () =
   }
 }
 
-/** Hooks run one at a time, so a call that has any runs alone. */
+/** Hooks run one at a time, so a read that has any runs alone. */
 function groupSize({ turnHooks }: TurnScope, waiting: NamedCall[], tools: Tool[]): number {
+  const first = tools.find(({ name }) => name === waiting[0]?.call.tool);
+  if (first?.sideBySide) {
+    const other = waiting.findIndex(({ call }) => call.tool !== first.name);
+    return Math.min(other < 0 ? waiting.length : other, first.sideBySide);
+  }
   const next = waiting.slice(0, MOST_SIDE_BY_SIDE);
   const changing = next.findIndex(
     ({ call }) => !tools.find(({ name }) => name === call.tool)?.readOnly || turnHooks?.watches(call.tool),
@@ -122,8 +127,10 @@ async function runOne(
   const output = (text: string): void => {
     if (open) journal.emit({ type: "tool/output", id, text });
   };
+  const delegate: ToolRun["delegate"] = async (order) =>
+    (await import("../subagents/delegate.ts")).delegate(scope, id, order);
   const run = (covered = false): Promise<CallResult> =>
-    signal.aborted ? Promise.resolve(NOT_RUN) : prepared.run({ signal, output, covered });
+    signal.aborted ? Promise.resolve(NOT_RUN) : prepared.run({ signal, output, covered, delegate });
   const readOnly = prepared.harmless || tools.find(({ name }) => name === named.call.tool)?.readOnly;
   const mayChange = !readOnly && !named.byUser && modeOf(journal.state) !== "plan";
   const own = await (mayChange ? scope.changes.around(prepared.effect ?? {}, run) : run()).catch(failed);

@@ -1,8 +1,9 @@
 import { stripVTControlCharacters } from "node:util";
 import { counted, shortDuration } from "../../../protocol/amounts.ts";
-import type { ResultFacts } from "../../../protocol/message.ts";
+import type { ResultFacts, SubagentFacts } from "../../../protocol/message.ts";
 import type { ToolResultRow } from "../../../protocol/results.ts";
-import type { Preview, RunningTool } from "../../../protocol/state.ts";
+import type { Preview, RunningTool, SubagentProgress } from "../../../protocol/state.ts";
+import { subagentWords } from "../../../protocol/subagents.ts";
 import { callText, type ToolRow } from "../../../protocol/transcript.ts";
 import { exact } from "../../../protocol/visible.ts";
 import { clip, hang, type Layout, type Line, linesOf, lineWidth, type Span, span } from "../text/line.ts";
@@ -23,7 +24,27 @@ const STATUSES: Record<ResultFacts["status"], { mark: string; style: Style; word
 const BRIEF = { output: 8, diff: 40, failure: 3 };
 const GUTTER = [span("  │ ", "dim")];
 
+const WAY_IN = "  ↳ ";
+
 export function toolLines(row: ToolRow, layout: Layout, detail: Detail): Line[] {
+  return callLines(row, layout, detail).toSpliced(1, 0, ...subagentLines(row.result?.subagent, layout.width));
+}
+
+/** Whether this is the line that names a call's subagent. */
+export const namesSubagent = (line: Line): boolean => line[0]?.text === WAY_IN;
+
+function subagentLines(subagent: (SubagentFacts & Partial<SubagentProgress>) | undefined, width: number): Line[] {
+  if (!subagent) return [];
+  const { id, state } = subagent;
+  // A name begins with its parent's, so its end is what tells it from the others.
+  const room = state ? Math.floor(width / 3) : Infinity;
+  const name = id.length > room ? `…${[...id].slice(1 - room).join("")}` : id;
+  const words = subagentWords(subagent).map((word) => ` · ${word}`);
+  const style = state === "approval" || state === "silent" ? "warning" : "dim";
+  return [clip([span(WAY_IN, "dim"), span(name, "accent"), span(exact(words.join("")), style)], width)];
+}
+
+function callLines(row: ToolRow, layout: Layout, detail: Detail): Line[] {
   const { tool, summary, call, result } = row;
   const { width } = layout;
   const isOpen = detail === "open" || result?.byUser;
@@ -62,14 +83,15 @@ function keptLines(tool: string, { status, text }: ToolResultRow, detail: Detail
 
 /** A call that runs, with its latest lines. */
 export function runningLines(
-  { call, summary, startedAt, output, done }: RunningTool,
+  { call, summary, startedAt, output, done, subagent }: RunningTool,
   width: number,
   most: number,
 ): Line[] {
-  if (done) return [heading(span("●", "dim"), call.tool, summary, "done", width)];
+  if (done) return [heading(span("●", "dim"), call.tool, summary, "done", width), ...subagentLines(subagent, width)];
   const latest = output.trim() === "" || most < 1 ? [] : linesOf(output.trimEnd()).slice(-most);
   return [
     heading(span("●", "accent"), call.tool, summary, shortDuration(Date.now() - startedAt), width),
+    ...subagentLines(subagent, width),
     ...latest.map((line) => clip([...GUTTER, span(asLeftOnScreen(line).slice(0, width), "dim")], width)),
   ];
 }

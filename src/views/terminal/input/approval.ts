@@ -42,8 +42,9 @@ export class ApprovalKeys {
     return !composer.isTyping && !composer.holdsCommand;
   }
 
-  reading({ id, call, summary, preview, question }: Approval): Reading {
+  reading({ id, call, summary, preview, question, subagent }: Approval): Reading {
     const title = [
+      ...(subagent ? [span(`Subagent ${subagent}: `, "accent")] : []),
       span(exact(question ?? `Allow ${call.tool}${preview.kind === "command" ? "" : ` ${summary}`}?`), "bold"),
     ];
     return {

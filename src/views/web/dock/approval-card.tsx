@@ -29,7 +29,7 @@ interface Props {
 
 export function ApprovalCard({ approval, gone, others, inWriting, onLeave }: Props): ReactNode {
   const dialogue = useDialogue();
-  const { id, call, summary, preview, grant, question, ofSandbox, offersSandbox } = approval;
+  const { id, call, summary, preview, grant, question, ofSandbox, offersSandbox, subagent } = approval;
   const written = inWriting.written?.approval.id === id ? inWriting.written : null;
   const [sending, setSending] = useState(false);
   const answer = async (given: ApprovalAnswer): Promise<void> => {
@@ -56,6 +56,7 @@ export function ApprovalCard({ approval, gone, others, inWriting, onLeave }: Pro
 
   return (
     <Card label="Approval" className="approval" busy={sending} onEscape={back} onLeave={onLeave}>
+      {subagent && <p className="approval-from">Subagent {exact(subagent)}</p>}
       <h2>
         {exact(question ?? (isCommand ? "Run this command?" : `Allow ${call.tool}?`))}{" "}
         {isCommand || question

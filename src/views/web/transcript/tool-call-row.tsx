@@ -9,6 +9,7 @@ import { Diff } from "../text/diff.tsx";
 import { LongText } from "../text/long-text.tsx";
 import { Attachments } from "./attachments.tsx";
 import { Disclosure } from "./disclosure.tsx";
+import { SubagentLink } from "./subagent-link.tsx";
 
 const LATEST_LINES = 6;
 const ENDINGS = {
@@ -26,6 +27,7 @@ export function ToolCallRow({ row, active }: { row: ToolRow; active: boolean }):
   const written = useConversation((state) => active && state.reply !== null);
   const summary = (running ?? approval)?.summary ?? row.summary;
   const change = result?.change ?? approval?.preview.change;
+  const subagent = (result ?? running)?.subagent;
   const subject = change?.path ?? summary;
   const input = call && !result?.diff ? inputText(call) : "";
   const live = running ? withoutColours(running.output).trimEnd() : "";
@@ -71,6 +73,7 @@ export function ToolCallRow({ row, active }: { row: ToolRow; active: boolean }):
           </pre>
         )}
       </Disclosure>
+      {subagent && <SubagentLink subagent={subagent} />}
       {result && <Attachments message={result.index} files={result.files} />}
     </>
   );
