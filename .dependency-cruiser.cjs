@@ -12,7 +12,7 @@ const mayImport = {
   client: foundation,
   host: ["commands", "agent", "snapshots", "tools", "models", ...foundation],
   commands: ["client", "agent", "snapshots", "tools", "models", ...foundation],
-  agent: ["snapshots", "tools", "models", ...foundation],
+  agent: ["client", "snapshots", "tools", "models", ...foundation],
   snapshots: ["tools", ...foundation],
   tools: foundation,
   models: foundation,

@@ -1,5 +1,6 @@
 import type { ApprovalMode } from "../protocol/permissions.ts";
 import type { QueuedPrompt, RunningTool } from "../protocol/state.ts";
+import type { Kin } from "../store/saved.ts";
 import { WRITE_AGAIN_MS } from "./backlog.ts";
 import type { Journal } from "./journal.ts";
 
@@ -10,6 +11,7 @@ const INTERVAL_MS = 300;
 export class Autosave {
   /** The approval mode that the conversation comes back in. */
   mode: ApprovalMode | undefined;
+  kin: Kin | undefined;
   readonly #journal: Journal;
   #timer: NodeJS.Timeout | null = null;
   #refused = false;
@@ -32,6 +34,7 @@ export class Autosave {
     const { text: draft, by: _by, ...draftMarks } = state.draft;
     const [running = null, ...alongside] = coming.running ?? state.running;
     store.save({
+      ...this.kin,
       mode: this.mode,
       draft,
       draftMarks,

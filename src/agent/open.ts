@@ -9,12 +9,14 @@ import { ConversationStore } from "../store/conversation-store.ts";
 import { isDiskFull } from "../store/disk.ts";
 import { conversationExists, folderOf } from "../store/ids.ts";
 import { UNFINISHED_FILE } from "../store/ledger.ts";
+import { peekSaved } from "../store/saved.ts";
 import { planChange, readConfig } from "./config.ts";
 import { openingMessage } from "./context/messages.ts";
 import { Conversation } from "./conversation.ts";
 import { requireWorkspace } from "./gate.ts";
 import { requireMode } from "./modes.ts";
 import { recover } from "./recovery.ts";
+import { requireNoChangeOfRights } from "./subagents/lineage.ts";
 
 /** Takes the lock and opens a conversation, or begins it. All is checked first, so a refusal leaves nothing behind. */
 export async function openConversation(site: Site, launch: HostLaunch): Promise<Conversation> {
@@ -25,6 +27,8 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     throw new Refusal("missing", `There is no conversation named ${id}. "segue ls" lists them.`);
   }
   if (seed?.config) checkChatPatch(places, seed.config);
+  const kin = seed?.kin ?? peekSaved(folder).kin;
+  if (kin) requireNoChangeOfRights(kin.parent, settings, readConfig(site, folder).settings.workspace);
   const changes = planChange(site, folder, settings);
   if (launch.source === "script")
     requireWorkspace(readConfig(site, folder, changes).settings, "Pass -w with a directory to go on in.");
@@ -42,6 +46,9 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     if (isNew && seed?.config) store.patchConfig(seed.config);
     const conversation = new Conversation(store, site);
     const { journal, config } = conversation;
+    if (kin) conversation.lineage = new (await import("./subagents/live-lineage.ts")).LiveLineage(conversation, kin);
+    // A list must never show a subagent without its parent.
+    if (kin && isNew) conversation.autosave.write();
     // The turn reports a failure.
     if (isConfined(launch.comingMode))
       await conversation.workspace.toolbox.prepareMode(launch.comingMode).catch(() => {});
@@ -55,7 +62,7 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     if (adopts && !changes.toolFormat) saveSoon(conversation, { toolFormat: "markdown" });
 
     if (isNew) await begin(conversation, seed);
-    else recover(conversation);
+    else await recover(conversation);
     if (existsSync(join(store.folder, UNFINISHED_FILE)))
       await (await import("./changes/rewind.ts")).recoverChanges(conversation);
     if (settings.approvalMode) conversation.modes.choose(settings.approvalMode);

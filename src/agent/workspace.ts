@@ -79,7 +79,7 @@ export class Workspace {
   }
 
   tools(): { tools: Tool[]; lacking: string[] } {
-    return offeredTools(this.#config.settings.tools, this.toolbox);
+    return offeredTools(this.#limits.tools?.() ?? this.#config.settings.tools, this.toolbox);
   }
 
   /** For the system prompt: what the MCP servers say about those of their tools that are on offer. */

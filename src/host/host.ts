@@ -238,7 +238,7 @@ export class Host implements HostAccess {
   #takeOver(carry: Carry | null): void {
     const { journal, workspace, modes, queue, turns } = this.conversation;
     const { source, recovering } = this.#launch;
-    if (carry && carry.source !== source) {
+    if (carry && carry.source !== source && !journal.state.parent) {
       const change = `${SOURCES[source]} and has its environment; the last one's came from ${SOURCES[carry.source]}`;
       journal.notice("info", `This host was started by ${change}.`);
     }

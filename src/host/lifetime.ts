@@ -11,5 +11,7 @@ export function secondsToLive(state: ConversationState, idleSeconds = IDLE_SECON
   const approval = state.approvals.length > 0;
   const watched = views.some((view) => needs(view, "host") && !view.parked);
   if (watched || (turn && !approval)) return null;
+  // A subagent that has finished, and that no one looks at, ends with its jobs.
+  if (state.parent && !turn && views.length === 0) return 0;
   return approval || jobs > 0 ? WAITING_SECONDS : Math.min(idleSeconds, LONGEST_TIMER_SECONDS);
 }

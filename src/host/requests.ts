@@ -79,6 +79,7 @@ function openHandlers(host: HostAccess): Handlers<OpenMethod, Connection> {
       return { now: Date.now(), questions: view.questionIds };
     },
     "host/ping": () => ({ now: Date.now() }),
+    "host/rights": async () => (await import("../agent/subagents/rights.ts")).rightsOf(host.conversation),
     "host/status": () => statusOf(journal.state),
     "host/watch"(_, connection) {
       connection.watchStatus();
@@ -201,5 +202,10 @@ function viewHandlers(host: HostAccess): Handlers<Exclude<Method, OpenMethod>, V
       return { conversation: forkConversation(conversation, undefined, seenMessage(journal, after, seen)) };
     },
     "conversation/delete": (_, view) => host.close({ reason: "deleted", by: view.info.id }),
+    "subagent/task"(task, { info, connection }) {
+      if (!conversation.lineage || !connection) throw new Refusal("invalid", `${journal.state.id} is no subagent.`);
+      return conversation.lineage.take(task, { view: info.id, request: connection.request.bind(connection) });
+    },
+    "subagent/follow": ({ parent }) => conversation.lineage?.follow(parent),
   };
 }

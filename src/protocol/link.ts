@@ -240,6 +240,7 @@ export class Link {
   }
 
   async #answer(method: string, params: unknown): Promise<unknown> {
+    if (method.startsWith("parent/")) return this.handlers.serve?.(method, params);
     if (method === "view/wake") return this.handlers.wake?.((params as { target: TerminalKind }).target);
     const { id, question } = params as { id: string; question: Question };
     const answer = await this.#questions.answer(id, question, (asked, signal) => this.handlers.ask?.(asked, signal));

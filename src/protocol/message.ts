@@ -86,6 +86,24 @@ export interface ResultFacts {
   byUser?: boolean;
   /** The whole todo list, as this call left it. */
   todos?: readonly Todo[];
+  subagent?: SubagentFacts;
+}
+
+/** In tokens and US dollars. The cost is `null` when no price is known. */
+export interface Spent {
+  input: number;
+  output: number;
+  cached: number;
+  cost: number | null;
+}
+
+/** The conversation that a call handed its task to. */
+export interface SubagentFacts {
+  id: string;
+  /** What the model called it. */
+  name?: string;
+  /** For this call alone, with the subagent's own subagents. */
+  spent: Spent;
 }
 
 export const TODO_STATES = ["pending", "in_progress", "completed", "paused"] as const;

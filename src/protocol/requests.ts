@@ -15,6 +15,7 @@ const table = z.record(text, z.unknown());
 /** Asks the user whether to take back, too, what the agent changed after that point. */
 const offerFiles = z.optional(z.boolean());
 const nothing = z.object({});
+const kin = z.object({ parent: text, readOnly: z.optional(z.boolean()) });
 
 const view = z.object({
   id: text,
@@ -162,9 +163,16 @@ export const requestSchemas = {
   "conversation/fork": z.object({ after: text, seen: logSeen, offerFiles }),
   "conversation/delete": nothing,
 
+  /** From a parent's host. The turn `id` lasts only while that view is attached. */
+  "subagent/task": z.object({ id: text, text, turn: turnOptions, kin, model: z.optional(text), workspace: text }),
+  /** The parent's rights have changed, or its name. */
+  "subagent/follow": z.object({ parent: text }),
+
   /** The requests from here on need no handshake. */
   "host/ping": nothing,
   "host/status": nothing,
+  /** What the conversation may do now, for a subagent that the user has opened. */
+  "host/rights": nothing,
   /** As `host/status`, and from then on each new status is sent as a `host/changed` notification. */
   "host/watch": nothing,
   /** `released` is refused during a turn. The lock is free once the connection ends. */
@@ -202,6 +210,7 @@ interface Results {
   /** `now` is the host's clock. `questions` are those that this view is still being asked. */
   "view/attach": { now: number; questions: string[] };
   "host/ping": { now: number };
+  "host/rights": object;
   "draft/set": boolean;
   "input/submit": Outcome;
   "input/complete": Completions;
@@ -225,6 +234,8 @@ export interface ViewHandlers {
   ask?(question: Question, signal: AbortSignal): Promise<string | null>;
   /** To a parked terminal: take the conversation back in this interface, or throw a refusal. */
   wake?(target: TerminalKind): Promise<void>;
+  /** To a parent: what its subagent asks. */
+  serve?(method: string, params: unknown): unknown;
 }
 
 /** What a new host is told. */
@@ -241,8 +252,8 @@ export interface HostLaunch {
   settings?: SettingsChange;
   /** The mode of a script's first turn, so that its sandbox can start while the conversation opens. */
   comingMode?: ApprovalMode;
-  /** For a new conversation: a system prompt in place of Segue's own, first messages, and config tables. */
-  seed?: { prompt?: string; messages?: Message[]; config?: Params<"config/patch"> };
+  /** For a new conversation: a system prompt in place of Segue's own, first messages, config tables, and its parent. */
+  seed?: { prompt?: string; messages?: Message[]; config?: Params<"config/patch">; kin?: z.infer<typeof kin> };
 }
 
 /** Why a new host did not start. */

@@ -1,4 +1,4 @@
-export const VIEW_KINDS = ["cli", "tui", "web", "script", "api"] as const;
+export const VIEW_KINDS = ["cli", "tui", "web", "script", "api", "parent"] as const;
 export type ViewKind = (typeof VIEW_KINDS)[number];
 export type TerminalKind = "cli" | "tui";
 
@@ -46,6 +46,7 @@ const DECLARATIONS: Record<ViewKind, Declaration> = {
   web: { can: ["answer", "edit", "download", "page"], needs: [] },
   script: { can: [], needs: ["host", "everyEvent"] },
   api: { can: [], needs: [] },
+  parent: { can: [], needs: ["host", "everyEvent"] },
 };
 
 export function declareView(id: string, kind: ViewKind, parking?: string): ViewInfo {

@@ -36,11 +36,11 @@ export type ChatChanges = Partial<Omit<ChatConfig, "env" | "mcp" | "tools">> & {
 type Patch = Params<"config/patch">;
 
 /**
- * gptme saves its default tools in each conversation that it opens. The list has all of these, but not `read`, and
+ * gptme saves its default tools in each conversation that it opens. The list has all of these, but not `read` or `subagent`, and
  * `browser` only with an extra installed. Nobody chose to leave those out, unless `[env] TOOLS_CHOSEN` says so.
  */
 const GPTME_DEFAULTS = "shell save append patch mcp ipython autocompact chats lessons vision".split(" ");
-const NOT_GPTME_DEFAULTS = ["read", "browser"];
+const NOT_GPTME_DEFAULTS = ["read", "browser", "subagent"];
 
 /** gptme's `[chat]` keys. Any other one there stops gptme from listing any conversation. */
 const chatKeys = {

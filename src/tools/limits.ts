@@ -8,6 +8,8 @@ export interface Limits {
   /** From every source, allow rules included. */
   grants(): Grant[];
   allowHosts(): string[] | null;
+  /** In a subagent: the selection of tools that holds in place of its config's. */
+  tools?(): string[] | undefined;
   /** The variables that the config names as holding keys, and the commands that it has the host run. */
   configured(): { keyNames: string[]; scripts: string[] };
   /** The real places of the skills, which the model may read unasked. */

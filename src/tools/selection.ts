@@ -20,7 +20,7 @@ const NEEDLESS = ["complete", "lessons"];
 
 const GPTME_ONLY = (
   "autocommit autocompact chats choice clarify computer convert elicit form gh hashline_edit lessons memory " +
-  "morph patch_anchored patch_many precommit progress rag recall request_tool_change restart screenshot subagent " +
+  "morph patch_anchored patch_many precommit progress rag recall request_tool_change restart screenshot " +
   "tmux vent view_anchored vision watch"
 ).split(" ");
 
@@ -76,7 +76,7 @@ export function offeredTools(
   };
 }
 
-function expanded(selected: string[]): Set<string> {
+export function expanded(selected: string[]): Set<string> {
   return new Set(selected.flatMap((name) => PRESETS.get(name) ?? name));
 }
 

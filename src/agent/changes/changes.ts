@@ -66,7 +66,7 @@ export class Changes {
   /** `mayChange` is false for a turn that can change nothing. */
   beginTurn(mayChange: boolean): void {
     this.#turnBegan = null;
-    if (mayChange)
+    if (mayChange && !this.#basics.lineage?.lendsChanges)
       this.#warmUp = setTimeout(
         () => void this.recorder().then((recorder) => recorder.warmUp()),
         WARM_UP_AFTER_MS,
@@ -87,6 +87,8 @@ export class Changes {
   }
 
   async around<Result>(effect: Effect, run: (covered: boolean) => Promise<Result>): Promise<Result> {
+    const { lineage } = this.#basics;
+    if (lineage?.lendsChanges) return lineage.around(effect, () => run(false));
     clearTimeout(this.#warmUp);
     await this.#notePrompt();
     this.#turnBegan ??= this.ledger.entries.length;

@@ -35,7 +35,7 @@ export async function assembleContext(parts: Parts & Partial<TurnScope>, window:
   const entries = entriesOf(log, Math.floor(window * RESULT_SHARE));
   const format = config.current.settings.toolFormat;
   const toolText = system(toolInstructions(tools, format), workspace.serverInstructions()).content;
-  const now = `# Situation\n${situation}\n${approvalRules(modeOf(journal.state), rulesOf(parts), authority)}`;
+  const now = `# Situation\n${situation}\n${approvalRules(modeOf(journal.state), rulesOf(parts), authority, parts.lineage)}`;
   if (isOwn(opening)) {
     const closing = system(skillsSection(skills), now).content;
     const sections = { instructions: `${built.instructions}\n\n${closing}`, tools: toolText, files: built.files };

@@ -1,5 +1,6 @@
 import type { Model } from "../../models/model.ts";
-import type { Message, Usage } from "../../protocol/message.ts";
+import type { Message } from "../../protocol/message.ts";
+import { inputOf, spentIn } from "../../protocol/spent.ts";
 import { CONTEXT_PARTS, type ContextPart, type ContextUse } from "../../protocol/state.ts";
 import { answerText } from "../aside.ts";
 import type { Journal } from "../journal.ts";
@@ -61,7 +62,7 @@ export async function contextUse(parts: Parts, model: Model | null): Promise<Con
         ...entries.flatMap(({ message }) => Object.keys(message.metadata?.segue?.instructions ?? {})),
       ]),
     ],
-    spent: spentIn(journal.messages),
+    spent: spentIn(journal.messages, journal.state.running),
   };
 }
 
@@ -78,20 +79,6 @@ function providerCount(
   if (!usage || segue?.compaction || at < editedBefore || origin !== model?.id) return null;
   const since = sum(entries, ({ index, message }) => (index > at ? messageTokens(message) : 0));
   return { total: inputOf(usage) + (usage.output_tokens ?? 0) + since, exact: since === 0 };
-}
-
-function inputOf(usage: Usage = {}): number {
-  return (usage.input_tokens ?? 0) + (usage.cache_read_tokens ?? 0) + (usage.cache_creation_tokens ?? 0);
-}
-
-function spentIn(log: readonly Message[]): ContextUse["spent"] {
-  const priced = log.some(({ metadata }) => metadata?.cost !== undefined);
-  return {
-    input: sum(log, ({ metadata }) => inputOf(metadata?.usage)),
-    output: sum(log, ({ metadata }) => metadata?.usage?.output_tokens ?? 0),
-    cached: sum(log, ({ metadata }) => metadata?.usage?.cache_read_tokens ?? 0),
-    cost: priced ? sum(log, ({ metadata }) => metadata?.cost ?? 0) : null,
-  };
 }
 
 function partOf({ role, hide }: Message): ContextPart {

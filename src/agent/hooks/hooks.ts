@@ -12,7 +12,8 @@ export class Hooks {
 
   /** Starts the session, if this is the host's first turn, and gives the turn its hooks. */
   async beginTurn(signal: AbortSignal): Promise<TurnHooks | undefined> {
-    const { hooks, project } = this.#parts.config.current;
+    const { project } = this.#parts.config.current;
+    const { hooks } = this.#parts.lineage?.rights ?? this.#parts.config.current;
     if (hooks.length + project.skippedHooks.length === 0) return undefined;
     const [{ HookRunner }, { TurnHooks }] = await Promise.all([import("./runner.ts"), import("./turn-hooks.ts")]);
     this.#runner ??= new HookRunner(this.#parts);

@@ -51,7 +51,8 @@ export class HookRunner {
   }
 
   hooksFor(event: HookEvent): Hook[] {
-    return this.#parts.config.current.hooks.filter(({ on }) => on === event);
+    const { lineage, config } = this.#parts;
+    return (lineage?.rights ?? config.current).hooks.filter(({ on }) => on === event);
   }
 
   /** Each `session.start` script runs once in a workspace, also one that was trusted only after the first turn. */

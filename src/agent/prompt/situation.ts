@@ -2,6 +2,7 @@ import { branchOf, repositoryRoot } from "../../config/repository.ts";
 import { describeRule, type Rule } from "../../config/rules.ts";
 import type { ApprovalMode } from "../../protocol/permissions.ts";
 import type { Authority } from "../policy.ts";
+import type { Lineage } from "../subagents/lineage.ts";
 
 /**
  * What changes seldom, and what a model would otherwise guess. It is taken once a turn, since any change in the system
@@ -39,12 +40,24 @@ const RULES: Record<ApprovalMode, string> = {
   auto: "Your calls run without approval, so take care with whatever is hard to undo.",
 };
 
-export function approvalRules(mode: ApprovalMode, rules: Rule[], authority?: Authority): string {
+const SUBAGENT =
+  "You are a subagent: another agent gave you the task, and gets only your last reply, so make that complete. Others may be working in these files too.";
+
+function readOnlyRule(mode: ApprovalMode): string {
+  const commands =
+    mode === "plan"
+      ? `Any command runs. ${CONFINED}`
+      : "Only plain commands that read, such as rg, ls and git log, run.";
+  return `You can change nothing. ${commands}`;
+}
+
+export function approvalRules(mode: ApprovalMode, rules: Rule[], authority?: Authority, lineage?: Lineage): string {
   const isApproved = mode === "ask" && authority?.allowance === Number.POSITIVE_INFINITY;
   const isUnattended = authority?.origin === "script" && mode !== "auto" && !isApproved;
   const denials = rules.filter(({ effect }) => effect === "deny").map(describeRule);
   return [
-    RULES[isApproved ? "auto" : mode],
+    lineage && SUBAGENT,
+    lineage?.rights?.readOnly ? readOnlyRule(mode) : RULES[isApproved ? "auto" : mode],
     isUnattended && "No user is there now, so whatever would wait for one is declined. Go on without it.",
     denials.length > 0 && `These rules of the user's always hold: ${denials.join("; ")}.`,
   ]

@@ -4,7 +4,7 @@ import { matchAt, type Span } from "./span.ts";
 const ENTITIES: Record<string, string> = { lt: "<", gt: ">", amp: "&", quot: '"', apos: "'" };
 const OPENING_TAG = /\s*<([\w.-]{1,200})((?:\s+[\w-]+=(?:"[^"]*"|'[^']*')){0,50})\s*(\/?)>/y;
 const PARAMETER = /\s*<parameter name="([\w-]+)">([\s\S]*?)<\/parameter>/gy;
-const BODY_PARAMETERS = ["command", "content", "patch"];
+const BODY_PARAMETERS = ["command", "content", "patch", "task"];
 
 /** The calls inside the `<tool-use>` or `<function_calls>` at `start`. `null` if prose only mentions the tag. */
 export function readWrapper(text: string, start: number, wrapper: string): Span | null {

@@ -2,6 +2,8 @@ import { messageCount, promptsBack } from "../../protocol/state.ts";
 import type { Key } from "../terminal/device/keyboard.ts";
 import { contextLines } from "../terminal/draw/context.ts";
 import { keyLines } from "../terminal/draw/keys.ts";
+import { wayBack } from "../terminal/draw/status.ts";
+import { namesSubagent } from "../terminal/draw/tool.ts";
 import type { Item } from "../terminal/feed.ts";
 import type { Screen, ScreenOptions, Stage } from "../terminal/stage.ts";
 import { clip, type Line, span, spread } from "../terminal/text/line.ts";
@@ -122,7 +124,9 @@ export class TuiScreen implements Screen {
     const { id, settings } = this.#stage.link.state;
     if (this.#overlay)
       return spread([span(this.#overlay.kind === "keys" ? "Keys" : id, "bold")], [span("Esc closes", "dim")], width);
-    return clip([span(id, "accent", "bold"), span(settings.title ? `  ${settings.title}` : "", "dim")], width);
+    const name = [span(id, "accent", "bold"), span(settings.title ? `  ${settings.title}` : "", "dim")];
+    const back = clip(wayBack(this.#stage.link.state), Math.floor(width / 3));
+    return back.length > 0 ? spread(name, back, width) : clip(name, width);
   }
 
   /** What is shown in the transcript's place. */
@@ -187,7 +191,11 @@ export class TuiScreen implements Screen {
         ? promptsBack(this.#stage.link.state.history, item.notice.diffOf)
         : 0;
     if (turn > 0) this.#viewport.follow();
+    const { running } = this.#stage.link.state;
+    const isWayIn = item?.kind === "tool" && namesSubagent(this.#shown[row - 1]?.line ?? []);
+    const subagent = isWayIn && (item.result ?? running.find(({ id }) => id === item.id))?.subagent;
     if (row === this.#stage.terminal.rows - 1) this.#toggleOverlay("context");
+    else if (subagent) this.#stage.controls.open(subagent.id);
     else if (turn > 0) this.#stage.controls.run(`/diff ${turn}`);
     else if (copied !== null) copyToClipboard(this.#stage, copied);
     else if (item && item.kind !== "assistant") {

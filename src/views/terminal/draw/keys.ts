@@ -13,6 +13,7 @@ const EVERYWHERE = [
   ["Ctrl+T", "Choose which named files are attached"],
   ["Ctrl+G", "Write in $EDITOR"],
   ["Ctrl+O", "Open or fold tool output and reasoning"],
+  ["Alt+Down, Alt+Up", "Open a subagent; go back to its parent"],
   ["F2", "Swap the CLI and the TUI"],
   ["Ctrl+D", "Exit"],
 ];

@@ -42,11 +42,16 @@ export function headline(state: ConversationState, home: string): Line {
   ]);
 }
 
+export function wayBack({ parent }: ConversationState): Line {
+  return parent ? [span(`Alt+↑ back to ${parent}`, "dim")] : [];
+}
+
 /** The CLI has no status bar, so a line of their own shows the jobs, and any mode but the default. */
 export function standingLines(state: ConversationState): Line[] {
   const parts = [
     ...(modeOf(state) === "ask" ? [] : [modeLabel(state)]),
     ...(state.jobs > 0 ? [span(`${counted(state.jobs, "job")} · /jobs`, "dim")] : []),
+    ...wayBack(state),
   ];
   return parts.length > 0 ? [joined(parts)] : [];
 }
@@ -73,9 +78,10 @@ export function statusBar(link: Link, home: string, width: number): Line {
 }
 
 /** What the turn is doing, while it does not wait for the user. */
-export function activityLine({ turn, reply, approvals }: ConversationState, width: number): Line | null {
+export function activityLine({ turn, reply, approvals, running }: ConversationState, width: number): Line | null {
   if (!turn || approvals.length > 0) return null;
-  const stop = span(" · Esc interrupts", "dim");
+  const wayIn = running.some(({ subagent }) => subagent) ? " · Alt+↓ opens a subagent" : "";
+  const stop = span(` · Esc interrupts${wayIn}`, "dim");
   if (turn.retry) {
     const { at, attempt, reason } = turn.retry;
     const countdown = `Retrying in ${shortDuration(at - Date.now() + 999)} (attempt ${attempt}): ${reason}`;

@@ -18,6 +18,7 @@ import { namedFileLines, namedFilesDialog } from "./named-files.ts";
 import { picker } from "./picker.ts";
 import { choiceDialog, questionReading, type TextAsk, textDialog } from "./questions.ts";
 import { type QueueChoice, queueDialog } from "./queue.ts";
+import { chooseSubagent } from "./subagents.ts";
 
 /** What keys can set going. */
 export interface Actions {
@@ -124,6 +125,10 @@ export class Controls {
     this.#actions.send(command);
   }
 
+  open(conversation: string | null | undefined): void {
+    if (conversation) this.run(`/resume ${conversation}`);
+  }
+
   /** Offers a command's completions, and runs it with the one that is picked. */
   async pick(command: string): Promise<void> {
     const { items } = await this.#link.request("input/complete", { text: `${command} ` });
@@ -187,6 +192,8 @@ export class Controls {
     else if (key.name === "ctrl+t" && this.#preview.files.length > 0)
       void this.dialogs.open<never>((close) => namedFilesDialog(this.#preview, this.#actions.report, close));
     else if (key.name === "shift+tab") this.#modeKey.press();
+    else if (key.name === "alt+down") void chooseSubagent(this.#link.state, this.dialogs).then((id) => this.open(id));
+    else if (key.name === "alt+up") this.open(this.#link.state.parent);
     else if (key.name === "ctrl+r") void this.#searchEarlier();
     else if (key.name === "up" && isEmpty && queue.prompts.length > 0) void this.#editQueue();
     else if (key.name === "enter" || key.name === "ctrl+s") {

@@ -162,6 +162,10 @@ export class Dialogue extends Observable {
     this.#router.go(conversation);
   }
 
+  linkTo(conversation: string): ReturnType<Router["linkTo"]> {
+    return this.#router.linkTo(conversation);
+  }
+
   unclear(): void {
     this.cleared = null;
     this.changed();

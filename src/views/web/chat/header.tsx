@@ -7,8 +7,16 @@ import { Menu } from "../parts/menu.tsx";
 import { useWatched } from "../parts/observable.ts";
 import { baseName } from "../parts/words.ts";
 import { useConversation, useDialogue } from "./context.ts";
+import { ParentLink } from "./parent-link.tsx";
 
-const VIEW_NAMES = { cli: "CLI", tui: "TUI", web: "another tab", script: "a script", api: "an API client" };
+const VIEW_NAMES = {
+  cli: "CLI",
+  tui: "TUI",
+  web: "another tab",
+  script: "a script",
+  api: "an API client",
+  parent: "its parent",
+};
 
 interface Props {
   page: Page;
@@ -40,6 +48,7 @@ export function Header({ page, panel, onToggle, onFind }: Props): ReactNode {
       <div className="chat-title">
         <h1>{settings?.title ?? id}</h1>
         <p title={settings?.workspace}>
+          <ParentLink />
           {settings && baseName(settings.workspace)} {company && <span className="company">{company}</span>}
         </p>
       </div>
