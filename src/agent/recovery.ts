@@ -8,7 +8,8 @@ import type { Journal } from "./journal.ts";
 import type { Parts } from "./scope.ts";
 
 /** Brings back what the last host left, and closes off what it was in the middle of. Nothing is run. */
-export async function recover({ site, journal, queue, autosave }: Parts): Promise<void> {
+export async function recover(parts: Parts): Promise<void> {
+  const { journal, queue, autosave } = parts;
   const saved = journal.store.loadSaved();
   autosave.mode = saved.mode;
   // The first release saved no marks with a draft.
@@ -33,9 +34,7 @@ export async function recover({ site, journal, queue, autosave }: Parts): Promis
     const running = begun.find(({ id }) => id === call.id);
     if (running?.subagent) {
       const { collect } = await import("./subagents/collect.ts");
-      journal.owe(
-        resultMessage(call, { ...collect(site.places, call.id, running.subagent), summary: running.summary }),
-      );
+      journal.owe(resultMessage(call, { ...collect(parts, call.id, running.subagent), summary: running.summary }));
     } else journal.owe(resultMessage(call, running ? outcomeUnknown(running) : NEVER_BEGUN));
   }
   // A disk that refuses these must not keep the user from reading.
