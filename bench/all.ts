@@ -4,6 +4,7 @@ import "./skills.ts";
 import "./switch.ts";
 import "./sandbox.ts";
 import "./rewind.ts";
+import "./subagents.ts";
 import "./stream.ts";
 import "./footprint.ts";
 import "./scale.ts";

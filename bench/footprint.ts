@@ -7,6 +7,7 @@ import { dist } from "../test/support/sandbox.ts";
 import { attach, converse } from "../test/support/view.ts";
 import { shellCall } from "../test/support/world.ts";
 import { report } from "./figures.ts";
+import { inMB, memory, pssAlone, sum } from "./memory.ts";
 import { compose, createScene, NAME, shown, until } from "./scene.ts";
 
 /** Past the writing of the code cache, and whatever else follows a turn. */
@@ -14,23 +15,6 @@ const SETTLE_MS = 3000;
 /** V8 collects garbage a few times after the last work, and then rests. */
 const REST_MS = 25_000;
 const FLAT_MB = 10;
-
-const sum = (values) => values.reduce((total, value) => total + value, 0);
-const inMB = (value) => `${value.toFixed(value < 10 ? 1 : 0)} MB`;
-
-function memory(pid, field) {
-  const kibibytes = new RegExp(`^${field}: +(\\d+)`, "m").exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))[1];
-  return (kibibytes * 1024) / 1e6;
-}
-
-/**
- * The PSS that these processes would have if no other Node ran. The benchmark's own would take a share of the pages
- * of Node's binary, so those count in full, once.
- */
-function pssAlone(pids) {
-  const own = pids.map((pid) => memory(pid, "Anonymous"));
-  return sum(own) + Math.max(...pids.map((pid, n) => memory(pid, "Rss") - own[n]));
-}
 
 async function afterTurn(program) {
   const scene = await createScene();

@@ -45,6 +45,8 @@ export class Host implements HostAccess {
   #markEnded: () => void = () => {};
   #closing: Promise<void> | null = null;
   #idleTimer: NodeJS.Timeout | undefined;
+  /** This is a subagent's host, and no view is still on its way to it. */
+  #isDismissed = false;
   /** The newest view whose build is newer than this host's. */
   #newerView: View | null = null;
 
@@ -183,6 +185,7 @@ export class Host implements HostAccess {
   }
 
   #detach(connection: Connection, forGood: boolean): void {
+    if (this.views.on(connection) && this.conversation.lineage?.isLed) this.#isDismissed = true;
     if (!this.closing && this.views.detach(connection, forGood)) this.views.show();
   }
 
@@ -210,7 +213,7 @@ export class Host implements HostAccess {
   }
 
   /** However short the setting, the view that started the host gets to attach. */
-  #watchIdle(least: number = this.#startedAt + REJOIN_MS - Date.now()): void {
+  #watchIdle(least: number = this.#isDismissed ? 0 : this.#startedAt + REJOIN_MS - Date.now()): void {
     clearTimeout(this.#idleTimer);
     const seconds = secondsToLive(this.conversation.state, this.conversation.config.current.user.segue.idleSeconds);
     if (seconds === null) return;

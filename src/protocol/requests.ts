@@ -164,7 +164,14 @@ export const requestSchemas = {
   "conversation/delete": nothing,
 
   /** From a parent's host. The turn `id` lasts only while that view is attached. */
-  "subagent/task": z.object({ id: text, text, turn: turnOptions, kin, model: z.optional(text), workspace: text }),
+  "subagent/task": z.object({
+    id: text,
+    text,
+    turn: turnOptions,
+    kin,
+    model: z.optional(text),
+    workspace: z.optional(text),
+  }),
   /** The parent's rights have changed, or its name. */
   "subagent/follow": z.object({ parent: text }),
 

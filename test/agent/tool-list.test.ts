@@ -43,7 +43,7 @@ test("what another program saves in config.toml is announced once, even when a c
   await view.submit("/effort low");
   await converse(view, "go");
   expect(noticesOf(view).match(/The config has changed.*/g)).toEqual([
-    "The config has changed. Tools off: browser, ipython, read, todo. /tools sets them. Model: local/other.",
+    "The config has changed. Tools off: browser, ipython, read, subagent, todo. /tools sets them. Model: local/other.",
   ]);
 });
 
