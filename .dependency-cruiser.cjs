@@ -12,7 +12,7 @@ const mayImport = {
   client: ["worktrees", ...foundation],
   host: ["commands", "agent", "worktrees", "snapshots", "tools", "models", ...foundation],
   commands: ["client", "agent", "worktrees", "snapshots", "tools", "models", ...foundation],
-  agent: ["worktrees", "snapshots", "tools", "models", ...foundation],
+  agent: ["client", "worktrees", "snapshots", "tools", "models", ...foundation],
   worktrees: ["snapshots", "tools", ...foundation],
   snapshots: ["tools", ...foundation],
   tools: foundation,

@@ -11,6 +11,7 @@ import { isDiskFull } from "../store/disk.ts";
 import { conversationExists, folderOf } from "../store/ids.ts";
 import { UNFINISHED_FILE } from "../store/ledger.ts";
 import { readLog } from "../store/read.ts";
+import { peekSaved } from "../store/saved.ts";
 import type { WorktreeWish } from "../worktrees/create.ts";
 import { planChange, readConfig } from "./config.ts";
 import { openingMessage } from "./context/messages.ts";
@@ -18,6 +19,7 @@ import { Conversation } from "./conversation.ts";
 import { requireWorkspace } from "./gate.ts";
 import { requireMode } from "./modes.ts";
 import { recover } from "./recovery.ts";
+import { requireNoChangeOfRights } from "./subagents/lineage.ts";
 
 /** Takes the lock and opens a conversation, or begins it. All is checked first, so a refusal leaves nothing behind. */
 export async function openConversation(site: Site, launch: HostLaunch): Promise<Conversation> {
@@ -28,6 +30,8 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     throw new Refusal("missing", `There is no conversation named ${id}. "segue ls" lists them.`);
   }
   if (seed?.config) checkChatPatch(places, seed.config);
+  const kin = seed?.kin ?? peekSaved(folder).kin;
+  if (kin) requireNoChangeOfRights(kin.parent, settings, readConfig(site, folder).settings.workspace);
   let changes = planChange(site, folder, settings);
   const wish = launch.worktree && (await wishForWorktree(site, launch, launch.worktree));
   // A conversation that has its worktree already stays there.
@@ -54,6 +58,9 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     }
     const conversation = new Conversation(store, site);
     const { journal, config } = conversation;
+    if (kin) conversation.lineage = new (await import("./subagents/live-lineage.ts")).LiveLineage(conversation, kin);
+    // A list must never show a subagent without its parent.
+    if (kin && isNew) conversation.autosave.write();
     // The turn reports a failure.
     if (isConfined(launch.comingMode))
       await conversation.workspace.toolbox.prepareMode(launch.comingMode).catch(() => {});
@@ -67,7 +74,7 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     if (adopts && !changes.toolFormat) saveSoon(conversation, { toolFormat: "markdown" });
 
     if (isNew) await begin(conversation, seed);
-    else recover(conversation);
+    else await recover(conversation);
     if (existsSync(join(store.folder, UNFINISHED_FILE)))
       await (await import("./changes/rewind.ts")).recoverChanges(conversation);
     const worktree = worktreeAt(places, conversation.state.settings.workspace);

@@ -83,7 +83,10 @@ export class Workspace {
 
   tools(): { tools: Tool[]; lacking: string[] } {
     this.#available ??= this.toolbox.builtin.filter(({ unavailable }) => !unavailable?.());
-    return offeredTools(this.#config.settings.tools, { builtin: this.#available, mcp: this.toolbox.mcp });
+    return offeredTools(this.#limits.tools?.() ?? this.#config.settings.tools, {
+      builtin: this.#available,
+      mcp: this.toolbox.mcp,
+    });
   }
 
   /** For the system prompt: what the MCP servers say about those of their tools that are on offer. */
