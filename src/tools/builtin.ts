@@ -5,8 +5,9 @@ import { ipython } from "./python/tool.ts";
 import { read } from "./read.ts";
 import { save } from "./save.ts";
 import { shell } from "./shell.ts";
+import { tmux } from "./tmux/tool.ts";
 import { todo } from "./todo.ts";
 import type { ToolSpec } from "./tool.ts";
 
 /** The one list of Segue's own tools, in the order in which the model is offered them. */
-export const BUILTIN_TOOLS: readonly ToolSpec[] = [shell, save, append, patch, read, browser, ipython, todo];
+export const BUILTIN_TOOLS: readonly ToolSpec[] = [shell, save, append, patch, read, browser, ipython, tmux, todo];

@@ -21,7 +21,7 @@ const NEEDLESS = ["complete", "lessons"];
 const GPTME_ONLY = (
   "autocommit autocompact chats choice clarify computer convert elicit form gh hashline_edit lessons memory " +
   "morph patch_anchored patch_many precommit progress rag recall request_tool_change restart screenshot subagent " +
-  "tmux vent view_anchored vision watch"
+  "vent view_anchored vision watch"
 ).split(" ");
 
 /**

@@ -39,6 +39,8 @@ export function profileFor({ areas }: Policy, sockets: string[]): string {
       .filter((path) => areaOf(areas, path).access === "write")
       .map((path) => `(deny file-write-unlink (literal ${quoted(path)}))`),
     '(allow file-write* file-ioctl (literal "/dev/null") (literal "/dev/ptmx") (subpath "/dev/fd"))',
+    // Only the terminals that were made inside, as tmux's are, and never the user's.
+    '(allow file-write* file-ioctl (require-all (regex #"^/dev/ttys") (extension "com.apple.sandbox.pty")))',
     '(allow network-bind network-inbound (local ip "localhost:*"))',
     '(allow network-outbound (remote ip "localhost:*"))',
     `(allow network-bind network-outbound ${writable.join(" ")})`,
