@@ -52,7 +52,7 @@ export class Workspace {
       replacesShell: knowsShell(journal.messages),
       todos: () => journal.state.todos ?? [],
       replacesPython: journal.messages.some(({ metadata }) => metadata?.tool === "ipython"),
-      onJobs: (jobs) => journal.emit({ type: "jobs/changed", jobs }),
+      onJobs: (jobs, usersJobs) => journal.emit({ type: "jobs/changed", jobs, usersJobs }),
       onJobExit: ({ line, status }) => journal.notice(status.endsWith(" 0") ? "info" : "warning", line),
       warn: (text) => journal.notice("warning", text),
     };

@@ -49,7 +49,7 @@ export type ConversationEvent =
   | { type: "settings/changed"; settings: Settings }
   | { type: "context/changed"; context: ContextUse }
   | { type: "views/changed"; views: ViewInfo[] }
-  | { type: "jobs/changed"; jobs: number }
+  | { type: "jobs/changed"; jobs: number; usersJobs?: number }
   | { type: "notice/added"; notice: Notice }
   | { type: "host/closed"; closing: Closing };
 

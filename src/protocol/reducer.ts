@@ -74,7 +74,7 @@ function changesFrom(state: ConversationState, event: ConversationEvent): Partia
     case "views/changed":
       return { views: event.views };
     case "jobs/changed":
-      return { jobs: event.jobs };
+      return { jobs: event.jobs, usersJobs: event.usersJobs };
     case "notice/added":
       return { notices: [...state.notices, event.notice].slice(-KEPT_NOTICES) };
     case "host/closed":

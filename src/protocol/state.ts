@@ -24,8 +24,10 @@ export interface ConversationState {
   settings: Settings;
   context: ContextUse | null;
   views: ViewInfo[];
-  /** Background jobs that still run. */
+  /** Background jobs and terminals that still run. */
   jobs: number;
+  /** How many of those are the user's own shells. */
+  usersJobs?: number;
   /** The todo list, as the whole log gives it. A host of an earlier build has none. */
   todos?: readonly Todo[];
   /** The latest few. */

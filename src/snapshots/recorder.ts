@@ -45,6 +45,7 @@ export class Recorder {
   #fresh: Snapshot | null = null;
   #span: OpenSpan | null = null;
   #calls = 0;
+  #callsGivingWay = 0;
   #off: { reason: string; forGood: boolean } | null = null;
   #timer: NodeJS.Timeout | undefined;
   #last: Promise<unknown> = Promise.resolve();
@@ -74,7 +75,10 @@ export class Recorder {
   }
 
   /** Runs a call inside a span. `run` is told whether the file that it writes can be brought back. */
-  async around<Result>({ writes, command }: Effect, run: (covered: boolean) => Promise<Result>): Promise<Result> {
+  async around<Result>(
+    { writes, command, givesWay }: Effect,
+    run: (covered: boolean) => Promise<Result>,
+  ): Promise<Result> {
     const { ledger, places } = this.#options.archive;
     this.#calls++;
     clearTimeout(this.#timer);
@@ -84,9 +88,11 @@ export class Recorder {
     const beat = (): void => ledger.stayAliveUntil(Date.now() + HEARTBEAT_MS + 50);
     const heartbeat = this.#span ? setInterval(beat, HEARTBEAT_MS) : undefined;
     if (heartbeat) beat();
+    if (givesWay) this.#callsGivingWay++;
     try {
       return await run(covered);
     } finally {
+      if (givesWay) this.#callsGivingWay--;
       clearInterval(heartbeat);
       if (heartbeat) ledger.stayAliveUntil(Date.now());
       const named = command ? changedOutside(command.text, this.root, command.cwd, places.home, began) : [];
@@ -96,11 +102,11 @@ export class Recorder {
     }
   }
 
-  /** Ends the span, as before a wait for the user. One in which a call still runs goes on. */
+  /** Ends the span, as before a wait for the user. One in which a call still runs goes on, unless that call gives way. */
   async rest(): Promise<void> {
     clearTimeout(this.#timer);
     await this.#inTurn(async () => {
-      if (this.#calls > 0) return;
+      if (this.#calls > this.#callsGivingWay) return;
       await this.#end();
       this.#fresh = null;
     });

@@ -10,6 +10,7 @@ import type { Limits } from "./limits.ts";
 import type { PythonSession } from "./python/session.ts";
 import type { Confinement } from "./sandbox/confinement.ts";
 import type { ShellSession } from "./shell/session.ts";
+import type { Terminals } from "./tmux/terminals.ts";
 
 /** What a tool works with. */
 export interface ToolContext {
@@ -21,6 +22,7 @@ export interface ToolContext {
   /** Relative paths follow this shell's `cd`. */
   shell: ShellSession;
   python: PythonSession;
+  terminals: Terminals;
   /** In seconds; 0 means none. */
   shellTimeout?: number;
   originals: Originals;
@@ -113,6 +115,8 @@ export interface Effect {
   /** The real place that a file tool writes to. */
   writes?: string;
   command?: { text: string; cwd: string };
+  /** The user can take the work over while the call runs, and what changes from then on is theirs. */
+  givesWay?: boolean;
 }
 
 export interface ToolRun {

@@ -17,6 +17,7 @@ import { shellEnvironment } from "./shell/environment.ts";
 import { type Job, Jobs } from "./shell/jobs.ts";
 import { ShellSession } from "./shell/session.ts";
 import { shell as shellTool } from "./shell.ts";
+import { Terminals } from "./tmux/terminals.ts";
 import type { Tool } from "./tool.ts";
 import { bindTool } from "./tool.ts";
 
@@ -34,7 +35,8 @@ export interface ToolboxOptions {
   replacesShell?: boolean;
   todos(): readonly Todo[];
   replacesPython?: boolean;
-  onJobs(count: number): void;
+  /** Terminals count as jobs. `usersJobs` of them are the user's own shells. */
+  onJobs(count: number, usersJobs: number): void;
   onJobExit(job: Job): void;
   warn(text: string): void;
 }
@@ -45,18 +47,20 @@ export class Toolbox {
   /** For the user's own `!command`. */
   readonly forUser: Tool[];
   readonly shell: ShellSession;
+  readonly terminals: Terminals;
   readonly #options: ToolboxOptions;
   readonly #servers: McpServers;
   readonly #python: PythonSession;
   readonly #originals: Originals;
   #login: Login;
+  #shellJobs: number;
   #confinement: Confinement | null = null;
   #lastSettling: Promise<unknown> = Promise.resolve();
   #closed = false;
   #predecessorsGone: Promise<unknown> = Promise.resolve();
 
-  constructor(options: ToolboxOptions, inheritedJobs?: Jobs) {
-    const { workspace, site, limits, shellTimeout, replacesShell = false, onJobs, onJobExit, warn } = options;
+  constructor(options: ToolboxOptions, inheritedJobs?: Jobs, inheritedTerminals?: Terminals) {
+    const { workspace, site, limits, shellTimeout, replacesShell = false, onJobExit, warn } = options;
     const env = shellEnvironment(site.env);
     // The folder can be renamed while the conversation is live.
     const outputs = (): string => join(options.folder, "tool-outputs");
@@ -66,7 +70,10 @@ export class Toolbox {
       jobs: inheritedJobs ?? new Jobs(outputs),
       replacesAnother: replacesShell,
       login: () => this.#login.variables,
-      onJobs,
+      onJobs: (count) => {
+        this.#shellJobs = count;
+        this.#countJobs();
+      },
       onJobExit,
     });
     const originals = new Originals(() => join(options.folder, "segue-originals"));
@@ -80,6 +87,10 @@ export class Toolbox {
       env: () => underLogin(env, this.#login),
       replacesAnother: options.replacesPython ?? false,
     });
+    const forTerminals = { workspace, env, login: () => this.#login.variables, onChange: () => this.#countJobs() };
+    this.terminals = inheritedTerminals ?? new Terminals(forTerminals);
+    this.#shellJobs = shell.jobs.running;
+    void inheritedTerminals?.moveTo(forTerminals);
     const confinement = (): Confinement | null => this.#confinement;
     const context = {
       workspace,
@@ -88,6 +99,7 @@ export class Toolbox {
       outputs,
       shell,
       python: this.#python,
+      terminals: this.terminals,
       shellTimeout,
       originals,
       limits,
@@ -100,12 +112,12 @@ export class Toolbox {
     this.forUser = [bindTool(shellTool, { ...context, byUser: true }, settle)];
   }
 
-  /** Ends this toolbox's shell and servers, and gives the one that follows it. Only unconfined jobs started with `bg` go on. */
+  /** Ends this toolbox's shell and servers, and gives the one that follows it. Only unconfined jobs started with `bg`, and the user's own terminals, go on. */
   replaceWith(options: ToolboxOptions): Toolbox {
-    const next = new Toolbox(options, this.shell.jobs);
+    const next = new Toolbox(options, this.shell.jobs, this.terminals);
     next.#login = this.#login;
     next.#predecessorsGone = this.#endWorkspaceProcesses();
-    options.onJobs(this.shell.jobs.running);
+    next.#countJobs();
     return next;
   }
 
@@ -175,7 +187,12 @@ export class Toolbox {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.#endWorkspaceProcesses(), this.shell.jobs.close()]);
+    await Promise.all([this.#endWorkspaceProcesses(), this.shell.jobs.close(), this.terminals.close()]);
+  }
+
+  #countJobs(): void {
+    const { all, users } = this.terminals;
+    if (!this.#closed) this.#options.onJobs(this.#shellJobs + all.length, users.length);
   }
 
   /** A change of mode takes effect at the next call, so that passing through a mode ends nothing. */
@@ -191,7 +208,7 @@ export class Toolbox {
           limits,
           warn,
           folder: () => this.#options.folder,
-          hasJobs: () => this.shell.isAtWork || this.#python.isAtWork,
+          hasJobs: () => this.shell.isAtWork || this.#python.isAtWork || this.terminals.agents.length > 0,
         };
         const next = isConfined(mode)
           ? new (await import("./sandbox/confinement.ts")).Confinement(mode, options)
@@ -199,7 +216,7 @@ export class Toolbox {
         await next?.survey().catch((error) => next.end().then(() => Promise.reject(error)));
         this.#confinement = next;
         this.shell.confine(next);
-        await this.#python.confine(next);
+        await Promise.all([this.#python.confine(next), this.#closed || this.terminals.confine(next)]);
         await old?.end();
       }
       this.shell.confine(this.#confinement);

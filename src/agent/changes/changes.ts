@@ -56,7 +56,7 @@ export class Changes {
           archive: this.archive,
           workspace,
           length: () => journal.messages.length,
-          hasJobs: () => journal.state.jobs > 0,
+          hasJobs: () => journal.state.jobs > (journal.state.usersJobs ?? 0),
           warn: (text) => journal.notice("warning", text),
         }),
     );

@@ -93,7 +93,7 @@ function clear(todos: Todo[], which: string): string {
 }
 
 /** Splits at spaces, with a shell's quotes and backslashes and none of its expansions. `null` if a quote stays open. */
-function shellWords(line: string): string[] | null {
+export function shellWords(line: string): string[] | null {
   const words: string[] = [];
   let word: string | null = null;
   let quote = "";
