@@ -3,11 +3,13 @@ import { parseKey } from "@earendil-works/pi-tui/dist/keys.js";
 import { StdinBuffer } from "@earendil-works/pi-tui/dist/stdin-buffer.js";
 
 export interface Key {
-  /** `text`, `paste`, `click`, `wheelUp`, `wheelDown`, or a key such as `enter` or `ctrl+c`. */
+  /** `text`, `paste`, `click`, `wheelUp`, `wheelDown`, a key such as `enter` or `ctrl+c`, or empty. */
   name: string;
   text: string;
   /** Typed before anything was drawn, so it is no answer to what is on the screen. */
   early?: boolean;
+  /** What the terminal sent for a key that is not text. */
+  sequence?: string;
   /** The screen row of a mouse event, from 0. */
   row?: number;
 }
@@ -61,7 +63,7 @@ export class Keyboard {
     if (action) return action === "M" ? { name: MOUSE_BUTTONS[button] ?? "", text: "", row: Number(row) - 1 } : null;
     const isNewline = sequence === "\n" && !this.early && !this.#lineFeedEnters;
     const name = isNewline ? "ctrl+j" : parseKey(sequence);
-    return name ? { name, text: "", early: this.early } : null;
+    return { name: name ?? "", text: "", early: this.early, sequence };
   }
 
   #add(key: Key | null): void {
