@@ -9,6 +9,7 @@ import { denialHints } from "./sandbox/denials.ts";
 import { clearanceOf } from "./shell/clearance.ts";
 import { DEFAULT_TIMEOUT, deadline, LONGEST_TIMEOUT, requireWithinLimit } from "./shell/deadline.ts";
 import { mayShowDenied, requireUndeniedCommand } from "./shell/denied.ts";
+import { failureHints } from "./shell/hints.ts";
 import { jobCommand } from "./shell/job-commands.ts";
 import { LiveOutput, withoutColours } from "./shell/live.ts";
 import { watchNamedFiles } from "./shell/touched.ts";
@@ -26,19 +27,6 @@ const TIMEOUT_ARGUMENT = /^(?:timeout[:= ]\s*)?"?(\d+)s?"?$/i;
 
 const OUTSIDE_LINE = /^\s*#[ \t]*outside(?::[ \t]*true)?[ \t]*\n/i;
 const OUTSIDE_ARGUMENT = /^outside(?:[:=]\s*true)?$/i;
-
-/** What to tell the model when a failed command's output shows one of these. */
-const HINTS: [RegExp, string][] = [
-  [
-    /\/dev\/tty|not a (tty|terminal)|no tty|terminal (is required|prompts disabled)|askpass|editor '?false|host key verification failed/i,
-    "There is no terminal here, so nothing can ask for a password or open an editor. " +
-      "Use options that need no input, or ask the user to run the command.",
-  ],
-  [
-    /bg: no job control|output: command not found/,
-    "`bg`, `jobs`, `output` and `kill N` work only at the start of a call.",
-  ],
-];
 
 export const shell = defineTool({
   name: "shell",
@@ -142,7 +130,7 @@ async function runCommand(
       `The command timed out after ${timeout} s and was ended. Give it a longer timeout, or start it with \`bg\`.`,
     );
   else if (code !== 0) {
-    parts.push(...HINTS.filter(([sign]) => sign.test(text)).map(([, hint]) => hint), `Return code: ${code}`);
+    parts.push(...failureHints(text, context), `Return code: ${code}`);
   }
   const status = signal.aborted ? "interrupted" : code === 0 && !stop.aborted ? "ok" : "failed";
   const { content, shown } = contentOf(parts);
