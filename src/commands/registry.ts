@@ -27,6 +27,7 @@ import { setup } from "./setup.ts";
 import { shell } from "./shell.ts";
 import { lesson, skills } from "./skills.ts";
 import { summarize } from "./summarize.ts";
+import { terminal } from "./terminal.ts";
 import { todo } from "./todo.ts";
 import { tools } from "./tools.ts";
 import { trust } from "./trust.ts";
@@ -39,7 +40,7 @@ export const commands: readonly Command[] = [
   ...[model, models, effort, tools, mcp, approvals, plan, workspace, trust],
   ...[context, tokens, compact, summarize, todo],
   ...[skills, lesson],
-  ...[shell, jobs, diff, rewind, checkpoint, backtrack, commit],
+  ...[shell, terminal, jobs, diff, rewind, checkpoint, backtrack, commit],
   ...[undo, edit, retry, queue],
   ...[newCommand, resume, fork, rename, deleteCommand],
   ...[log, exportCommand, clear, setup, doctor],

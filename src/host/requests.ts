@@ -22,6 +22,7 @@ import type { Connection } from "./connection.ts";
 import { greet } from "./greet.ts";
 import { takeInput } from "./input.ts";
 import { statusOf } from "./status.ts";
+import { typeInTerminal, watchTerminal } from "./terminal.ts";
 import type { View } from "./view.ts";
 
 type Answer<M extends Method> = Result<M> extends null ? unknown : Result<M> | Promise<Result<M>>;
@@ -181,6 +182,8 @@ function viewHandlers(host: HostAccess): Handlers<Exclude<Method, OpenMethod>, V
       deleteMessage(journal, seenMessage(journal, message, seen));
     },
     "changes/list": () => import("../agent/changes/turns.ts").then(({ listChanges }) => listChanges(conversation)),
+    "terminal/watch": (request) => watchTerminal(conversation, request),
+    "terminal/type": (request) => typeInTerminal(conversation, request),
     async "settings/change"(change) {
       const { workspace, workspaceMissing } = journal.state.settings;
       const wanted = change.workspace === "@log" ? ownWorkspace(journal.store.folder) : change.workspace;

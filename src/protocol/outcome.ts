@@ -1,6 +1,7 @@
 import type { FileChange, Message } from "./message.ts";
 import type { LogSeen, QueuedSeen } from "./seen.ts";
 import type { ContextUse } from "./state.ts";
+import type { TerminalInfo } from "./terminal/frame.ts";
 import type { TerminalKind } from "./views.ts";
 
 /** What a command returns to the view that ran it. A prompt's outcome is empty. */
@@ -33,6 +34,8 @@ export type ViewAction =
   | { type: "pick"; command: string }
   /** To a view that can edit: open its editor on this. */
   | { type: "edit"; subject: EditSubject }
+  /** To a terminal or a page: show this terminal of the host's, and give it the keyboard. */
+  | { type: "terminal"; terminal: TerminalInfo }
   /** To a view that can download: save this as a file. */
   | { type: "download"; name: string; mediaType: string; text: string };
 

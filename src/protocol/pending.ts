@@ -16,6 +16,7 @@ const UNSHOWN: readonly Method[] = [
     "queue/close",
   ] as const),
   ...(["history/page", "history/search", "changes/list", "host/status"] as const),
+  ...(["terminal/watch", "terminal/type"] as const),
 ];
 
 /** Nothing tells a new host whether the last one carried these out. The others name what they change, or only read. */

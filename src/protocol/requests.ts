@@ -5,6 +5,7 @@ import { APPROVAL_MODES, type ApprovalMode } from "./permissions.ts";
 import type { RefusalKind } from "./refusal.ts";
 import { allSeen, logSeen, queuedSeen } from "./seen.ts";
 import { type Activity, EFFORTS, type EndedTurn, type History } from "./state.ts";
+import { type Frame, LARGEST_SIZE, MOST_TYPED } from "./terminal/frame.ts";
 import { ABILITIES, NEEDS, type TerminalKind, VIEW_KINDS, type ViewInfo } from "./views.ts";
 
 const text = z.string();
@@ -15,6 +16,8 @@ const table = z.record(text, z.unknown());
 /** Asks the user whether to take back, too, what the agent changed after that point. */
 const offerFiles = z.optional(z.boolean());
 const nothing = z.object({});
+const upTo = (most: number): z.ZodMiniNumber => z.int().check(z.minimum(1), z.maximum(most));
+const size = z.object({ columns: upTo(LARGEST_SIZE.columns), rows: upTo(LARGEST_SIZE.rows) });
 
 const view = z.object({
   id: text,
@@ -154,6 +157,11 @@ export const requestSchemas = {
   "message/delete": z.object({ message: text, seen: logSeen }),
   "changes/list": nothing,
 
+  /** Answers once the picture, `back` lines up, is another than `shown`, or with `null` after two seconds. */
+  "terminal/watch": z.object({ terminal: text, back: index, shown: z.optional(text), size: z.optional(size) }),
+  /** `keys` are as a terminal sends them, with a paste in its brackets. */
+  "terminal/type": z.object({ terminal: text, keys: text.check(z.maxLength(MOST_TYPED)), size }),
+
   /** Made between turns, and announced in every view. */
   "settings/change": settingsChange,
   /** gptme's tables, merged into `config.toml`. It cannot widen the allowed hosts. */
@@ -212,6 +220,7 @@ interface Results {
   /** The indices of the messages that hold the query, in any case. */
   "history/search": number[];
   "changes/list": FileChange[];
+  "terminal/watch": Frame | null;
   "conversation/fork": { conversation: string };
   "host/status": HostStatus;
   "host/watch": HostStatus;

@@ -18,6 +18,8 @@ export interface Stage {
 export interface Screen {
   /** Whether the screen has menus that open by themselves, and pickers. */
   readonly lively: boolean;
+  /** No key is the view's own while this screen shows. */
+  readonly takesEveryKey?: boolean;
   /** Takes the terminal, also after `hide`. */
   show(): void;
   draw(): void;

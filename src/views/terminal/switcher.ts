@@ -1,6 +1,7 @@
 import type { Hosts } from "../../client/hosts.ts";
 import type { TerminalStart } from "../../handover/terminal.ts";
 import { isCommand } from "../../protocol/outcome.ts";
+import type { TerminalInfo } from "../../protocol/terminal/frame.ts";
 import type { TerminalKind } from "../../protocol/views.ts";
 import type { Display } from "./display.ts";
 import { resumeHint, soon } from "./leaving.ts";
@@ -64,6 +65,15 @@ export class Switcher {
 
   swap(): void {
     this.to(this.kind === "cli" ? "tui" : "cli").catch(this.#actions.report);
+  }
+
+  /** Lends the screen and the keyboard to a terminal of the host's. Resolves once that has them. */
+  async lend(info: TerminalInfo): Promise<void> {
+    const { LentScreen } = await import("./lent.ts");
+    const { screen } = this.#display;
+    const lent = new LentScreen(this.#stage, info, () => this.#display.show(screen));
+    this.cancelHandover();
+    if (this.#stage.controls.phase.kind === "here" && !screen?.takesEveryKey) this.#display.show(lent);
   }
 
   /** Returns at once: the terminal stays usable until the browser has the conversation. */

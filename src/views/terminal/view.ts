@@ -119,6 +119,7 @@ export class TerminalView {
   #handle(key: Key): void {
     const { kind } = this.#controls.mode;
     if (kind === "ending") this.#controls.handle(key);
+    else if (this.#display.screen?.takesEveryKey) this.#display.screen.handle(key);
     else if (key.name === "ctrl+z") this.#terminal.events?.suspend();
     else if (key.name === "f2") this.#switcher.swap();
     else if (key.name === "ctrl+l") this.#display.show();
@@ -183,6 +184,8 @@ export class TerminalView {
       }
       case "edit":
         return this.#edit(action.subject);
+      case "terminal":
+        return this.#switcher.lend(action.terminal);
       case "clear":
         this.#feed.clear();
         this.#display.screen?.clear();

@@ -7,6 +7,8 @@ import { Connection } from "../connection/connection.ts";
 import { Dock } from "../dock/dock.tsx";
 import type { Opening } from "../dock/writing.ts";
 import { Panel, type PanelName } from "../panels/panel.tsx";
+import { useWatched } from "../parts/observable.ts";
+import { TerminalPanel } from "../terminal/terminal-panel.tsx";
 import { Transcript } from "../transcript/transcript.tsx";
 import { DialogueContext } from "./context.ts";
 import { Dialogue } from "./dialogue.ts";
@@ -23,6 +25,7 @@ export function Chat({ id, page, takeOpening }: Props): ReactNode {
   const [opening] = useState(takeOpening);
   const [panel, setPanel] = useState<PanelName | null>(null);
   const [finding, setFinding] = useState(false);
+  const terminal = useWatched(dialogue, (each) => each.terminal);
   const toggle = (name: PanelName): void => setPanel(panel === name ? null : name);
 
   useEffect(() => {
@@ -59,6 +62,7 @@ export function Chat({ id, page, takeOpening }: Props): ReactNode {
           <Transcript finding={finding} onFindClosed={() => setFinding(false)} />
           <Dock opening={opening} onShowContext={() => toggle("context")} />
         </div>
+        {terminal && <TerminalPanel key={terminal.id} terminal={terminal} />}
         {panel && <Panel key={panel} name={panel} onClose={() => setPanel(null)} />}
       </main>
     </DialogueContext>

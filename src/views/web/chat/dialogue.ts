@@ -5,6 +5,7 @@ import type { Completion, EditSubject, Outcome, Output, Question, ViewAction } f
 import { messageOf } from "../../../protocol/refusal.ts";
 import type { Method, Params } from "../../../protocol/requests.ts";
 import type { ConversationState } from "../../../protocol/state.ts";
+import type { TerminalInfo } from "../../../protocol/terminal/frame.ts";
 import type { Page } from "../app/page.ts";
 import type { Router } from "../app/router.ts";
 import type { Connection } from "../connection/connection.ts";
@@ -61,6 +62,8 @@ export class Dialogue extends Observable {
   problem: string | null = null;
   /** What `/clear` took off the screen. */
   cleared: Place | null = null;
+  /** The terminal that has the keyboard. */
+  terminal: TerminalInfo | null = null;
   /** How many inputs have been sent from this view. */
   submitted = 0;
   readonly outbox: Outbox;
@@ -162,6 +165,11 @@ export class Dialogue extends Observable {
     this.#router.go(conversation);
   }
 
+  showTerminal(terminal: TerminalInfo | null): void {
+    this.terminal = terminal;
+    this.changed();
+  }
+
   unclear(): void {
     this.cleared = null;
     this.changed();
@@ -245,6 +253,9 @@ export class Dialogue extends Observable {
         break;
       case "edit":
         void this.edit(action.subject);
+        break;
+      case "terminal":
+        this.showTerminal(action.terminal);
         break;
       case "download":
         download(action.name, new Blob([action.text], { type: action.mediaType }));
