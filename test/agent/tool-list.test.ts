@@ -38,7 +38,7 @@ test("under TOOL_ALLOWLIST, /tools default is that list and /tools all is every 
 
 test("what another program saves in config.toml is announced once, even when a command comes upon it", async () => {
   const { view, folder } = await live();
-  const tools = ["shell", "save", "append", "patch", "mcp", "tmux"];
+  const tools = ["shell", "save", "append", "patch", "mcp", "tmux", "rag"];
   updateToml(join(folder, "config.toml"), ({ chat }) => Object.assign(chat, { tools, model: "local/other" }));
   await view.submit("/effort low");
   await converse(view, "go");

@@ -156,8 +156,8 @@ test("a conversation that gptme began keeps its opening, and user and model are 
   sandbox.recorded("server-created-minimal");
   const view = await attach(sandbox, "server-created-minimal", { settings: { workspace: sandbox.workspace } });
   await converse(view, "hi");
-  expect(noticesOf(view)).toMatch(/lacks.*tmux/);
-  expect(model.requests[0].texts.join("\n")).toMatch(/^You are a test agent\.[\s\S]*not available.*tmux/);
+  expect(noticesOf(view)).toMatch(/lacks.*vision/);
+  expect(model.requests[0].texts.join("\n")).toMatch(/^You are a test agent\.[\s\S]*not available.*vision/);
 });
 
 test("only the newest of gptme's prompt generations is sent, and hidden messages are", async () => {

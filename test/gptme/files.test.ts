@@ -99,7 +99,7 @@ describe.each(VERSIONS)("gptme %s", (version) => {
 
     expect((await gptme.run("--name", "c", "-n", "-t", "shell,read", "mine")).code).toBe(1);
     await converse(view, "three");
-    expect(noticesOf(view)).toContain("Tools off: append, browser, ipython, mcp, patch, save, todo.");
+    expect(noticesOf(view)).toContain("Tools off: append, browser, ipython, mcp, patch, save, tmux, todo.");
     expect(promptsIn(sandbox.log("c"))).toEqual(["one", "two", "three"]);
   });
 

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { DEFAULT_TOOLS, offeredTools, selectTools } from "../../src/tools/selection.ts";
+import { offeredTools, selectTools } from "../../src/tools/selection.ts";
 import { createToolbox } from "../support/toolbox.ts";
 
 const select = (values, current) => selectTools(values.split(" "), current.split(","), ["docs", "db"]).join(",");
@@ -7,13 +7,13 @@ const select = (values, current) => selectTools(values.split(" "), current.split
 test.each([
   ["shell,read", "save", "shell,read"],
   ["shell read,", "save", "shell,read"],
-  ["+read,patch", "save,tmux", "save,tmux,read,patch"],
-  ["-save,tmux,ipython", "save,tmux,read", "read"],
+  ["+read,patch", "save,rag", "save,rag,read,patch"],
+  ["-save,rag,ipython", "save,rag,read", "read"],
   ["+read -save", "save", "read"],
   ["none", "save,mcp", ""],
   ["read-only", "save,mcp", "read"],
-  ["all -browser,mcp", "tmux", "shell,save,append,patch,read,ipython,todo"],
-  ["default,-shell,mcp", "read", "save,append,patch,read,browser,ipython,todo"],
+  ["all -browser,mcp", "rag", "shell,save,append,patch,read,ipython,tmux,todo"],
+  ["default,-shell,mcp", "read", "save,append,patch,read,browser,ipython,tmux,todo"],
   ["shell,complete", "save", "shell"],
   ["read,docs,db.query", "mcp", "read,docs.*,db.query"],
   ["-docs", "read,mcp", "read,db.*"],
@@ -35,15 +35,15 @@ test.each([
 
 test("a saved list offers what Segue has and names what it lacks", async () => {
   const { toolbox } = await createToolbox();
-  const { tools, lacking } = offeredTools(["tmux", "save", "mcp", "complete", "shell", "down.*", "rag"], toolbox);
+  const { tools, lacking } = offeredTools(["computer", "save", "mcp", "complete", "shell", "down.*", "rag"], toolbox);
   expect([tools.map(({ name }) => name), lacking]).toEqual([
     ["shell", "save"],
-    ["tmux", "rag"],
+    ["computer", "rag"],
   ]);
 });
 
-test("the default tools' descriptions and schemas are under 4 KB", async () => {
-  const { tools } = offeredTools(DEFAULT_TOOLS, (await createToolbox()).toolbox);
-  expect(tools).toHaveLength(8);
-  expect(JSON.stringify(tools).length).toBeLessThan(4000);
+test("the default tools' descriptions and schemas are under 4.5 KB", async () => {
+  const { builtin } = (await createToolbox()).toolbox;
+  expect(builtin).toHaveLength(9);
+  expect(JSON.stringify(builtin).length).toBeLessThan(4500);
 });
