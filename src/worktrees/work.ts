@@ -78,15 +78,16 @@ export class Work {
       const now = await scanner.take().catch((error) => {
         throw isRefusal(error) ? new Refusal(error.kind, `The worktree cannot be read: ${error.message}.`) : error;
       });
-      const old = this.#read<Base>(BASE) ?? baseOf(now);
-      const since = await scanner.changesBetween({ tree: old.tree, modes: new Map(old.modes) }, now);
+      const current = await baseOf(now);
+      const old = this.#read<Base>(BASE) ?? current;
+      const since = await scanner.changesBetween({ tree: Promise.resolve(old.tree), modes: new Map(old.modes) }, now);
       const unmerged = followedBy(old.unmerged, since);
       const known = new Map(old.large);
       return {
         // A file that has outgrown the snapshots has not been deleted.
         changes: unmerged.filter(([path]) => !now.skipped.has(path)),
-        tooLarge: baseOf(now).large.flatMap(([path, stamp]) => (known.get(path) === stamp ? [] : [path])),
-        base: { ...baseOf(now), large: old.large, unmerged, marked: old.marked },
+        tooLarge: current.large.flatMap(([path, stamp]) => (known.get(path) === stamp ? [] : [path])),
+        base: { ...current, large: old.large, unmerged, marked: old.marked },
       };
     } finally {
       scanner.close();
@@ -143,9 +144,9 @@ export async function apartFromWork<Result>(
   });
 }
 
-function baseOf({ tree, modes, skipped }: Snapshot): Base {
+async function baseOf({ tree, modes, skipped }: Snapshot): Promise<Base> {
   const large = [...skipped].map(([path, { size, mtimeMs }]): [RawPath, string] => [path, `${size} ${mtimeMs}`]);
-  return { tree, modes: [...modes], large, unmerged: [], marked: [] };
+  return { tree: await tree, modes: [...modes], large, unmerged: [], marked: [] };
 }
 
 function followedBy(first: Change[], second: Change[]): Change[] {
