@@ -115,6 +115,20 @@ test("a file that the output limit cut at an inner fence is not saved", () => {
 });
 
 test.each([
+  ["markdown", "```shell\nls\n```", "\n\n```sa"],
+  ["xml", "<tool-use><shell>ls</shell></tool-use>", "\n<tool-u"],
+])("a whole %s call runs if the output limit cut only the prose after it", (format, call, begun) => {
+  expect(replyOf([`${call}\n\nThis lists the`], format, "limit")).toMatchObject({
+    message: { content: call },
+    calls: [written("shell", "", "ls")],
+    truncated: undefined,
+  });
+  for (const rest of ["", "\n", begun]) {
+    expect(replyOf([call + rest], format, "limit")).toMatchObject({ calls: [], truncated: true });
+  }
+});
+
+test.each([
   ['<tool-use><save args="a.html"><p>1 &lt; 2</p></save></tool-use>', "a.html", "<p>1 &lt; 2</p>"],
   ['<tool-use><save args="a"><![CDATA[x &amp; y]]></save></tool-use>', "a", "x &amp; y"],
   ['<tool-use><save args="a">use </save> here</save></tool-use>', "a", "use </save> here"],

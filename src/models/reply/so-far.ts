@@ -112,6 +112,13 @@ export class ReplySoFar {
   close(): void {
     this.#inline.flush();
     this.#search();
+    if (this.ending === "limit" && this.format !== "tool") this.overran ||= this.#endsInProseAfterCalls();
+  }
+
+  /** Then the output limit cut only what is dropped anyway. A backtick or a tag may have begun one more call. */
+  #endsInProseAfterCalls(): boolean {
+    const { settled, end } = writtenCalls(this.text, this.syntax);
+    return settled && /^\s*[^\s`<]/.test(this.text.slice(end));
   }
 
   #grow(part: keyof Reply, piece: string): void {
