@@ -2,7 +2,7 @@ import type { Message } from "../../protocol/message.ts";
 import { modeOf } from "../../protocol/state.ts";
 import { rulesOf } from "../grants.ts";
 import { approvalRules, situationIn } from "../prompt/situation.ts";
-import { filesSection, type ProjectFile, toolInstructions } from "../prompt/system.ts";
+import { callReminder, filesSection, type ProjectFile, toolInstructions } from "../prompt/system.ts";
 import type { Parts, TurnScope } from "../scope.ts";
 import { skillsSection } from "../skills/section.ts";
 import { clip } from "./tokens.ts";
@@ -37,7 +37,7 @@ export async function assembleContext(parts: Parts & Partial<TurnScope>, window:
   const toolText = system(toolInstructions(tools, format), workspace.serverInstructions()).content;
   const now = `# Situation\n${situation}\n${approvalRules(modeOf(journal.state), rulesOf(parts), authority, parts.lineage)}`;
   if (isOwn(opening)) {
-    const closing = system(skillsSection(skills), now).content;
+    const closing = system(skillsSection(skills), now, callReminder(tools, format)).content;
     const sections = { instructions: `${built.instructions}\n\n${closing}`, tools: toolText, files: built.files };
     return { prompt: [system(built.instructions, toolText, filesSection(built.files), closing)], sections, entries };
   }

@@ -150,6 +150,16 @@ export function toolInstructions(tools: readonly Tool[], format: ToolFormat): st
   return [`# Tools\n${FORMAT_RULES[format]}`, ...sections].join("\n\n");
 }
 
+/** Ends the system prompt. Without it, a small model says that the work is done, or shows it in a block that does not run. */
+export function callReminder([first]: readonly Tool[], format: ToolFormat): string {
+  if (format === "tool" || !first) return "";
+  const how =
+    format === "xml"
+      ? `write <tool-use> and a tool's tag, such as <${first.name}>`
+      : `begin a block with a tool's name, such as \`\`\`${first.name}`;
+  return `Only a tool call changes anything. To act, ${how}.`;
+}
+
 async function addCommandOutput(built: BuiltPrompt, command: string, cwd: string, env: Environment): Promise<void> {
   try {
     const options = {
