@@ -1,4 +1,4 @@
-import { SEARCHED_LENGTH } from "../../protocol/named-files.ts";
+import { SEARCHED_LENGTH } from "./named-files.ts";
 
 /** A stretch of a prompt that may be a file's name. */
 export interface Word {

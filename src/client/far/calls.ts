@@ -1,0 +1,27 @@
+import type { DialMode } from "../../protocol/dial.ts";
+import type { ConversationSummary } from "../../protocol/listing.ts";
+import type { Departure } from "../../protocol/machines.ts";
+import type { ListOptions as Query } from "../../store/list.ts";
+import type { Choice } from "../conversations.ts";
+import type { Launch, ListedHost, ListOptions } from "../hosts.ts";
+
+/** What `segue-link` answers on channel 0. `channel` is a number that the caller has just opened. */
+export interface LinkCalls {
+  /** Joins the channel to the host, or says where the conversation went. `move` first finishes that move. */
+  dial(params: { channel: number; launch: Launch; mode: DialMode; move?: string }): Departure | null;
+  /** Sends each list of statuses on the channel. */
+  watch(params: { channel: number }): null;
+  list(params: ListOptions): ListedHost[];
+  stop(params: { conversation: string; reason: "stop" | "released" }): boolean;
+  conversations(params: Omit<Query, "listsBlank">): ConversationSummary[];
+  choose(params: Choice): Launch;
+  /** The absolute form of each path, as the user typed it on a machine with that home. */
+  resolve(params: { paths: string[]; home: string }): string[];
+  attachment(params: { conversation: string; message: number; file: number }): { base64: string; mediaType: string };
+}
+
+export type Calls = { [name: string]: (params: never) => unknown };
+export type Call<Table> = <Name extends keyof Table & string>(
+  name: Name,
+  params: Table[Name] extends (params: infer Params) => unknown ? Params : never,
+) => Promise<Table[Name] extends (params: never) => infer Answer ? Awaited<Answer> : never>;

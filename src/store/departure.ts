@@ -1,0 +1,49 @@
+import { existsSync } from "node:fs";
+import { hostname } from "node:os";
+import { join } from "node:path";
+import type { Places } from "../config/places.ts";
+import { readBytes } from "../config/read.ts";
+import { replaceFile } from "../config/write.ts";
+import { newId } from "../protocol/id.ts";
+import { type Departure, Moved } from "../protocol/machines.ts";
+import { Refusal } from "../protocol/refusal.ts";
+import { folderOf } from "./ids.ts";
+
+export const DEPARTURE_FILE = "segue-moved.json";
+
+/** What a machine keeps of a conversation that is on its way to it. */
+export interface Stage {
+  move: string;
+  from: { id: string; hostname: string };
+  /** The top of the work. */
+  folder: string;
+}
+
+const readJson = <Value>(file: string): Value | null => (existsSync(file) ? JSON.parse(`${readBytes(file)}`) : null);
+
+export const readDeparture = (folder: string): Departure | null => readJson(join(folder, DEPARTURE_FILE));
+
+/** Beside the conversations, so that one rename brings it among them. */
+export const stageFolder = (places: Places, id: string): string => join(places.logs, ".segue-arriving", id);
+export const stageFile = (places: Places, id: string): string => join(stageFolder(places, id), "ready.json");
+
+/** `null` unless all of the conversation is there, and checked. */
+export const readStage = (places: Places, id: string): Stage | null => readJson(stageFile(places, id));
+
+/** Refuses a conversation that another machine owns, or may own. */
+export function requireOwned(places: Places, id: string): void {
+  const folder = folderOf(places, id);
+  const departure = readDeparture(folder);
+  if (departure) throw new Moved(id, departure);
+  const stage = existsSync(folder) ? null : readStage(places, id);
+  if (!stage) return;
+  const cure = `Open it there, which finishes the move if it was made. If it is still there, remove ${stageFolder(places, id)}.`;
+  throw new Refusal("conflict", `${id} was on its way here from ${stage.from.hostname}. ${cure}`);
+}
+
+/** Tells this machine from others, whatever they are called. */
+export function machineIdentity({ data }: Places): Stage["from"] {
+  const file = join(data, "segue", "machine-id");
+  if (!existsSync(file)) replaceFile(file, newId());
+  return { id: `${readBytes(file)}`.trim(), hostname: hostname() };
+}
