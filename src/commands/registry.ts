@@ -15,6 +15,7 @@ import { clear, log } from "./log.ts";
 import { mcp } from "./mcp.ts";
 import { effort, model, models } from "./model.ts";
 import { newCommand } from "./new.ts";
+import { overview } from "./overview.ts";
 import { ownCommands } from "./own.ts";
 import { plan } from "./plan.ts";
 import { queue } from "./queue.ts";
@@ -41,9 +42,12 @@ export const commands: readonly Command[] = [
   ...[skills, lesson],
   ...[shell, jobs, diff, rewind, checkpoint, backtrack, commit],
   ...[undo, edit, retry, queue],
-  ...[newCommand, resume, fork, rename, deleteCommand],
+  ...[newCommand, resume, overview, fork, rename, deleteCommand],
   ...[log, exportCommand, clear, setup, doctor],
 ];
+
+/** With the aliases. */
+export const commandNames: string[] = commands.flatMap(({ name, aliases = [] }) => [name, ...aliases]);
 
 /** The built-in commands, and after them the user's and the project's as they are on disk now. */
 export async function allCommands({ workspace }: Conversation): Promise<Command[]> {

@@ -8,6 +8,7 @@ import { retype } from "../agent/retype.ts";
 import { requireLogSeen, requireNoOtherTurn, seenMessage } from "../agent/stale.ts";
 import { complete } from "../commands/complete.ts";
 import { forkConversation } from "../commands/fork.ts";
+import { commandNames } from "../commands/registry.ts";
 import { PROTOCOL_VERSION } from "../protocol/build.ts";
 import { limits, refuseOver } from "../protocol/limits.ts";
 import type { Message } from "../protocol/message.ts";
@@ -21,7 +22,7 @@ import type { HostAccess } from "./access.ts";
 import type { Connection } from "./connection.ts";
 import { greet } from "./greet.ts";
 import { takeInput } from "./input.ts";
-import { statusOf } from "./status.ts";
+import { statusReader } from "./status.ts";
 import type { View } from "./view.ts";
 
 type Answer<M extends Method> = Result<M> extends null ? unknown : Result<M> | Promise<Result<M>>;
@@ -76,13 +77,13 @@ function openHandlers(host: HostAccess): Handlers<OpenMethod, Connection> {
       const view = host.views.attach(connection, hello);
       if (hello.login) host.conversation.workspace.toolbox.logIn(hello.login);
       host.compareBuild(view, hello.build);
-      return { now: Date.now(), questions: view.questionIds };
+      return { now: Date.now(), questions: view.questionIds, commands: commandNames };
     },
     "host/ping": () => ({ now: Date.now() }),
-    "host/status": () => statusOf(journal.state),
+    "host/status": () => statusReader(journal)(),
     "host/watch"(_, connection) {
       connection.watchStatus();
-      return statusOf(journal.state);
+      return statusReader(journal)();
     },
     "host/stop"({ reason }, connection) {
       if (reason === "released") turns.requireIdle("A handover to gptme-server");

@@ -29,6 +29,8 @@ export type ViewAction =
   /** Show another conversation, which exists. */
   | { type: "open"; conversation: string }
   | { type: "clear" }
+  /** To a terminal: show the live conversations. */
+  | { type: "overview" }
   /** A view with pickers may offer the completions of `command` in place of the output. */
   | { type: "pick"; command: string }
   /** To a view that can edit: open its editor on this. */
@@ -86,6 +88,11 @@ export function isCommand(text: string): boolean {
   const [, word, more] = /^\s*\/([^\s/]+)(?:\s+(\S)|\s|$)/.exec(text) ?? [];
   // A folder's name alone may be the start of a command, as `/app` is.
   return word !== undefined && !/\.\w/.test(word) && !(more && ROOT_FOLDERS.has(word.replace(/[:,]$/, "")));
+}
+
+/** What follows the slash, up to the first space. */
+export function commandName(text: string): string {
+  return /^\s*\/(\S+)/.exec(text)?.[1] ?? "";
 }
 
 /** The command of a `!command` prompt. */

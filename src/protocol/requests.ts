@@ -196,11 +196,13 @@ export interface HostStatus {
   messages: number;
   /** The background jobs that run. An older host does not say. */
   jobs?: number;
+  /** The conversation whose subagent this is. It may be gone. */
+  parent?: string;
 }
 
 interface Results {
-  /** `now` is the host's clock. `questions` are those that this view is still being asked. */
-  "view/attach": { now: number; questions: string[] };
+  /** `now` is the host's clock. `questions` are those that this view is still being asked. `commands` names the built-in ones. */
+  "view/attach": { now: number; questions: string[]; commands?: string[] };
   "host/ping": { now: number };
   "draft/set": boolean;
   "input/submit": Outcome;
