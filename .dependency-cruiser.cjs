@@ -9,6 +9,8 @@ const mayImport = {
   "views/web": ["protocol"],
   server: ["client", ...foundation],
   handover: ["client", "config", "protocol"],
+  link: ["client", ...foundation],
+  move: ["client", "agent", "snapshots", "tools", "models", ...foundation],
   client: foundation,
   host: ["commands", "agent", "snapshots", "tools", "models", ...foundation],
   commands: ["client", "agent", "snapshots", "tools", "models", ...foundation],

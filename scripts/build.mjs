@@ -27,7 +27,7 @@ const forNode = {
 };
 
 async function launchers() {
-  const entryPoints = ["segue", "segue-tui", "segue-server", "segue-host", "segue-sandbox"].map(
+  const entryPoints = ["segue", "segue-tui", "segue-server", "segue-host", "segue-sandbox", "segue-link", "installer"].map(
     (name) => `src/bin/${name}.ts`,
   );
   return (await build({ ...forNode, entryPoints })).metafile;
@@ -59,6 +59,7 @@ const parts = {
   launchers,
   terminal: () => bundle("terminal"),
   host: () => bundle("host"),
+  link: () => bundle("link"),
   server: () => bundle("server"),
   web: async () => (await import("./build-web.mjs")).buildWeb({ outdir: "dist/web", define }),
 };

@@ -6,6 +6,7 @@ import { isRefusal, Refusal } from "../protocol/refusal.ts";
 import type { HostLaunch } from "../protocol/requests.ts";
 import { type ChatChanges, checkChatPatch } from "../store/chat-config.ts";
 import { ConversationStore } from "../store/conversation-store.ts";
+import { ARRIVAL_FILE, requireOwned } from "../store/departure.ts";
 import { isDiskFull } from "../store/disk.ts";
 import { conversationExists, folderOf } from "../store/ids.ts";
 import { UNFINISHED_FILE } from "../store/ledger.ts";
@@ -21,6 +22,7 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
   const { conversation: id, settings = {}, seed } = launch;
   const { places } = site;
   const folder = folderOf(places, id);
+  requireOwned(places, id);
   if (launch.expect === "existing" && !conversationExists(places, id)) {
     throw new Refusal("missing", `There is no conversation named ${id}. "segue ls" lists them.`);
   }
@@ -37,6 +39,8 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
   let notify = (text: string): void => void notes.push(text);
   const store = new ConversationStore(places, id, (text) => notify(text));
   try {
+    // The last host may have let go between the first look and the lock.
+    requireOwned(places, id);
     const isNew = store.messages.length === 0;
     if (!isNew && launch.expect === "new") throw new Refusal("conflict", `Conversation already exists: ${id}`);
     if (isNew && seed?.config) store.patchConfig(seed.config);
@@ -71,6 +75,7 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     const { lacking } = conversation.workspace.tools();
     if (lacking.length > 0)
       journal.notice("warning", `Segue lacks these tools of this conversation: ${lacking.join(", ")}.`);
+    if (existsSync(join(store.folder, ARRIVAL_FILE))) (await import("./arrival.ts")).arrive(conversation);
     return conversation;
   } catch (error) {
     try {

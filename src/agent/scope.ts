@@ -31,6 +31,8 @@ export interface TurnScope extends Parts {
   /** The date and the branch, as they were when the turn began. */
   readonly situation: string;
   authority: Authority;
+  /** Waits while a move holds the conversation still. */
+  beforeStep(): Promise<void> | null;
   /** None where there are no hooks, nor for the user's own `!command`. */
   turnHooks?: TurnHooks;
 }

@@ -34,6 +34,8 @@ export async function runTurn(scope: TurnScope): Promise<TurnEnding> {
       journal.notice("warning", `Stopped at the step limit of ${maxSteps}.`);
       return { kind: "stepLimit" };
     }
+    await scope.beforeStep();
+    if (signal.aborted) break;
     budget.require();
     workspace.tellNews();
     if (await takeSteers(scope)) loops.reset();

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import type { Message } from "../protocol/message.ts";
 import { callId } from "../protocol/message-ids.ts";
 import { shellCommandOf } from "../protocol/outcome.ts";
@@ -42,6 +43,7 @@ export class Turns {
   #active: AbortController | null = null;
   #latest: TurnScope | null = null;
   #stopped = false;
+  #pause: { reach(turn: string | null): void; until: AbortSignal } | null = null;
 
   /** `onAnswered` is called after each turn that the model finished for a person. */
   constructor(parts: Parts, onAnswered: () => void) {
@@ -75,7 +77,8 @@ export class Turns {
     const { signal } = this.#active;
     journal.emit({ type: "turn/changed", turn: { id, startedAt: Date.now(), activity, mode: options.mode } });
     const situation = situationIn(workspace.path);
-    this.#latest = { ...parts, id, options, signal, situation, authority: authorityOf(options) };
+    const beforeStep = (): Promise<void> | null => this.#standStill(id, options, signal);
+    this.#latest = { ...parts, id, options, signal, situation, authority: authorityOf(options), beforeStep };
     void work(this.#latest)
       .finally(() => changes.settle())
       .catch((error) => endInFailure(journal, error, options.scripted))
@@ -188,6 +191,19 @@ export class Turns {
     return !this.busy;
   }
 
+  /** Starts no step or turn until the signal aborts. Resolves once none runs, with the turn that stands at a step. */
+  pause(until: AbortSignal): Promise<string | null> {
+    return new Promise((reach) => {
+      this.#pause = { reach, until };
+      until.addEventListener("abort", () => {
+        this.#pause = null;
+        reach(null);
+        this.next();
+      });
+      if (!this.busy) reach(null);
+    });
+  }
+
   /** Lets the running turn end, and starts no other. */
   stop(): Promise<void> {
     this.#stopped = true;
@@ -213,11 +229,20 @@ export class Turns {
 
   #goOnAfterWork(): void {
     for (const change of this.#between.splice(0)) reportingErrors(this.#parts.journal, change);
+    this.#pause?.reach(null);
     this.next();
   }
 
+  /** A turn with its sender's own options, or with changes that wait for its end, cannot go on elsewhere, so it ends first. */
+  #standStill(id: string, options: TurnOptions, signal: AbortSignal): Promise<void> | null {
+    const isPlain = Object.values(options).every((value) => value === undefined) && this.#between.length === 0;
+    if (!this.#pause || !isPlain) return null;
+    this.#pause.reach(id);
+    return once(AbortSignal.any([signal, this.#pause.until]), "abort").then(() => {});
+  }
+
   #mayStart(options?: TurnOptions): boolean {
-    return !this.busy && !this.#stopped && (!this.scriptsOnly || options?.scripted === true);
+    return !this.busy && !this.#stopped && !this.#pause && (!this.scriptsOnly || options?.scripted === true);
   }
 
   async #answer(scope: TurnScope, prompt: string): Promise<TurnEnding> {

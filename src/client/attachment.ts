@@ -15,15 +15,15 @@ export function readAttachment(
   message: number,
   file: number,
   fallback?: string,
-): { bytes: Buffer<ArrayBuffer>; mediaType: string } {
+): { bytes: Buffer<ArrayBuffer>; name: string } {
   const folder = folderOf(places, id);
   const holder = readLog(folder).messages[message];
   const name = holder?.files?.[file];
   const path = holder && name && attachmentPath(folder, holder, name);
   const workspace = configOf(places, id).workspace ?? fallback ?? folder;
   // A log can name any path.
-  if (!path || !(isInside(folder, path) || isInside(workspace, path))) {
+  if (!name || !path || !(isInside(folder, path) || isInside(workspace, path))) {
     throw new Refusal("missing", "That attachment is not in the conversation's folder or its workspace.");
   }
-  return { bytes: readBytes(path, limits.attachment), mediaType: imageMediaType(path) ?? "application/octet-stream" };
+  return { bytes: readBytes(path, limits.attachment), name };
 }

@@ -2,11 +2,25 @@ import type { Places } from "../config/places.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import { listConversations } from "../store/list.ts";
 
-export { generateId } from "../store/ids.ts";
+import { generateId } from "../store/ids.ts";
+import type { Launch } from "./hosts.ts";
 export { listConversations };
 
+/** What the command line says of the conversation to open. `workspace` narrows a `resume` that names none. */
+export interface Choice {
+  name?: string;
+  resume: boolean;
+  workspace?: string;
+}
+
+export function chooseConversation(places: Places, { name, resume, workspace }: Choice): Launch {
+  if (name !== undefined) return { conversation: name, expect: resume ? "existing" : undefined };
+  if (!resume) return { conversation: generateId(places) };
+  return { conversation: newestConversation(places, workspace), expect: "existing" };
+}
+
 /** The newest conversation in which something was said; of one workspace, if that is given. Never a subagent. */
-export function newestConversation(places: Places, workspace?: string): string {
+function newestConversation(places: Places, workspace?: string): string {
   const candidates = listConversations(places, {
     workspace,
     limit: 50,

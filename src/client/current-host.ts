@@ -1,6 +1,7 @@
 import { tryJson } from "../protocol/json.ts";
 import type { LineChannel } from "../protocol/lines.ts";
 import type { DialMode } from "../protocol/link.ts";
+import { MACHINE_NOTIFICATION } from "../protocol/machines.ts";
 import { failureText } from "../protocol/peer.ts";
 import type { Hosts, Launch } from "./hosts.ts";
 
@@ -21,6 +22,7 @@ export async function dialCurrentHost(
   /** What the view has sent before the host's first word; `null` after that. */
   let opening: string[] | null = [];
   let closed = false;
+  const { machine } = hosts;
 
   const replace = async (): Promise<LineChannel> => {
     const { conversation } = launch;
@@ -32,6 +34,7 @@ export async function dialCurrentHost(
 
   const listen: LineChannel["listen"] = (onText, onClose) => {
     let replaced = false;
+    if (machine) queueMicrotask(() => onText(JSON.stringify({ jsonrpc: "2.0", method: MACHINE_NOTIFICATION, params: machine })));
     const hear = (text: string): void => {
       const refused = opening && refusedHandshake(opening[0], text);
       if (!refused) {

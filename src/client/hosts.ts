@@ -1,5 +1,6 @@
 import type { LineChannel } from "../protocol/lines.ts";
 import type { DialMode } from "../protocol/link.ts";
+import type { FarMachine } from "../protocol/machines.ts";
 import type { HostLaunch, HostStatus } from "../protocol/requests.ts";
 
 export type Launch = Omit<HostLaunch, "source" | "cwd">;
@@ -21,6 +22,8 @@ export interface ListOptions {
 
 /** The hosts of one machine. */
 export interface Hosts {
+  /** Set when that is another machine than this. */
+  readonly machine?: FarMachine | null;
   /** Connects to a conversation's host. The signal gives up a dial that has not connected, which rejects with its reason. */
   dial(launch: Launch, mode: DialMode, signal?: AbortSignal): Promise<LineChannel>;
   /** In the order of their conversations. */

@@ -39,13 +39,15 @@ export class FollowingHosts implements Hosts {
   readonly #moves = new EventTarget();
   #on: string | null;
   #home = "";
+  /** The machine of the last dial that connected. */
+  #shown: string | null;
   /** The move that led here, which may not have been finished. */
   #move: string | undefined;
 
   constructor(machines: Machines, local: Hosts, on: string | null = null) {
     this.machines = machines;
     this.#local = local;
-    this.#on = on;
+    this.#on = this.#shown = on;
   }
 
   get machine(): FarMachine | null {
@@ -74,6 +76,14 @@ export class FollowingHosts implements Hosts {
         launch = { ...launch, expect: "existing" };
       }
     }
+  }
+
+  /** The far machine's link, if the view is on one. */
+  async far(): Promise<FarHosts | null> {
+    if (this.#on === null) return null;
+    const hosts = await this.machines.reach(this.#on);
+    this.#home = hosts.home;
+    return hosts;
   }
 
   async list(options?: ListOptions): Promise<ListedHost[]> {
@@ -109,18 +119,13 @@ export class FollowingHosts implements Hosts {
     return hosts.dial(launch, mode, signal, move);
   }
 
-  #shown: string | null | undefined;
-
   #goTo(on: string | null): void {
-    const hasMoved = this.#shown !== undefined && this.#shown !== on;
+    const hasMoved = this.#shown !== on;
     this.#on = this.#shown = on;
     if (hasMoved) this.#moves.dispatchEvent(new Event("moved"));
   }
 
   async #current(): Promise<Hosts> {
-    if (this.#on === null) return this.#local;
-    const hosts = await this.machines.reach(this.#on);
-    this.#home = hosts.home;
-    return hosts;
+    return (await this.far()) ?? this.#local;
   }
 }

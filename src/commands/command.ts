@@ -48,7 +48,15 @@ export interface CommandView extends Asker {
   interactive: boolean;
 }
 
+export interface MoveControls {
+  /** Names a move that a view may now make. `asker` gets its questions. */
+  offer(asker: Asker): string;
+  /** Returns whether one was under way. */
+  cancel(): boolean;
+}
+
 export interface HostControls {
+  moves(): Promise<MoveControls>;
   /** Resolves once the lock is free. */
   close(closing: Closing): Promise<void>;
   /** `false` when no terminal is parked. `parkings` are those that the sender saw. */

@@ -2,7 +2,7 @@ import { readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { isDirectory } from "../agent/config.ts";
 import type { Conversation } from "../agent/conversation.ts";
-import { asWord } from "../agent/prompt/words.ts";
+import { asWord } from "../protocol/words.ts";
 import { expandHome } from "../config/places.ts";
 import { mentionAtEnd } from "../protocol/named-files.ts";
 import type { Completion, Completions } from "../protocol/outcome.ts";

@@ -1,5 +1,6 @@
 import { type Argument, Command, InvalidArgumentError, Option } from "commander";
 import { build } from "../protocol/build.ts";
+import { checkMachineName } from "../protocol/machines.ts";
 import { TOOL_FORMATS, type ToolFormat } from "../protocol/message.ts";
 import { APPROVAL_MODES, type ApprovalMode } from "../protocol/permissions.ts";
 import { EFFORTS, type Effort } from "../protocol/state.ts";
@@ -11,6 +12,7 @@ const OUTPUT_FORMATS = ["text", "json", "answer"] as const;
 export interface Flags {
   name?: string;
   resume?: boolean | string;
+  on?: string;
   model?: string;
   effort?: Effort;
   workspace?: string;
@@ -41,7 +43,11 @@ class LackingFlag extends Option {
   override hidden = true;
 }
 
+export const onFlag = (): Option =>
+  new Option("--on <host>", "work on another machine, over ssh").argParser((name) => checkMachineName(name));
+
 const conversationFlags = (): Option[] => [
+  onFlag(),
   new Option("-m, --model <model>", "provider/model, a provider, or tour"),
   oneOf(EFFORTS, new Option("--effort <level>", "how hard the model reasons")),
   new Option("-w, --workspace <dir>", "the directory to work in, or @log for one in the conversation's folder"),
@@ -151,6 +157,7 @@ Examples:
   segue "why does test/a.js fail?"         begin with a prompt
   segue --approvals sandbox "fix the test" work unasked, confined to the workspace
   segue -r                                 go on where you left off
+  segue --on box -w src/app                on another machine; /move takes a conversation there
   git diff | segue -n "review this"        in a script
   segue -n "write a test" - "make it pass" one prompt after another`;
 

@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
-import { generateId, newestConversation } from "../client/conversations.ts";
+import { type Choice, chooseConversation } from "../client/conversations.ts";
 import type { Hosts, Launch } from "../client/hosts.ts";
+import { FollowingHosts, type Machines } from "../client/machines.ts";
 import { openLink } from "../client/open.ts";
 import { expandHome } from "../config/places.ts";
 import type { Site } from "../config/site.ts";
@@ -18,6 +19,7 @@ import { tuiObstacle } from "./tui-check.ts";
 
 export interface ScriptStart {
   site: Site;
+  machines: Machines;
   launch: Launch;
   prompts: LaunchPrompt[];
   flags: Flags;
@@ -33,10 +35,11 @@ export interface Views {
 export async function launch(
   kind: TerminalKind,
   argv: string[],
-  site: Site,
-  hosts: Hosts,
+  machines: Machines,
+  local: Hosts,
   views: Views,
 ): Promise<number> {
+  const { site } = machines;
   const supervised = takeSupervision();
   const { flags, prompts: typed } = readCommandLine(kind, argv);
   if (flags.versionJson) {
@@ -63,14 +66,20 @@ export async function launch(
   if (!script && flags.maxSteps)
     throw new Refusal("invalid", "--max-steps needs -n. GPTME_MAX_STEPS limits every turn.");
 
-  const target: Launch = { ...chooseConversation(kind, flags, site), settings: settingsFrom(flags, site, script) };
-  if (script) return views.runScript({ site, launch: { ...target, comingMode: flags.approvals }, prompts, flags });
+  const [choice, settings] = [choiceOf(kind, flags, site), settingsFrom(flags, site, script)];
+  const loading = script ? null : new Promise(setImmediate).then(() => views.loadTerminal(kind));
+  const target: Launch = flags.on
+    ? await (await import("./far.ts")).farLaunch(machines, flags, choice, settings)
+    : { ...chooseConversation(site.places, choice), settings };
+  if (!loading) return views.runScript({ site, machines, launch: { ...target, comingMode: flags.approvals }, prompts, flags });
 
   // The host starts while the view loads.
+  const hosts = new FollowingHosts(machines, local, flags.on);
   const [link, runTerminal] = await Promise.all([
     openLink({ site, hosts }, target, kind, supervised ? "recover" : "open"),
-    new Promise(setImmediate).then(() => views.loadTerminal(kind)),
+    loading,
   ]);
+  machines.manner = {};
   let shown = link;
   let line = { kind, argv };
   const follow = (followed: Link): Link => {
@@ -94,10 +103,11 @@ export async function launch(
   });
   shown.close();
   if (end.kind === "exit") return end.code;
+  const far = shown.machine?.name;
   const restart = {
     kind: end.interface,
-    argv: commandLineFor(end.interface, end.conversation, line.kind, line.argv),
-    cwd: shown.state.settings.workspace,
+    argv: [...commandLineFor(end.interface, end.conversation, line.kind, line.argv), ...(far ? [`--on=${far}`] : [])],
+    cwd: far ? site.cwd : shown.state.settings.workspace,
   };
   return supervised ? requestRestart(restart) : supervise(site.programs, restart);
 }
@@ -111,10 +121,10 @@ function withPiped(typed: string[], piped: string): LaunchPrompt[] {
   return prompts.toSpliced(at, 1, { text: typed[at] ?? "", piped });
 }
 
-function chooseConversation(kind: TerminalKind, flags: Flags, { places, cwd }: Site): Launch {
-  const name = typeof flags.resume === "string" ? flags.resume : flags.name;
-  if (name !== undefined) return { conversation: name, expect: flags.resume ? "existing" : undefined };
-  if (!flags.resume) return { conversation: generateId(places) };
-  const workspace = kind === "cli" ? resolve(cwd, expandHome(flags.workspace ?? ".", places.home)) : undefined;
-  return { conversation: newestConversation(places, workspace), expect: "existing" };
+function choiceOf(kind: TerminalKind, flags: Flags, { places, cwd }: Site): Choice {
+  return {
+    name: typeof flags.resume === "string" ? flags.resume : flags.name,
+    resume: Boolean(flags.resume),
+    workspace: kind === "cli" ? resolve(cwd, expandHome(flags.workspace ?? ".", places.home)) : undefined,
+  };
 }

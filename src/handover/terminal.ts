@@ -1,4 +1,4 @@
-import type { Hosts } from "../client/hosts.ts";
+import type { FollowingHosts } from "../client/machines.ts";
 import type { Site } from "../config/site.ts";
 import type { Link } from "../protocol/link.ts";
 import type { TerminalKind } from "../protocol/views.ts";
@@ -11,7 +11,7 @@ export interface LaunchPrompt {
 /** What a terminal's interfaces begin with. */
 export interface TerminalStart {
   site: Site;
-  hosts: Hosts;
+  hosts: FollowingHosts;
   link: Link;
   kind: TerminalKind;
   /** Those of the first interface. Only `verbose` outlasts a switch. */

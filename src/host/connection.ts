@@ -49,6 +49,13 @@ export class Connection {
     this.#peer.notify("state/snapshot", this.#journal.snapshot());
   }
 
+  /** With the events that a view has missed, if they can be had. */
+  catchUp(missed: string[] | null): void {
+    if (missed) this.#peer.notify("state/continued", {});
+    else this.sendSnapshot();
+    for (const line of missed ?? []) this.#channel.send(line);
+  }
+
   /** A stalled view misses events, and gets a new snapshot when it reads again. */
   sendEvent(line: string): void {
     if (this.#socket.writableNeedDrain) this.#behind++;

@@ -13,6 +13,8 @@ import type { HostAccess } from "./access.ts";
 import { type Carry, readCarry, writeCarry } from "./carry.ts";
 import { Connection } from "./connection.ts";
 import { crashesSoFar } from "./crashes.ts";
+import { EventTail } from "./event-tail.ts";
+import type { Moves } from "./moves.ts";
 import { followFolder, watchOwnFolder } from "./folder-watch.ts";
 import { secondsToLive } from "./lifetime.ts";
 import type { Listener } from "./listener.ts";
@@ -35,6 +37,7 @@ export class Host implements HostAccess {
   readonly views: Views;
   /** Resolves when the lock is free and every view has been told. */
   readonly ended: Promise<void>;
+  moving: Moves | null = null;
   readonly #launch: HostLaunch;
   readonly #listener: Listener;
   readonly #connections = new Set<Connection>();
@@ -42,6 +45,7 @@ export class Host implements HostAccess {
   readonly #startedAt = Date.now();
   readonly #stopWatching: () => void;
   #trial: Carry["trial"];
+  #tail: EventTail | null = null;
   #markEnded: () => void = () => {};
   #closing: Promise<void> | null = null;
   #idleTimer: NodeJS.Timeout | undefined;
@@ -82,10 +86,26 @@ export class Host implements HostAccess {
       leave: (leaving) => this.#detach(leaving, true),
       close: (closed) => {
         this.#connections.delete(closed);
+        this.moving?.lost(closed);
         this.#detach(closed, false);
       },
     });
     this.#connections.add(connection);
+  }
+
+  async moves(): Promise<Moves> {
+    const { Moves } = await import("./moves.ts");
+    this.moving ??= new Moves(this.conversation, () => {
+      // The turn goes on elsewhere, so no view is to hear how it ends here.
+      this.conversation.journal.emit({ type: "host/closed", closing: { reason: "moved" } });
+      return this.close({ reason: "moved" });
+    });
+    return this.moving;
+  }
+
+  eventsAfter(seq: number | undefined): string[] | null {
+    this.#tail ??= new EventTail();
+    return seq === undefined ? null : this.#tail.after(seq);
   }
 
   compareBuild(view: View, viewBuild: number): void {
@@ -187,8 +207,10 @@ export class Host implements HostAccess {
   }
 
   #relay(event: ConversationEvent): void {
-    const { epoch, seq } = this.conversation.state;
+    const { epoch, seq, closed } = this.conversation.state;
+    if (closed?.reason === "moved" && this.closing) return;
     const line = JSON.stringify({ jsonrpc: "2.0", method: "state/event", params: { epoch, seq, event } });
+    this.#tail?.add(seq, line);
     for (const { connection } of this.views.attached) connection?.sendEvent(line);
     if (event.type === "conversation/renamed") this.#listener.rename(event.id);
     if (this.closing || event.type === "reply/grew" || event.type === "tool/output") return;
@@ -206,7 +228,7 @@ export class Host implements HostAccess {
 
   /** Something would be lost with the host, so it does not end by itself. */
   #isNeeded(): boolean {
-    return this.#holdsUnsaved() || this.views.attached.some(({ isWritingAnswer }) => isWritingAnswer);
+    return this.#holdsUnsaved() || Boolean(this.conversation.state.moving) || this.views.attached.some(({ isWritingAnswer }) => isWritingAnswer);
   }
 
   /** However short the setting, the view that started the host gets to attach. */

@@ -17,7 +17,7 @@ import { messageOf, Refusal } from "../protocol/refusal.ts";
 import { type Method, type Params, type Result, requestSchemas, ticketSchema } from "../protocol/requests.ts";
 import type { LogSeen } from "../protocol/seen.ts";
 import { pageOf } from "../protocol/state.ts";
-import { can } from "../protocol/views.ts";
+import { can, needs } from "../protocol/views.ts";
 import type { HostAccess } from "./access.ts";
 import type { Connection } from "./connection.ts";
 import { greet } from "./greet.ts";
@@ -46,7 +46,11 @@ export function requestHandler(host: HostAccess): (connection: Connection, metho
     const view = host.views.on(connection);
     if (!view) throw new Refusal("invalid", "The first request must be view/attach.");
     const { ticket } = parsed(ticketSchema, method, params);
-    const carryOut = (): unknown => ofViews[method]?.(checked(), view);
+    const carryOut = (): unknown => {
+      const request = checked();
+      const handle = (): unknown => ofViews[method]?.(request, view);
+      return host.moving?.delay(method as Method, request)?.then(handle) ?? handle();
+    };
     return ticket ? view.once(ticket, carryOut) : carryOut();
   };
 }
@@ -74,7 +78,9 @@ function openHandlers(host: HostAccess): Handlers<OpenMethod, Connection> {
       const { id } = journal.state;
       if (hello.conversation !== id) throw new Refusal("invalid", `This host serves ${id}, not ${hello.conversation}.`);
       if (can(hello.view, "answer")) turns.betweenTurns(() => host.conversation.modes.takeDefault());
-      const view = host.views.attach(connection, hello);
+      const seen = hello.after?.epoch === journal.state.epoch ? hello.after.seq : undefined;
+      const mayMiss = hello.far && needs(hello.view, "everyEvent");
+      const view = host.views.attach(connection, hello, () => (mayMiss ? host.eventsAfter(seen) : null));
       if (hello.login) host.conversation.workspace.toolbox.logIn(hello.login);
       host.compareBuild(view, hello.build);
       return { now: Date.now(), questions: view.questionIds, commands: commandNames };
@@ -85,6 +91,7 @@ function openHandlers(host: HostAccess): Handlers<OpenMethod, Connection> {
       connection.watchStatus();
       return statusReader(journal)();
     },
+    "host/move": async (step, connection) => (await host.moves()).take(step, connection),
     "host/stop"({ reason }, connection) {
       if (reason === "released") turns.requireIdle("A handover to gptme-server");
       return host.close({ reason, by: host.views.on(connection)?.info.id });

@@ -2,7 +2,8 @@ import { existsSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { readAttachment } from "../client/attachment.ts";
 import { chooseConversation, listConversations } from "../client/conversations.ts";
-import type { Calls, LinkCalls } from "../client/far/calls.ts";
+import type { MoveCalls } from "../client/far/move-calls.ts";
+import type { LinkCalls } from "../client/far/calls.ts";
 import { greeting, MAKE_WAY, MARKER } from "../client/far/greeting.ts";
 import { Wire } from "../client/far/wire.ts";
 import { LocalHosts } from "../client/local/hosts.ts";
@@ -19,8 +20,8 @@ import { relay } from "./relay.ts";
 /** A laptop that was closed says nothing, and its view must not stay attached. */
 const PATIENCE_SECONDS = 20;
 
-export interface MoveSide {
-  calls: Calls;
+interface MoveSide {
+  calls: MoveCalls;
   /** Clears away what a move that has ended, or was cut off, no longer needs. */
   end(): Promise<void>;
 }
@@ -51,9 +52,9 @@ export async function serveLink(site: Site, isFar: boolean, loadMoves: () => Pro
   return code;
 }
 
-function callIn(calls: Calls, name: string, params: unknown): unknown {
+function callIn(calls: object, name: string, params: unknown): unknown {
   if (!Object.hasOwn(calls, name)) throw new Refusal("invalid", `This segue-link does not know ${name}. Update Segue there.`);
-  return calls[name]?.(params as never);
+  return (calls as Record<string, (params: unknown) => unknown>)[name]?.(params);
 }
 
 function linkCalls(site: Site, wire: Wire, moveCall: (name: string, params: unknown) => unknown): Answering<LinkCalls> {
@@ -96,16 +97,16 @@ function linkCalls(site: Site, wire: Wire, moveCall: (name: string, params: unkn
     stop: ({ conversation, reason }) => hosts.stop(conversation, reason),
     conversations: (query) => listConversations(places, query),
     choose: (choice) => chooseConversation(places, choice),
-    resolve: ({ paths, home }) => paths.map((path) => resolveFromAfar(path, home, places.home)),
+    resolve: ({ path, home }) => resolveFromAfar(path, home, places.home),
     attachment({ conversation, message, file }) {
-      const { bytes, mediaType } = readAttachment(places, conversation, message, file);
-      return { base64: bytes.toString("base64"), mediaType };
+      const { bytes, name } = readAttachment(places, conversation, message, file);
+      return { base64: bytes.toString("base64"), name };
     },
   };
 }
 
 /** The user's shell has already made their own home of a `~`. */
-export function resolveFromAfar(path: string, theirHome: string, home: string): string {
+function resolveFromAfar(path: string, theirHome: string, home: string): string {
   const asTyped = resolve(home, expandHome(path, home));
   return existsSync(asTyped) || !isInside(theirHome, asTyped) ? asTyped : join(home, relative(theirHome, asTyped));
 }

@@ -6,6 +6,6 @@ export function shellQuote(text: string): string {
 }
 
 /** The command that opens a conversation in a terminal. */
-export function openingCommand(id: string, kind: ViewKind): string {
-  return `${kind === "tui" ? "segue-tui" : "segue"} --name ${/^\w[\w.-]*$/.test(id) ? id : shellQuote(id)}`;
+export function openingCommand(id: string, kind: ViewKind, machine?: string): string {
+  return `${kind === "tui" ? "segue-tui" : "segue"}${machine ? ` --on ${machine}` : ""} --name ${/^\w[\w.-]*$/.test(id) ? id : shellQuote(id)}`;
 }

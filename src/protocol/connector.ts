@@ -12,7 +12,7 @@ export type LinkStatus =
   | { kind: "closed" };
 
 export interface ConnectorParts {
-  remote: boolean;
+  remote(): boolean;
   /** Dials, and makes the handshake, in the course of which `adopt` is called. */
   attach(mode: DialMode, giveUp: AbortController): Promise<void>;
   onStatus(status: LinkStatus): void;
@@ -46,7 +46,7 @@ export class Connector {
 
   async open(mode: DialMode): Promise<void> {
     // A local link goes on until it is told of a run of crashes. A page shows each failure, and opens again by itself.
-    const mostTries = this.#parts.remote ? 3 : MOST_CRASHES + 2;
+    const mostTries = this.#parts.remote() ? 3 : MOST_CRASHES + 2;
     for (let tries = 1; ; tries++) {
       try {
         return await this.#connect(tries > 1 && mode === "open" ? "recover" : mode);
@@ -67,7 +67,7 @@ export class Connector {
     this.peer = null;
     if (this.status.kind === "closed") return;
     // The view that asked for a restart is about to be replaced itself, and its successor starts the host.
-    const replaced = closing?.reason === "upgrade" || (closing?.reason === "restart" && !mine);
+    const replaced = closing?.reason === "upgrade" || closing?.reason === "moved" || (closing?.reason === "restart" && !mine);
     if (closing && !replaced) {
       this.#rest(closing);
       return;
@@ -142,7 +142,7 @@ export class Connector {
       } else {
         await this.#connect(status.closing?.reason === "restart" || persist ? "recover" : "open").catch((error) => {
           const mayPass = isRefusal(error, "unavailable")
-            ? persist || this.#parts.remote
+            ? persist || this.#parts.remote()
             : persist && isRefusal(error, "locked");
           if (!mayPass) throw error;
           return new Promise((resolve) => setTimeout(resolve, AWAIT_AGAIN_MS));

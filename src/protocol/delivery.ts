@@ -5,7 +5,7 @@ import { Refusal } from "./refusal.ts";
 import type { Method, Params, Result } from "./requests.ts";
 
 export interface DeliveryParts {
-  remote: boolean;
+  remote(): boolean;
   connector: Connector;
   /** Names the host that the link is attached to. */
   epoch(): string;
@@ -61,7 +61,7 @@ export class Delivery {
       } catch (error) {
         if (!(error instanceof ConnectionCut)) throw error;
         if (connector.hostMadeWay) continue;
-        if (connector.status.kind === "resting" || tries >= MOST_TRIES[remote ? "remote" : "local"]) throw error;
+        if (connector.status.kind === "resting" || tries >= MOST_TRIES[remote() ? "remote" : "local"]) throw error;
         lostIn ??= epoch;
         this.#unsure.add(request.number);
       }

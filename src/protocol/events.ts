@@ -50,6 +50,7 @@ export type ConversationEvent =
   | { type: "context/changed"; context: ContextUse }
   | { type: "views/changed"; views: ViewInfo[] }
   | { type: "jobs/changed"; jobs: number }
+  | { type: "move/changed"; moving: string | null }
   | { type: "notice/added"; notice: Notice }
   | { type: "host/closed"; closing: Closing };
 

@@ -44,6 +44,8 @@ export class Link {
   view: ViewInfo;
   /** Set by the first snapshot, before `open` returns. */
   state!: ConversationState;
+  /** The machine that the host is on, if that is another. */
+  machine: FarMachine | null = null;
 
   readonly #options: LinkOptions;
   readonly #listeners = new Set<(update: LinkUpdate) => void>();
@@ -57,7 +59,7 @@ export class Link {
   #hadUpgrade = false;
 
   private constructor(options: LinkOptions) {
-    const { remote = false } = options;
+    const remote = (): boolean => options.remote === true || this.machine !== null;
     this.#options = options;
     this.view = declareView(newId(), options.kind);
     this.#connector = new Connector({
@@ -180,10 +182,14 @@ export class Link {
   async #attach(mode: DialMode, giveUp: AbortController): Promise<void> {
     const { cwd, login, dial } = this.#options;
     const conversation = this.state?.id ?? this.#options.conversation;
+    let machine: FarMachine | null = null;
     const peer: Peer = new Peer(await dial(mode, giveUp.signal, conversation), {
       heard: () => peer === this.#peer && this.#liveness.heard(),
       request: (method, params) => this.#answer(method, params),
-      notification: (method, params) => this.#receive(peer, method, params),
+      notification: (method, params) => {
+        if (method === MACHINE_NOTIFICATION) machine = params as FarMachine;
+        else this.#receive(peer, machine, method, params);
+      },
       close: () => this.#lose(peer),
     });
     const timeUp = (): void => {
@@ -205,6 +211,7 @@ export class Link {
         cwd,
         login,
         attempt: ++this.#attempts,
+        after: this.state && needs(this.view, "everyEvent") ? { epoch: this.state.epoch, seq: this.state.seq } : undefined,
       };
       const { now, questions, commands } = await Promise.race([
         givenUp,
@@ -221,18 +228,21 @@ export class Link {
     }
   }
 
-  #receive(peer: Peer, method: string, params: unknown): void {
+  #receive(peer: Peer, machine: FarMachine | null, method: string, params: unknown): void {
     if (this.status.kind === "closed") peer.close();
-    else if (method === "state/snapshot") this.#adopt(peer, params as ConversationState);
+    else if (method === "state/snapshot") this.#adopt(peer, machine, params as ConversationState);
+    else if (method === "state/continued") this.#adopt(peer, machine, null);
     else if (method === "state/event") this.#fold(peer, params as NumberedEvent);
     else if (method === "view/withdraw") this.#questions.withdraw([(params as { id: string }).id]);
   }
 
-  #adopt(peer: Peer, snapshot: ConversationState): void {
-    this.state = snapshot;
+  /** With no snapshot, the events go on from the last one that came. */
+  #adopt(peer: Peer, machine: FarMachine | null, snapshot: ConversationState | null): void {
+    this.machine = machine;
+    this.state = snapshot ?? this.state;
     if (peer !== this.#peer) this.#liveness.listenTo(peer);
     this.#connector.adopt(peer);
-    this.#tell({ type: "link/snapshot" });
+    if (snapshot) this.#tell({ type: "link/snapshot" });
   }
 
   #fold(peer: Peer, { epoch, seq, event }: NumberedEvent): void {

@@ -3,7 +3,7 @@ import { Pulse } from "./pulse.ts";
 import type { Result } from "./requests.ts";
 
 export interface LivenessParts {
-  remote: boolean;
+  remote(): boolean;
   /** Whether the view waits for something of its host. */
   waits(): boolean;
   hasPending(): boolean;
@@ -28,7 +28,7 @@ export class Liveness {
   }
 
   get attachMs(): number {
-    return this.#parts.remote ? 2 * this.#patience : LOCAL_ATTACH_MS;
+    return this.#parts.remote() ? 2 * this.#patience : LOCAL_ATTACH_MS;
   }
 
   get hostTime(): number {
@@ -36,21 +36,21 @@ export class Liveness {
   }
 
   setClock(hostTime: number): void {
-    if (this.#parts.remote) this.#skew = hostTime - Date.now();
+    this.#skew = this.#parts.remote() ? hostTime - Date.now() : 0;
   }
 
   listenTo(peer: Peer): void {
     const { remote, waits, hasPending } = this.#parts;
     this.#pulse?.stop();
     this.#pulse = new Pulse({
-      matters: () => remote || waits(),
+      matters: () => remote() || waits(),
       probe: async () => {
         this.setClock((await peer.request<Result<"host/ping">>("host/ping", {})).now);
         if (!hasPending()) this.#patience = PATIENCE_MS.first;
       },
       report: (quietMs) => {
         this.#setSilent(quietMs > 0);
-        if (!remote || quietMs < this.#patience) return;
+        if (!remote() || quietMs < this.#patience) return;
         // A large message on a slow network looks like silence too, and must get through in the end.
         this.bePatient();
         peer.close();

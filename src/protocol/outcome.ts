@@ -1,4 +1,5 @@
 import type { FileChange, Message } from "./message.ts";
+import type { MoveOrder } from "./moves.ts";
 import type { LogSeen, QueuedSeen } from "./seen.ts";
 import type { ContextUse } from "./state.ts";
 import type { TerminalKind } from "./views.ts";
@@ -28,6 +29,8 @@ export type ViewAction =
   | { type: "leave" }
   /** Show another conversation, which exists. */
   | { type: "open"; conversation: string }
+  /** To a view that can move: take the conversation to another machine. */
+  | { type: "move"; order: MoveOrder }
   | { type: "clear" }
   /** To a terminal: show the live conversations. */
   | { type: "overview" }

@@ -75,6 +75,8 @@ function changesFrom(state: ConversationState, event: ConversationEvent): Partia
       return { views: event.views };
     case "jobs/changed":
       return { jobs: event.jobs };
+    case "move/changed":
+      return { moving: event.moving };
     case "notice/added":
       return { notices: [...state.notices, event.notice].slice(-KEPT_NOTICES) };
     case "host/closed":

@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { type FileChange, type Message, TOOL_FORMATS } from "./message.ts";
+import { moveStep } from "./moves.ts";
 import type { Completions, NamedFile, Outcome, Question } from "./outcome.ts";
 import { APPROVAL_MODES, type ApprovalMode } from "./permissions.ts";
 import type { RefusalKind } from "./refusal.ts";
@@ -89,6 +90,10 @@ export const requestSchemas = {
     view,
     cwd: z.optional(text),
     attempt: z.optional(index),
+    /** The view is on another machine, so events may be lost on the way. */
+    far: z.optional(z.boolean()),
+    /** The last event that a view which needs every one has had. It gets the rest in place of a snapshot, if it can. */
+    after: z.optional(z.object({ epoch: text, seq: index })),
     login: z.optional(z.object({ since: z.number(), variables: z.record(text, text) })),
   }),
   "view/update": z.object({ view }),
@@ -167,6 +172,7 @@ export const requestSchemas = {
   "host/status": nothing,
   /** As `host/status`, and from then on each new status is sent as a `host/changed` notification. */
   "host/watch": nothing,
+  "host/move": moveStep,
   /** `released` is refused during a turn. The lock is free once the connection ends. */
   "host/stop": z.object({ reason: z.enum(["stop", "released"]) }),
 };

@@ -28,6 +28,8 @@ export interface ConversationState {
   jobs: number;
   /** The todo list, as the whole log gives it. A host of an earlier build has none. */
   todos?: readonly Todo[];
+  /** How far a move to another machine has come. */
+  moving?: string | null;
   /** The latest few. */
   notices: Notice[];
   closed: Closing | null;
@@ -209,8 +211,8 @@ export interface Notice {
 }
 
 export interface Closing {
-  /** After `restart` and `upgrade` another host follows. `released` frees the lock for gptme. */
-  reason: "exit" | "stop" | "idle" | "deleted" | "released" | "restart" | "upgrade";
+  /** After `restart`, `upgrade` and `moved` another host follows. `released` frees the lock for gptme. */
+  reason: "exit" | "stop" | "idle" | "deleted" | "released" | "restart" | "upgrade" | "moved";
   /** The view that caused it. */
   by?: string;
 }

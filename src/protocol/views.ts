@@ -13,6 +13,8 @@ export const ABILITIES = [
   "terminal",
   /** Is a web page. */
   "page",
+  /** Has the user's ssh, to take the conversation to another machine. */
+  "move",
 ] as const;
 export type Ability = (typeof ABILITIES)[number];
 
@@ -38,13 +40,13 @@ export interface ViewInfo {
 
 type Declaration = Pick<ViewInfo, "can" | "needs">;
 
-const TERMINAL: Declaration = { can: ["answer", "edit", "terminal"], needs: ["host"] };
+const TERMINAL: Declaration = { can: ["answer", "edit", "terminal", "move"], needs: ["host"] };
 
 const DECLARATIONS: Record<ViewKind, Declaration> = {
   cli: TERMINAL,
   tui: TERMINAL,
-  web: { can: ["answer", "edit", "download", "page"], needs: [] },
-  script: { can: [], needs: ["host", "everyEvent"] },
+  web: { can: ["answer", "edit", "download", "page", "move"], needs: [] },
+  script: { can: ["move"], needs: ["host", "everyEvent"] },
   api: { can: [], needs: [] },
 };
 

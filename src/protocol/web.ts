@@ -29,6 +29,10 @@ export const webRoutes = {
   conversation,
   /** GET gives the bytes of a message's attachment. */
   file: (id: string, message: number, file: number): string => `${conversation(id)}/files/${message}/${file}`,
+  /** GET succeeds if the server can reach the conversation's host. */
+  host: (id: string): string => `${conversation(id)}/host`,
+  /** POST a `MoveOrder`. The host tells how it goes. */
+  move: (id: string): string => `${conversation(id)}/move`,
   /**
    * A WebSocket to the host, opened with the subprotocols of `socketProtocols`.
    * The socket opens at once, and the first request waits for the host.
@@ -36,6 +40,11 @@ export const webRoutes = {
    */
   socket: (id: string, mode: DialMode): string => `${conversation(id)}/socket?mode=${mode}`,
 };
+
+/** An address for a conversation on another machine. It serves for the page, and for `file`, `host`, `move` and `socket`. */
+export function onMachine(address: string, machine: string | null | undefined): string {
+  return machine ? `${address}${address.includes("?") ? "&" : "?"}on=${encodeURIComponent(machine)}` : address;
+}
 
 export const SOCKET_PROTOCOL = "segue";
 export const SOCKET_TOKEN_PREFIX = "bearer.";

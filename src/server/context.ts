@@ -1,6 +1,7 @@
 import type { HttpBindings } from "@hono/node-server";
 import type { Context } from "hono";
 import type { Hosts } from "../client/hosts.ts";
+import type { Machines } from "../client/machines.ts";
 import type { Site } from "../config/site.ts";
 import type { Completions, NamedFile } from "../protocol/outcome.ts";
 import type { SettingsChange } from "../protocol/requests.ts";
@@ -51,6 +52,7 @@ export interface AgentFacts {
 export interface Services {
   site: Site;
   hosts: Hosts;
+  machines: Machines;
   agent: AgentFacts;
   credentials: Credentials;
   lifetime: Lifetime;

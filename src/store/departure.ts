@@ -7,7 +7,8 @@ import { replaceFile } from "../config/write.ts";
 import { newId } from "../protocol/id.ts";
 import { type Departure, Moved } from "../protocol/machines.ts";
 import { Refusal } from "../protocol/refusal.ts";
-import { folderOf } from "./ids.ts";
+import type { Held } from "../protocol/moves.ts";
+import { conversationExists, folderOf } from "./ids.ts";
 
 export const DEPARTURE_FILE = "segue-moved.json";
 
@@ -15,8 +16,20 @@ export const DEPARTURE_FILE = "segue-moved.json";
 export interface Stage {
   move: string;
   from: { id: string; hostname: string };
+  origin: string;
   /** The top of the work. */
   folder: string;
+  workspace: string;
+}
+
+export const ARRIVAL_FILE = "segue-arrival.json";
+
+/** For the first host of a conversation that has arrived. `left` is its workspace on the machine `from`. */
+export interface Arrival extends Held {
+  move: string;
+  from: string;
+  left: string;
+  notes: string[];
 }
 
 const readJson = <Value>(file: string): Value | null => (existsSync(file) ? JSON.parse(`${readBytes(file)}`) : null);
@@ -35,15 +48,17 @@ export function requireOwned(places: Places, id: string): void {
   const folder = folderOf(places, id);
   const departure = readDeparture(folder);
   if (departure) throw new Moved(id, departure);
-  const stage = existsSync(folder) ? null : readStage(places, id);
+  const stage = conversationExists(places, id) ? null : readStage(places, id);
   if (!stage) return;
   const cure = `Open it there, which finishes the move if it was made. If it is still there, remove ${stageFolder(places, id)}.`;
   throw new Refusal("conflict", `${id} was on its way here from ${stage.from.hostname}. ${cure}`);
 }
 
+export const machineIdFile = ({ data }: Places): string => join(data, "segue", "machine-id");
+
 /** Tells this machine from others, whatever they are called. */
-export function machineIdentity({ data }: Places): Stage["from"] {
-  const file = join(data, "segue", "machine-id");
+export function machineIdentity(places: Places): Stage["from"] {
+  const file = machineIdFile(places);
   if (!existsSync(file)) replaceFile(file, newId());
   return { id: `${readBytes(file)}`.trim(), hostname: hostname() };
 }

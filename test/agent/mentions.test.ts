@@ -3,7 +3,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { attachMentioned, namedFiles } from "../../src/agent/prompt/mentions.ts";
-import { asWord, wordsOf } from "../../src/agent/prompt/words.ts";
+import { asWord, wordsOf } from "../../src/protocol/words.ts";
 import { gate } from "../support/model-server.ts";
 import { createSandbox } from "../support/sandbox.ts";
 import { attach, converse, editWith, noticesOf, resumeQueue } from "../support/view.ts";

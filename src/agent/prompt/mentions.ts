@@ -10,7 +10,7 @@ import type { NamedFile } from "../../protocol/outcome.ts";
 import { fingerprint } from "../../tools/files/fingerprint.ts";
 import { isImage } from "../../tools/files/image.ts";
 import { type PromptFile, readPromptFile } from "./text-file.ts";
-import { type Word, wordsOf } from "./words.ts";
+import { type Word, wordsOf } from "../../protocol/words.ts";
 
 const MOST_FILES = 20;
 const STRENGTH = { trace: 0, passing: 1, asked: 2 };

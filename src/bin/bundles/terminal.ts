@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { LocalHosts } from "../../client/local/hosts.ts";
+import { FollowingHosts, Machines } from "../../client/machines.ts";
 import { findPlaces } from "../../config/places.ts";
 import type { Site } from "../../config/site.ts";
 import { reportFailure } from "../../handover/exit-code.ts";
@@ -46,15 +47,22 @@ export async function main(kind: TerminalKind, argv: string[], bundles: Bundles)
     const { env } = process;
     const site: Site = { places: findPlaces(env), env, cwd: process.cwd(), programs: bundles.folder };
     const hosts = new LocalHosts(site, { source: "terminal" });
+    const machines = new Machines(site);
+    machines.manner = {
+      prompts: true,
+      mayInstall: async (question) => (await import("../../handover/far.ts")).askPlainly(question),
+    };
     const context: SubcommandContext = {
       site,
-      hosts,
+      hostsOn: (machine) => new FollowingHosts(machines, hosts, machine),
       print: (rows) => console.log(tableLines(rows.map((row) => row.map(visible))).join("\n")),
       programs: () => programSpecs(context),
     };
-    const subcommand = kind === "cli" && subcommandSpecs(context).find((spec) => spec.name() === argv[0]);
-    if (!subcommand) return await launch(kind, argv, site, hosts, views);
-    await subcommand.parseAsync(argv.slice(1), { from: "user" });
+    // `segue --on box ls` must not send "ls" to a model.
+    const at = argv[0] === "--on" ? 2 : argv[0]?.startsWith("--on=") ? 1 : 0;
+    const subcommand = kind === "cli" && subcommandSpecs(context).find((spec) => spec.name() === argv[at]);
+    if (!subcommand) return await launch(kind, argv, machines, hosts, views);
+    await subcommand.parseAsync(argv.toSpliced(at, 1), { from: "user" });
     return 0;
   } catch (error) {
     return reportFailure(error, argv.includes("-v") || argv.includes("--verbose"));

@@ -15,12 +15,11 @@ export interface LinkCalls {
   stop(params: { conversation: string; reason: "stop" | "released" }): boolean;
   conversations(params: Omit<Query, "listsBlank">): ConversationSummary[];
   choose(params: Choice): Launch;
-  /** The absolute form of each path, as the user typed it on a machine with that home. */
-  resolve(params: { paths: string[]; home: string }): string[];
-  attachment(params: { conversation: string; message: number; file: number }): { base64: string; mediaType: string };
+  /** The absolute form of a path, as the user typed it on a machine with that home. */
+  resolve(params: { path: string; home: string }): string;
+  attachment(params: { conversation: string; message: number; file: number }): { base64: string; name: string };
 }
 
-export type Calls = { [name: string]: (params: never) => unknown };
 export type Call<Table> = <Name extends keyof Table & string>(
   name: Name,
   params: Table[Name] extends (params: infer Params) => unknown ? Params : never,

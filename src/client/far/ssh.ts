@@ -50,7 +50,7 @@ export async function logIn(site: Site, name: string, { prompts, alone, mayInsta
     }
     if (age !== "same") {
       const state = age ? `Segue on ${name} is too old` : `Segue is missing on ${name}, or too old for this`;
-      await requireConsent(state, line, mayInstall);
+      await requireConsent(name, state, line, mayInstall);
       await (await import("./install.ts")).sendBuild(site.programs, child.stdin);
       greeting = tryJson(await said.next(true)) as Greeting;
     }
@@ -67,14 +67,14 @@ export async function startOwnLink({ programs, env }: Site): Promise<Login> {
   return { child, greeting: JSON.parse(await new Said(child, "this machine").next()) };
 }
 
-async function requireConsent(state: string, node: string, mayInstall: Manner["mayInstall"]): Promise<void> {
+async function requireConsent(name: string, state: string, node: string, mayInstall: Manner["mayInstall"]): Promise<void> {
   const [major = 0, minor = 0] = node.match(/\d+/g)?.map(Number) ?? [];
   if (major < LEAST_NODE[0] || (major === LEAST_NODE[0] && minor < LEAST_NODE[1])) {
     const has = major === 0 ? "no Node" : `Node ${major}.${minor}`;
     throw new Refusal("missing", `${state}, and that machine has ${has}. Install Node ${LEAST_NODE.join(".")} or later there.`);
   }
   if (await mayInstall?.(`${state}. Install this build there, in ~/.local/share/segue?`)) return;
-  throw new Refusal("missing", `${state}. Install it there, or run this in a terminal, which offers to.`);
+  throw new Refusal("missing", `${state}. Install it there, or run "segue --on ${name}" in a terminal, which offers to.`);
 }
 
 /** What a login says before the wire begins. */

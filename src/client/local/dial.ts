@@ -4,6 +4,7 @@ import type { LineChannel } from "../../protocol/lines.ts";
 import type { DialMode } from "../../protocol/link.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import type { HostLaunch, HostStartFailure } from "../../protocol/requests.ts";
+import { requireOwned } from "../../store/departure.ts";
 import { checkId, conversationExists, folderOf } from "../../store/ids.ts";
 import { lockHolder } from "../../store/lock.ts";
 import type { Launch } from "../hosts.ts";
@@ -37,12 +38,18 @@ export async function dialHost(
   }
   if (mode === "await") {
     const { lookUntil } = await import("./runtime.ts");
-    return lookUntil(places, () => connectToHost(places, id, { signal, patient: true }), { signal });
+    const look = async (): Promise<LineChannel | null> => {
+      const channel = await connectToHost(places, id, { signal, patient: true });
+      if (!channel) requireOwned(places, id);
+      return channel;
+    };
+    return lookUntil(places, look, { signal });
   }
   let refused: Refusal | null = null;
   for (let starts = 0; ; starts++) {
     const channel = await connectToHost(places, id, { signal });
     if (channel) return channel;
+    requireOwned(places, id);
     if (mode === "join") throw new Refusal("unavailable", `${id} has no host.`);
 
     const holder = refused && (await outwaitRival(places, id, signal));

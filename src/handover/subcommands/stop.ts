@@ -1,13 +1,16 @@
 import { stopStartedServer } from "../../client/server-record.ts";
 import { Refusal } from "../../protocol/refusal.ts";
+import { onFlag } from "../flags.ts";
 import type { Subcommand } from "./subcommand.ts";
 
-export const stop: Subcommand = (command, { site: { places }, hosts, print }) =>
+export const stop: Subcommand = (command, { site: { places }, hostsOn, print }) =>
   command
     .description("stop a live conversation; its log stays")
     .argument("[name]")
     .option("--all", "stop all, and a server that Segue started")
-    .action(async (name: string | undefined, { all }: { all?: boolean }) => {
+    .addOption(onFlag())
+    .action(async (name: string | undefined, { all, on }: { all?: boolean; on?: string }) => {
+      const hosts = hostsOn(on);
       if ((name === undefined) === !all) command.error("error: give a name, or --all");
       const stopOne = async (id: string): Promise<boolean> => {
         const stopped = await hosts.stop(id, "stop");
@@ -22,6 +25,6 @@ export const stop: Subcommand = (command, { site: { places }, hosts, print }) =>
       // A frozen host must not keep the others running.
       const live = await hosts.list({ patienceMs: 0 });
       const results = await Promise.allSettled(live.map(({ conversation }) => stopOne(conversation)));
-      if (await stopStartedServer(places)) print([["Stopped the server."]]);
+      if (!on && await stopStartedServer(places)) print([["Stopped the server."]]);
       for (const result of results) if (result.status === "rejected") throw result.reason;
     });

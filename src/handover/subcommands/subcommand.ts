@@ -1,10 +1,11 @@
 import type { Command } from "commander";
-import type { Hosts } from "../../client/hosts.ts";
+import type { FollowingHosts } from "../../client/machines.ts";
 import type { Site } from "../../config/site.ts";
 
 export interface SubcommandContext {
   site: Site;
-  hosts: Hosts;
+  /** The hosts of the machine that `--on` names, or of this one. */
+  hostsOn(machine?: string): FollowingHosts;
   print(rows: string[][]): void;
   /** The specs of the three programs. */
   programs(): Promise<Command[]>;

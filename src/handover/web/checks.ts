@@ -5,10 +5,11 @@ import { CHALLENGE_HEADER, isLoopback, proofOf, savedToken } from "../../client/
 import type { Site } from "../../config/site.ts";
 import { tryJson } from "../../protocol/json.ts";
 import { messageOf, Refusal } from "../../protocol/refusal.ts";
-import { type ServerEnding, webRoutes } from "../../protocol/web.ts";
+import { onMachine, type ServerEnding, webRoutes } from "../../protocol/web.ts";
 import type { Target } from "./find-server.ts";
 
 const WAIT_MS = 2000;
+const SSH_WAIT_MS = 25_000;
 const MOST_BYTES_READ = 64 * 1024;
 
 /** A server that is there, has a web UI and sees the conversation. */
@@ -28,7 +29,7 @@ interface Answer {
 }
 
 /** The three checks, in order, with no other request among them. The token is sent with the last one only. */
-export async function checkServer(site: Site, target: Target, id: string, signal: AbortSignal): Promise<CheckedServer> {
+export async function checkServer(site: Site, target: Target, id: string, signal: AbortSignal, machine?: string): Promise<CheckedServer> {
   const { url, named, key } = target;
   const challenge = randomBytes(16).toString("hex");
   const version = await ask("GET", `${url}/api/v2/version`, { [CHALLENGE_HEADER]: challenge }, signal);
@@ -54,8 +55,14 @@ export async function checkServer(site: Site, target: Target, id: string, signal
 
   const given = named ? site.env.GPTME_SERVER_TOKEN?.trim() : undefined;
   const token = given || provenKey || (isLoopback(new URL(url).hostname) ? savedToken(site.places) : null);
-  const path = `/api/v2/conversations/${encodeURIComponent(id)}?limit=1`;
-  const seen = await ask("GET", url + path, { ...bearer(token), prefer: "return=minimal" }, signal);
+  if (machine && !segue) throw new Refusal("invalid", `The gptme-server at ${url} cannot show a conversation on ${machine}.`);
+  const path = machine ? onMachine(webRoutes.host(id), machine) : `/api/v2/conversations/${encodeURIComponent(id)}?limit=1`;
+  const headers = { ...bearer(token), prefer: "return=minimal" };
+  const seen = await ask("GET", url + path, headers, signal, machine ? SSH_WAIT_MS : WAIT_MS);
+  if (machine && seen.status !== 200 && seen.status !== 401) {
+    const cure = "The server runs an ssh of its own, which cannot ask for a password.";
+    throw new Refusal("unavailable", `The server at ${url} cannot reach ${machine}: ${seen.json?.error ?? seen.outcome} ${cure}`);
+  }
   if (seen.status === 401 || seen.status === 403) {
     const fault = token ? "refused the token" : "needs a token";
     throw new Refusal("denied", `The server at ${url} ${fault}. Set GPTME_SERVER_TOKEN to the one that it uses.`);
@@ -120,8 +127,8 @@ async function exchange(
   return { response, text };
 }
 
-async function ask(method: string, url: string, headers: Record<string, string>, signal: AbortSignal): Promise<Answer> {
-  const timeout = AbortSignal.timeout(WAIT_MS);
+async function ask(method: string, url: string, headers: Record<string, string>, signal: AbortSignal, waitMs = WAIT_MS): Promise<Answer> {
+  const timeout = AbortSignal.timeout(waitMs);
   try {
     const { response, text } = await exchange(method, url, headers, AbortSignal.any([signal, timeout]));
     const { statusCode: status = 0, headers: got } = response;
@@ -131,6 +138,6 @@ async function ask(method: string, url: string, headers: Record<string, string>,
   } catch (error) {
     signal.throwIfAborted();
     const cause = (error as NodeJS.ErrnoException).code ?? messageOf(error);
-    return { status: 0, outcome: timeout.aborted ? `no reply in ${WAIT_MS / 1000} s` : cause, type: "", json: null };
+    return { status: 0, outcome: timeout.aborted ? `no reply in ${waitMs / 1000} s` : cause, type: "", json: null };
   }
 }

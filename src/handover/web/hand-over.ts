@@ -4,6 +4,7 @@ import type { Link } from "../../protocol/link.ts";
 import { ConnectionCut } from "../../protocol/peer.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import { can } from "../../protocol/views.ts";
+import { onMachine } from "../../protocol/web.ts";
 import { isOverSsh, openBrowser, tunnelCommand } from "./browser.ts";
 import { type CheckedServer, checkServer, mintCode } from "./checks.ts";
 import { findServer } from "./find-server.ts";
@@ -25,8 +26,9 @@ export interface WebHandover {
  */
 export async function handToWeb(handover: WebHandover): Promise<"attached" | "released"> {
   const { site, link, say, signal } = handover;
-  const server = await checkServer(site, await findServer(site, say, signal), link.state.id, signal);
-  const page = `${server.url}/chat/${encodeURIComponent(link.state.id)}`;
+  const machine = link.machine?.name;
+  const server = await checkServer(site, await findServer(site, say, signal), link.state.id, signal, machine);
+  const page = onMachine(`${server.url}/chat/${encodeURIComponent(link.state.id)}`, machine);
   return server.isSegue ? share(handover, server, page) : release(handover, server, page);
 }
 
@@ -48,7 +50,7 @@ async function share(handover: WebHandover, server: CheckedServer, page: string)
     // The code in the last link died with the server.
     if (!attached) await sayLink(successor);
   };
-  keepServer(server, { site, conversation: link.state.id, say, onRestart, signal: needed }).then(
+  keepServer(server, { site, conversation: link.state.id, machine: link.machine?.name, say, onRestart, signal: needed }).then(
     (farewell) => farewell && (attached ? say(farewell) : lost.abort(new Refusal("unavailable", farewell))),
     () => {},
   );

@@ -23,6 +23,8 @@ import type { HttpEnv, Services } from "../context.ts";
 import { dialPolitely } from "../dial.ts";
 import { fromSubprotocol, requireToken } from "../guards.ts";
 import { checked, existingConversation, readBody, wholeNumber } from "../input.ts";
+import { readAttachment } from "../../client/attachment.ts";
+import { addFarRoutes, hostsFor } from "./far.ts";
 import { bridge } from "./bridge.ts";
 import { ListingWatch, sendNews } from "./news.ts";
 
@@ -38,8 +40,13 @@ const socketQuery = z.object({ mode: z.enum(DIAL_MODES) });
 /** Anyone may post a code, so little of it is read. */
 const LARGEST_SESSION_BODY = 1024 * 1024;
 
+const typeOf = (name: string): Record<string, string> => ({
+  "Content-Type": imageMediaType(name) ?? "application/octet-stream",
+});
+
 /** The routes of `protocol/web.ts`. They take no cookie, since a cookie reaches every port of a host. */
-export function addWebRoutes(app: Hono<HttpEnv>, { site, hosts, agent, credentials, lifetime }: Services): void {
+export function addWebRoutes(app: Hono<HttpEnv>, services: Services): void {
+  const { site, hosts, agent, credentials, lifetime } = services;
   const { places } = site;
   const signedIn = requireToken(credentials, fromSubprotocol);
   const conversation = `${webRoutes.conversations}/:id`;
@@ -122,20 +129,19 @@ export function addWebRoutes(app: Hono<HttpEnv>, { site, hosts, agent, credentia
     return c.json({ ...state, todos: todosIn(messages) });
   });
 
-  app.get(`${conversation}/files/:message/:file`, signedIn, (c) => {
-    const { folder } = existingConversation(c, places);
+  app.get(`${conversation}/files/:message/:file`, signedIn, async (c) => {
     const at = checked(filePath, c.req.param());
-    const message = readLog(folder).messages[at.message];
-    const file = message?.files?.[at.file];
-    const path = message && file && attachmentPath(folder, message, file);
-    // A log can name any path.
-    if (!path || !(isInside(folder, path) || isInside(agent.settings(folder).workspace, path))) {
-      throw new Refusal("missing", "That attachment is not in the conversation's folder or its workspace.");
+    const far = await hostsFor(c, services).far();
+    if (far) {
+      const { base64, name } = await far.call("attachment", { conversation: c.req.param("id") ?? "", ...at });
+      return c.body(Buffer.from(base64, "base64"), 200, typeOf(name));
     }
-    return c.body(readBytes(path, limits.attachment), 200, {
-      "Content-Type": imageMediaType(path) ?? "application/octet-stream",
-    });
+    const { id } = existingConversation(c, places);
+    const { bytes, name } = readAttachment(places, id, at.message, at.file, site.cwd);
+    return c.body(bytes, 200, typeOf(name));
   });
+
+  addFarRoutes(app, services, signedIn);
 
   app.get(
     `${conversation}/socket`,
@@ -143,7 +149,8 @@ export function addWebRoutes(app: Hono<HttpEnv>, { site, hosts, agent, credentia
     upgradeWebSocket((c) => {
       const { mode } = checked(socketQuery, c.req.query());
       const id = c.req.param("id") ?? "";
-      return { onOpen: (_, { raw }) => bridge(raw as WebSocket, (signal) => dialPolitely(hosts, id, mode, signal)) };
+      const following = hostsFor(c, services);
+      return { onOpen: (_, { raw }) => bridge(raw as WebSocket, (signal) => dialPolitely(following, id, mode, signal)) };
     }),
   );
 }

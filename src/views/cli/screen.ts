@@ -47,7 +47,7 @@ export class CliScreen implements Screen {
 
   show(): void {
     const { link, site, terminal } = this.#stage;
-    const line = headline(link.state, site.places.home);
+    const line = headline(link, site.places.home);
     if (plainText(line) !== this.#headline && terminal.hasKeys) {
       const hint = this.#headline === "" ? [[span("/help lists the commands, and F1 the keys.", "dim")]] : [];
       this.#printer.put("keys", [line, ...hint]);

@@ -6,8 +6,8 @@ const GIVE_UP_SECONDS = 60;
 /** The link shows silence after one late answer, which a script that was itself held up explains too. */
 const WARN_AFTER_MS = 500;
 
-export function hostEnded({ state }: Link, places: Places): string {
-  const where = state.closed ? "" : ` Its error log is ${hostFiles(places, state.id).log}.`;
+export function hostEnded({ state, machine }: Link, places: Places): string {
+  const where = state.closed || machine ? "" : ` Its error log is ${hostFiles(places, state.id).log}.`;
   return `The host ended before the turn did.${where}`;
 }
 
@@ -20,10 +20,14 @@ export async function unlessGivenUp(work: Promise<unknown>, link: Link, cutShort
   const timers: NodeJS.Timeout[] = [];
   const givenUp = new Promise<string>((resolve) => {
     const silence = `The host of ${link.state.id} does not answer.`;
-    const giveUp = (): void =>
-      resolve(`${silence} If it wakes, it stops this script's turn. "segue ps" gives its PID.`);
+    const outlook = (): string =>
+      link.machine
+        ? `Its turn may go on. "segue ps --on ${link.machine.name}" tells.`
+        : `If it wakes, it stops this script's turn. "segue ps" gives its PID.`;
+    const giveUp = (): void => resolve(`${silence} ${outlook()}`);
     const look = (): void => {
-      if (!link.silent) timers.splice(0).forEach(clearTimeout);
+      const isCutOff = link.machine !== null && link.status.kind === "reconnecting";
+      if (!link.silent && !isCutOff) timers.splice(0).forEach(clearTimeout);
       else if (cutShort.aborted) giveUp();
       else if (timers.length === 0) {
         timers.push(

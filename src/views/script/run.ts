@@ -1,6 +1,7 @@
 import { constants } from "node:os";
 import type { Launch } from "../../client/hosts.ts";
 import { LocalHosts } from "../../client/local/hosts.ts";
+import { FollowingHosts } from "../../client/machines.ts";
 import { openLink } from "../../client/open.ts";
 import type { ScriptStart } from "../../handover/launch.ts";
 import type { LaunchPrompt } from "../../handover/terminal.ts";
@@ -35,17 +36,18 @@ export async function runScript(start: ScriptStart, startOwnHost: StartOwnHost):
   };
   const cutShort = new AbortController();
   const { site } = start;
-  const hosts = new LocalHosts(site, { source: "script", startHost });
+  const hosts = new FollowingHosts(start.machines, new LocalHosts(site, { source: "script", startHost }), start.flags.on);
   const open = (launch: Launch): Promise<Link> => openLink({ site, hosts }, launch, "script");
   const finishOwn = async (): Promise<void> => {
     for (const host of own.splice(0)) await host.finish(cutShort.signal);
   };
   try {
     const link = await open(start.launch);
+    start.machines.manner = {};
     abortOnSignals(cutShort);
     const openNext = (conversation: string): Promise<Link> =>
       finishOwn().then(() => open({ conversation, expect: "existing" }));
-    return await new Script(start, link, openNext, cutShort.signal).run();
+    return await new Script(start, hosts, link, openNext, cutShort.signal).run();
   } finally {
     await finishOwn();
   }
@@ -63,6 +65,7 @@ function abortOnSignals(cutShort: AbortController): void {
 
 class Script {
   readonly #start: ScriptStart;
+  readonly #hosts: FollowingHosts;
   readonly #printer: Printer;
   readonly #cutShort: AbortSignal;
   readonly #openNext: (conversation: string) => Promise<Link>;
@@ -75,6 +78,7 @@ class Script {
 
   constructor(
     start: ScriptStart,
+    hosts: FollowingHosts,
     link: Link,
     openNext: (conversation: string) => Promise<Link>,
     cutShort: AbortSignal,
@@ -83,6 +87,7 @@ class Script {
     this.#cutShort = cutShort;
     this.#openNext = openNext;
     this.#start = start;
+    this.#hosts = hosts;
     this.#link = link;
     this.#printer = PRINTERS[start.flags.outputFormat ?? "text"]();
   }
@@ -117,12 +122,14 @@ class Script {
     const ended = this.#follow(link, id);
     const { approvals: mode, maxSteps, maxCost } = this.#start.flags;
     const turn = { scripted: true, autoApprove: mode === undefined, mode, maxSteps, maxCost };
-    const { output = [], action } = await link.submit(text, { id, piped, turn });
+    const files = link.machine ? await (await import("../../client/dropped-files.ts")).uploadDropped(link, text, warn) : undefined;
+    const { output = [], action } = await link.submit(text, { id, piped, files, turn });
     for (const item of output) this.#printer.output(item);
 
     if (!isCommand(text) || this.#begunId === id || isQueued(link, id)) this.#end(await ended);
     else if (action?.type === "leave") this.#exitCode ??= 0;
     else if (action?.type === "open") await this.#moveTo(action.conversation);
+    else if (action?.type === "move") await (await import("./move.ts")).move(this.#hosts, link, action.order);
     else if (action?.type === "switch") {
       const obstacle = action.target === "tui" ? tuiObstacle(this.#start.site.env) : null;
       throw new Refusal("unavailable", obstacle ?? "A -n run has no interface to switch from.");
@@ -140,6 +147,9 @@ class Script {
     const lost = (message: string): TurnEnding => ({ kind: "failed", message, exitCode: 1 });
     const endingOf = (update: LinkUpdate): TurnEnding | null => {
       if (update.type === "turn/ended" && update.id === id) return update.ending;
+      // A far host sends again what a cut has lost. A snapshot means that it could not.
+      if (link.machine && link.status.kind === "reconnecting" && !link.state.closed) return null;
+      if (update.type === "link/snapshot" && link.machine) return lost(`The turn on ${link.machine.name} could not be followed to its end.`);
       if (link.status.kind !== "live") return lost(hostEnded(link, this.#start.site.places));
       if (update.type !== "queue/changed" || link.state.turn?.id === id) return null;
       const wasQueued = queued;

@@ -14,8 +14,8 @@ export async function soon(work: Promise<unknown>, most = 2000): Promise<void> {
   await Promise.race([work, delay(most, null, { ref: false })]);
 }
 
-export function resumeHint({ state: { id }, view }: Link): string {
-  return `Go on with: ${openingCommand(id, view.kind)}`;
+export function resumeHint({ state: { id }, view, machine }: Link): string {
+  return `Go on with: ${openingCommand(id, view.kind, machine?.name)}`;
 }
 
 /** For a view that ends because no host can be had: what the user typed, and no host has taken. */

@@ -24,6 +24,7 @@ export function newsReader(link: Link, feed: Feed, ring: () => void): (update: L
   const known = new Set(link.state.views.map(({ id }) => id));
   let turnBegan = link.state.turn?.startedAt ?? 0;
   let lost = false;
+  let machine = link.machine?.name;
   return (update) => {
     switch (update.type) {
       case "link/snapshot":
@@ -56,11 +57,14 @@ export function newsReader(link: Link, feed: Feed, ring: () => void): (update: L
       }
       case "link/status": {
         const { status } = link;
-        if (status.kind === "live" && lost) feed.say("Reconnected.");
+        if (status.kind === "live" && machine !== link.machine?.name) feed.say(`You are on ${link.machine?.name ?? "this machine"} now.`);
+        else if (status.kind === "live" && lost) feed.say("Reconnected.");
+        if (status.kind === "live") machine = link.machine?.name;
         lost = status.kind === "reconnecting";
         if (status.kind !== "reconnecting") return;
+        if (link.state.closed?.reason === "moved") return;
         if (status.planned) feed.say("The host is restarting…");
-        else feed.say("The host was lost. Reconnecting…", "warning");
+        else feed.say(`${machine ? `The connection to ${machine}` : "The host"} was lost. Reconnecting…`, "warning");
       }
     }
   };

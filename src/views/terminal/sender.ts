@@ -22,6 +22,7 @@ const SWAP = /^\s*\/restart\s+(cli|tui)\s*$/i;
 export class Sender {
   readonly #parts: SenderParts;
   readonly #pending = new Set<Promise<unknown>>();
+  #uploads: Promise<unknown> = Promise.resolve();
   readonly #holds = new Set<() => void>();
 
   constructor(parts: SenderParts) {
@@ -35,7 +36,8 @@ export class Sender {
     // A skill's /NAME comes back from the queue or the log, as a prompt does.
     const isBuiltIn = !isPrompt && link.isBuiltInCommand(text);
     if (isBuiltIn && !SWAP.test(text)) feed.add({ kind: "command", text });
-    const answered = link.submit(text, { piped, steer, draft: draftOf(text) });
+    const options = { piped, steer, draft: draftOf(text) };
+    const answered = link.machine ? this.#submitFar(text, options) : link.submit(text, options);
     const done = answered
       .then((outcome) => act(outcome).finally(keyboard.hold()))
       .then(
@@ -53,6 +55,17 @@ export class Sender {
     answered.then(forget, forget);
     if (!isPrompt) this.holdKeysFor(done);
     return done;
+  }
+
+  /** A prompt waits for its uploads, and what is entered after it keeps its place. */
+  #submitFar(text: string, options: Parameters<Link["submit"]>[1]): Promise<Outcome> {
+    const { link, feed } = this.#parts;
+    const uploaded = this.#uploads.then(async () =>
+      (await import("../../client/dropped-files.ts")).uploadDropped(link, text, (news) => feed.say(news)),
+    );
+    const answered = uploaded.then((files) => link.submit(text, { ...options, files }));
+    this.#uploads = uploaded.catch(() => {});
+    return answered;
   }
 
   /** Resolves once the host has answered all that was sent. */

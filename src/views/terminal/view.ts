@@ -1,6 +1,7 @@
 import { inputHistory } from "../../client/input-history.ts";
 import type { TerminalEnd, TerminalStart } from "../../handover/terminal.ts";
 import type { Link, LinkUpdate } from "../../protocol/link.ts";
+import type { MoveOrder } from "../../protocol/moves.ts";
 import { type EditSubject, type Outcome, outputText, type Question, type ViewAction } from "../../protocol/outcome.ts";
 import { isRefusal, messageOf } from "../../protocol/refusal.ts";
 import { chosenEditor, editExternally } from "./device/external-editor.ts";
@@ -204,6 +205,8 @@ export class TerminalView {
         if (this.#isEnding) return opened.close();
         return this.#finish({ kind: "open", start: { link: opened, kind, flags } });
       }
+      case "move":
+        return void this.#move(action.order).catch((error) => this.#report(error));
       case "overview":
         return this.#showOverview();
       case "edit":
@@ -213,6 +216,12 @@ export class TerminalView {
         this.#display.screen?.clear();
         return this.#display.redraw();
     }
+  }
+
+  async #move(order: MoveOrder): Promise<void> {
+    const { Mover } = await import("../../client/mover.ts");
+    const onTerminal = this.#terminal.hasKeys ? (logIn: () => Promise<unknown>) => this.#stepAside(logIn) : undefined;
+    await (await Mover.open(this.#start.hosts, this.#link.state.id, order, { onTerminal })).run();
   }
 
   /** Returns once the editor is open, so that the keys that follow the command reach it. */

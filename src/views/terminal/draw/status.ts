@@ -20,9 +20,12 @@ const MODE_STYLES = { ask: "dim", sandbox: "good", plan: "accent", auto: "warnin
 
 const modeLabel = (state: ConversationState): Span => span(MODE_TEXTS[modeOf(state)].label, MODE_STYLES[modeOf(state)]);
 
-function workspaceOf({ settings: { workspace } }: ConversationState, home: string): string {
+function workspaceOf({ state, machine }: Link, ownHome: string): string {
+  const [{ workspace }, home] = [state.settings, machine?.home ?? ownHome];
   return `${workspace}/`.startsWith(`${home}/`) ? `~${workspace.slice(home.length)}` : workspace;
 }
+
+const machineOf = ({ machine }: Link): Span[] => (machine ? [span(`on ${machine.name}`, "accent")] : []);
 
 function stateOf({ state, status, silent }: Link): Span {
   if (status.kind !== "live") return span(status.kind === "reconnecting" ? "reconnecting" : "no host", "warning");
@@ -33,18 +36,22 @@ function stateOf({ state, status, silent }: Link): Span {
 }
 
 /** What the CLI says of a conversation when it begins to show it. */
-export function headline(state: ConversationState, home: string): Line {
+export function headline(link: Link, home: string): Line {
+  const { state } = link;
   return joined([
     span(state.id, "bold", "accent"),
+    ...machineOf(link),
     modelOf(state),
     modeLabel(state),
-    span(workspaceOf(state, home), "dim"),
+    span(workspaceOf(link, home), "dim"),
   ]);
 }
 
 /** The CLI has no status bar, so a line of their own shows the jobs, and any mode but the default. */
-export function standingLines(state: ConversationState): Line[] {
+export function standingLines(link: Link): Line[] {
+  const { state } = link;
   const parts = [
+    ...machineOf(link),
     ...(modeOf(state) === "ask" ? [] : [modeLabel(state)]),
     ...(state.jobs > 0 ? [span(`${counted(state.jobs, "job")} · /jobs`, "dim")] : []),
   ];
@@ -58,13 +65,14 @@ export function statusBar(link: Link, home: string, waiting: number, width: numb
   const right = state.context ? contextMeter(state.context) : [];
   const left = joined([
     stateOf(link),
+    ...machineOf(link),
     modeLabel(state),
     ...(waiting > 0 ? [span(`${counted(waiting, "other")} ${waiting === 1 ? "waits" : "wait"} (F4)`, "warning")] : []),
     ...(others.length > 0 ? [span(`+${[...new Set(others)].join(" +")}`, "accent")] : []),
     ...(state.jobs > 0 ? [span(counted(state.jobs, "job"), "dim")] : []),
     modelOf(state),
   ]);
-  const workspace = workspaceOf(state, home);
+  const workspace = workspaceOf(link, home);
   const cost = state.context?.spent.cost ? [span(`${dollars(state.context.spent.cost)}  `, "dim")] : [];
   const room = width - lineWidth(left) - lineWidth(right) - 5;
   const fits = (text: string, beside: Line = []): boolean => lineWidth([span(text), ...beside]) <= room;
@@ -87,15 +95,19 @@ export function activityLine({ turn, reply, approvals }: ConversationState, widt
 }
 
 /** That the host has gone silent, and what has been waiting for it long enough to be noticed. */
-export function waitingLines({ silent, pending, status, state }: Link, width: number): Line[] {
+export function waitingLines({ silent, pending, status, state, machine }: Link, width: number): Line[] {
   const isWell = status.kind === "live" && !silent;
+  const silence = machine
+    ? `${machine.name} does not answer. Waiting for it…`
+    : 'The host does not answer. Waiting for it… ("segue ps" gives its PID)';
   // A command may rightly take long, as when it asks a question.
   const shown = pending
     .filter((request) => isUsersAction(request) && Date.now() - request.since >= NOTICEABLE_MS)
     .filter((request) => !isWell || request.method !== "input/submit" || !isCommand(request.params.text));
   return [
     ...(hasUnsavedReply(state) ? [[span(UNSAVED_REPLY, "warning")]] : []),
-    ...(silent ? [[span('The host does not answer. Waiting for it… ("segue ps" gives its PID)', "warning")]] : []),
+    ...(silent ? [[span(silence, "warning")]] : []),
+    ...(state.moving ? [[span(state.moving, "accent"), span(" · /move cancel", "dim")]] : []),
     ...shown.slice(-3).map((request) => [span(`↳ ${describePending(request)}`, "dim")]),
   ].map((line) => clip(line, width));
 }

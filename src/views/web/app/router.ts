@@ -1,4 +1,5 @@
 import type { MouseEvent } from "react";
+import { onMachine } from "../../../protocol/web.ts";
 import { Observable } from "../parts/observable.ts";
 
 /** Which conversation the address names; `null` is the list. */
@@ -10,9 +11,20 @@ export class Router extends Observable {
     addEventListener("popstate", () => this.#read());
   }
 
-  go(conversation: string | null): void {
-    if (conversation !== this.conversation) history.pushState(null, "", addressOf(conversation));
+  /** The machine that the conversation is on, if it is another than the server's. */
+  get machine(): string | null {
+    return new URLSearchParams(location.search).get("on");
+  }
+
+  go(conversation: string | null, machine?: string): void {
+    if (conversation !== this.conversation) history.pushState(null, "", onMachine(addressOf(conversation), machine));
     this.#read();
+  }
+
+  /** Keeps the address true when the conversation moves. */
+  follow(conversation: string, machine: string | null): void {
+    if (conversation === this.conversation && machine !== this.machine)
+      history.replaceState(null, "", onMachine(addressOf(conversation), machine));
   }
 
   /** For an anchor: a plain click stays in the page, and any other is the browser's. */

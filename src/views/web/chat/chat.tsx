@@ -19,7 +19,10 @@ interface Props {
 }
 
 export function Chat({ id, page, takeOpening }: Props): ReactNode {
-  const [dialogue] = useState(() => new Dialogue(new Connection(page.server, id), page));
+  const [dialogue] = useState(() => {
+    page.server.whereabouts.note(id, page.router.machine);
+    return new Dialogue(new Connection(page.server, id), page);
+  });
   const [opening] = useState(takeOpening);
   const [panel, setPanel] = useState<PanelName | null>(null);
   const [finding, setFinding] = useState(false);
@@ -29,7 +32,11 @@ export function Chat({ id, page, takeOpening }: Props): ReactNode {
     const { connection } = dialogue;
     const stopReporting = reportActivity(connection, page.attention);
     page.outbox.use(connection);
-    void connection.renamed().then((name) => name !== null && page.router.go(name));
+    void connection.renamed().then((name) => name !== null && dialogue.open(name));
+    connection.subscribe(() => {
+      const { link, isClosed } = connection;
+      if (link && !isClosed) page.router.follow(connection.id, link.machine?.name ?? null);
+    });
     void connection.open();
     return () => {
       stopReporting();

@@ -159,7 +159,7 @@ export class Dialogue extends Observable {
   }
 
   open(conversation: string): void {
-    this.#router.go(conversation);
+    this.#router.go(conversation, this.connection.link?.machine?.name);
   }
 
   unclear(): void {
@@ -235,6 +235,9 @@ export class Dialogue extends Observable {
         break;
       case "leave":
         this.#router.go(null);
+        break;
+      case "move":
+        void this.attempt(() => this.connection.server.move(state.id, action.order));
         break;
       case "clear":
         this.cleared = endOfLog(state);

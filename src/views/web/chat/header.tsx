@@ -23,6 +23,7 @@ export function Header({ page, panel, onToggle, onFind }: Props): ReactNode {
   const settings = useConversation((state) => state.settings);
   const views = useConversation((state) => state.views) ?? [];
   const ownView = useWatched(dialogue.connection, ({ link }) => link?.view.id);
+  const machine = useWatched(dialogue.connection, ({ link }) => link?.machine?.name);
   const othersWait = useWatched(page.attention, ({ wanting }) => [...wanting.keys()].some((other) => other !== id));
   const company = describeViews(views.filter((view) => view.id !== ownView));
   const command = (label: string, text: string) => ({ label, hint: text, run: () => dialogue.submitOnce(text) });
@@ -40,6 +41,7 @@ export function Header({ page, panel, onToggle, onFind }: Props): ReactNode {
       <div className="chat-title">
         <h1>{settings?.title ?? id}</h1>
         <p title={settings?.workspace}>
+          {machine && <strong>{machine}:</strong>}
           {settings && baseName(settings.workspace)} {company && <span className="company">{company}</span>}
         </p>
       </div>

@@ -122,6 +122,9 @@ export class Connection extends Observable {
 
   #adopt(link: Link): Link {
     this.link = link;
+    const noteMachine = (): void => this.server.whereabouts.note(link.state.id, link.machine?.name ?? null);
+    noteMachine();
+    link.subscribe(({ type }) => (type === "link/snapshot" || type === "conversation/renamed") && noteMachine());
     link.subscribe((update) => this.#follow(update));
     // After sleep or a change of network, a socket can be dead and still look open.
     const { signal } = this.#closing;
@@ -150,6 +153,7 @@ export class Connection extends Observable {
   }
 
   async #readStored(): Promise<void> {
+    if (this.server.whereabouts.of(this.id)) return;
     const stored = await this.server.stored(this.id).catch(() => null);
     // The pages that the reader has loaded stay, unless the log has changed.
     if (!stored || (this.#stored && messageCount(this.#stored.history) === messageCount(stored.history))) return;

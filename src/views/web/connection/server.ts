@@ -3,13 +3,16 @@ import type { Completions, NamedFile } from "../../../protocol/outcome.ts";
 import type { Channel } from "../../../protocol/peer.ts";
 import { Refusal } from "../../../protocol/refusal.ts";
 import type { ConversationState } from "../../../protocol/state.ts";
-import { socketProtocols, type WebDefaults, type WebListing, webRoutes } from "../../../protocol/web.ts";
+import type { MoveOrder } from "../../../protocol/moves.ts";
+import { Whereabouts } from "./whereabouts.ts";
+import { onMachine, socketProtocols, type WebDefaults, type WebListing, webRoutes } from "../../../protocol/web.ts";
 import type { Credential } from "./credential.ts";
 import { fetchInTime, SILENCE_MS } from "./deadline.ts";
 import { openSocket, unreachable } from "./socket.ts";
 
 /** All that the page asks of the server that it came from. Each failure is a refusal. */
 export class Server {
+  readonly whereabouts = new Whereabouts();
   readonly #credential: Credential;
 
   constructor(credential: Credential) {
@@ -45,17 +48,25 @@ export class Server {
   }
 
   async attachment(id: string, message: number, file: number): Promise<Blob> {
-    return (await this.#ask(webRoutes.file(id, message, file))).blob();
+    return (await this.#ask(this.#at(id, webRoutes.file(id, message, file)))).blob();
+  }
+
+  async move(id: string, order: MoveOrder): Promise<void> {
+    await this.#ask(this.#at(id, webRoutes.move(id)), SILENCE_MS.slowWork, order);
   }
 
   /** In the mode `await` too the socket opens at once. The answer to the first request is what waits for a host. */
   dial(id: string, mode: DialMode, signal?: AbortSignal): Promise<Channel> {
-    return this.#open(webRoutes.socket(id, mode), signal);
+    return this.#open(this.#at(id, webRoutes.socket(id, mode)), signal);
   }
 
   /** A channel that carries `ListingNews`. */
   news(signal: AbortSignal): Promise<Channel> {
     return this.#open(webRoutes.news, signal);
+  }
+
+  #at(id: string, address: string): string {
+    return onMachine(address, this.whereabouts.of(id));
   }
 
   #open(path: string, signal?: AbortSignal): Promise<Channel> {

@@ -28,15 +28,19 @@ export function StatusLine(): ReactNode {
       (request) => isUsersAction(request) && request.method !== "input/submit" && request.method !== "attachment/add",
     ),
   );
+  const hasLeft = useConversation(({ closed }) => closed?.reason === "moved");
+  const standing = useStanding();
   const trouble =
-    troubleOf(useStanding()) ?? (silent ? "Disconnected: nothing has come for some seconds. Waiting…" : undefined);
+    (hasLeft && standing.kind === "reconnecting" ? "Following the conversation…" : troubleOf(standing)) ?? (silent ? "Disconnected: nothing has come for some seconds. Waiting…" : undefined);
   const turn = useConversation((state) => state.turn);
   const waits = useConversation(({ approvals }) => approvals.length > 0);
+  const moving = useConversation((state) => state.moving);
   const isUnsaved = useConversation(hasUnsavedReply);
   return (
     <div className="status" role="status">
       {trouble && <p className="trouble">{trouble}</p>}
       {isUnsaved && <p className="trouble">{UNSAVED_REPLY}</p>}
+      {moving && <p className="muted">{moving}</p>}
       {pending && (
         <p key={pending.number} className="muted late">
           {describePending(pending)}
