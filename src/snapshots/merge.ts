@@ -14,12 +14,14 @@ const BOUNDS = { maxEditLength: 5000, timeout: 2000 };
  * Both sides' changes to a base, byte for byte; `null` if they change the same line. Not git's merge, which also takes
  * changes to neighbouring lines for a clash.
  */
-export function mergeThreeWays(base: Buffer, ours: Buffer, theirs: Buffer): Buffer | null {
+export function mergeThreeWays(base: Buffer, ours: Buffer, theirs: Buffer, timeout = BOUNDS.timeout): Buffer | null {
   if ([base, ours, theirs].some((bytes) => bytes.includes(0))) return null;
   const [old = [], ...sides] = [base, ours, theirs].map(
     (bytes): string[] => bytes.toString("latin1").match(/[^\n]*\n|[^\n]+/g) ?? [],
   );
-  const edits = sides.flatMap((side) => editsBetween(old, side)).sort((a, b) => a.from - b.from || a.to - b.to);
+  const edits = sides
+    .flatMap((side) => editsBetween(old, side, timeout))
+    .sort((a, b) => a.from - b.from || a.to - b.to);
   const parts: string[] = [];
   let last: Edit | undefined;
   for (const edit of edits) {
@@ -35,13 +37,13 @@ export function mergeThreeWays(base: Buffer, ours: Buffer, theirs: Buffer): Buff
   return Buffer.from(ended.join(""), "latin1");
 }
 
-function editsBetween(old: string[], now: string[]): Edit[] {
+function editsBetween(old: string[], now: string[], timeout: number): Edit[] {
   const shorter = Math.min(old.length, now.length);
   let [head, tail] = [0, 0];
   while (head < shorter && old[head] === now[head]) head++;
   while (tail < shorter - head && old.at(-1 - tail) === now.at(-1 - tail)) tail++;
   const [removed, added] = [old.slice(head, old.length - tail), now.slice(head, now.length - tail)];
-  const parts = diffArrays(removed, added, BOUNDS);
+  const parts = diffArrays(removed, added, { ...BOUNDS, timeout });
   if (!parts) return [{ from: head, to: head + removed.length, lines: added }];
   const edits: Edit[] = [];
   let at = head;
