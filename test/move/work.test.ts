@@ -1,8 +1,12 @@
+import { spawnSync } from "node:child_process";
 import { appendFileSync, existsSync, readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { describe, expect, test } from "vitest";
+import { buildSync } from "esbuild";
+import fc from "fast-check";
+import { describe, expect, test, vi } from "vitest";
 import { applyWork, checkWork, describeWork } from "../../src/move/work/index.ts";
 import { portableUrl } from "../../src/move/work/remotes.ts";
+import { isRefusal } from "../../src/protocol/refusal.ts";
 import { machine, move, pack, pair, prepare, TEXT } from "./work-support.ts";
 
 const edit = (side, path, line, text) => side.write(path, side.read(path).replace(`line ${line}\n`, `${text}\n`));
@@ -88,6 +92,17 @@ describe("what travels", () => {
     expectSame(there, here);
   });
 
+  test("a sparse checkout's missing files are not taken for deleted", async () => {
+    const [here, there] = pair({ clone: false });
+    here.sh("git sparse-checkout set --sparse-index other");
+    await move(here, there);
+    expect(there.read("src/c.txt")).toBe(TEXT);
+    edit(there, "a.txt", 1, "there");
+    there.sh("git add .");
+    await move(there, here);
+    expect(here.sh("git status -s; ls")).toBe("M  a.txt\na.txt\nb.txt\n");
+  });
+
   test("a folder that is no repository travels as plain files, and may come back as one", async () => {
     const [here, there] = [machine(), machine()];
     here.write("notes/a.txt", TEXT);
@@ -125,6 +140,8 @@ describe("what travels", () => {
     here.sh(
       `${filter}; echo '*.up filter=up' > .gitattributes; echo LOUD > x.up; touch -d 2020-01-01 x.up; git add .; git commit -qm up; rm ~/ran`,
     );
+    here.sh(`git init -q sub; git -C sub commit -qm sub --allow-empty; git add sub; git commit -qm sub
+      git -C sub config core.fsmonitor 'touch ~/ran; false'; rm -f ~/ran`);
     there.sh(filter);
     for (const side of [here, there]) {
       side.write(".git/hooks/reference-transaction", "#!/bin/sh\ntouch ~/ran\n", 0o755);
@@ -301,6 +318,15 @@ describe("coming back", () => {
     expectSame(there, here);
   });
 
+  test("commits made here stay on their branch when the work comes back on another", async () => {
+    const [here, there] = await moved();
+    here.sh("echo here > b.txt; git commit -qm here b.txt");
+    there.sh("git checkout -qb topic; git add .; git commit -qm there");
+    await move(there, here);
+    expectSame(there, here);
+    expect(here.sh("git show main:b.txt")).toBe("here\n");
+  });
+
   test("a file that has become ignored there is not deleted here", async () => {
     const [here, there] = await moved();
     there.sh("echo new.txt >> .gitignore");
@@ -349,4 +375,84 @@ test("what changes after the check is kept, with what arrives beside it", async 
   const before = there.files(true);
   expect(await applyWork(there.site, staged, there.root)).toEqual(notes);
   expect(there.files(true)).toEqual(before);
+});
+
+test("applying is repeated after a kill at any step, with the same result", async () => {
+  const [here, there] = pair({ clone: false });
+  here.sh(
+    "git rm -rq src; echo file > src; git add src; echo more >> a.txt; rm b.txt; mkdir b.txt; ln -s .. b.txt/link",
+  );
+  there.sh(`git clone -q ${here.root} .; git checkout -qb own`);
+  const { staged } = await prepare(here, there);
+  there.sh("echo late > a.txt; mkdir ../saved; cp -a ../project ../parcel-* ../saved");
+  const program = join(here.home, "cut.cjs");
+  buildSync({ entryPoints: ["test/move/work-cut.ts"], bundle: true, platform: "node", outfile: program });
+  const result = async () => [await applyWork(there.site, staged, there.root), there.files(), there.state()];
+  const whole = await result();
+  // The wait for another git to let go of its lock.
+  let now = Date.now();
+  vi.spyOn(Date, "now").mockImplementation(() => (now += 500));
+  for (let step = 1; ; step++) {
+    there.sh("cd ..; rm -rf project parcel-* .local; cp -a saved/* .");
+    const run = spawnSync(process.execPath, [program, staged, there.root, `${step}`], { env: there.site.env });
+    expect(await result(), `step ${step}`).toEqual(whole);
+    if (run.signal !== "SIGKILL") return expect([run.status, step > 8]).toEqual([0, true]);
+  }
+});
+
+test("whatever both sides do, there and back, no line is lost, and a refusal changes nothing", async () => {
+  const path = fc.constantFrom("a.txt", "b.txt", "src/c.txt", "new.txt", "src", "new.txt/deep");
+  const kind = fc.constantFrom("edit", "edit", "edit", "edit", "delete", "stage", "commit", "branch");
+  const acts = (maxLength) => fc.array(fc.tuple(kind, path, fc.nat(8)), { maxLength, size: "max" });
+  const marksIn = (text) => new Set(text.match(/mark-\d+-/g));
+  const held = (side) => JSON.stringify(side.files()) + side.sh("git diff --cached; git log --all -p");
+  let [count, arrivals] = [0, 0];
+  const act = (side, [kind, path, line]) => {
+    const old = side.files()[path]?.slice(4);
+    if (kind === "edit") {
+      if (old === undefined) side.sh(`rm -rf ${path}; test -d $(dirname ${path}) || rm -f $(dirname ${path})`);
+      side.write(path, (old ?? TEXT).split(/^/m).toSpliced(line, 1, `mark-${++count}-\n`).join(""));
+    } else if (kind === "delete") side.sh(`rm -rf ${path}`);
+    else if (kind === "stage") side.sh(`git add -A ${path} || true`);
+    else side.sh(kind === "commit" ? `git commit -qam c${++count} --allow-empty` : `git checkout -qb b${++count}`);
+  };
+  await fc.assert(
+    fc.asyncProperty(
+      acts(5),
+      fc.array(fc.tuple(acts(4), acts(3)), { minLength: 2, maxLength: 2 }),
+      async (first, trips) => {
+        let [from, to] = pair();
+        for (const each of first) act(from, each);
+        await move(from, to);
+        expectSame(from, to);
+        for (const [withWork, leftBehind] of trips) {
+          [from, to] = [to, from];
+          const since = count;
+          const isNew = (mark) => Number(mark.slice(5, -1)) > since;
+          const wasSame = from.state() === to.state() && JSON.stringify(from.files()) === JSON.stringify(to.files());
+          for (const each of withWork) act(from, each);
+          for (const each of leftBehind) act(to, each);
+          const [before, files] = [to.files(true), [from, to].map((side) => JSON.stringify(side.files()))];
+          const made = [...marksIn(held(from) + held(to))].filter(isNew);
+          const refusal = await move(from, to).then(
+            () => null,
+            (error) => error,
+          );
+          if (refusal) {
+            expect(isRefusal(refusal, "conflict") && !(wasSame && leftBehind.length === 0), refusal.stack).toBe(true);
+            expect(to.files(true)).toEqual(before);
+            return;
+          }
+          arrivals++;
+          expect([...marksIn(held(to))]).toEqual(expect.arrayContaining(made));
+          expect([...marksIn(JSON.stringify(to.files()))]).toEqual(
+            expect.arrayContaining([...marksIn(files[0])].filter(isNew)),
+          );
+          if (wasSame && leftBehind.length === 0) expectSame(from, to);
+        }
+      },
+    ),
+    { numRuns: Number(process.env.SEGUE_TEST_RUNS ?? 8), endOnFailure: true },
+  );
+  expect(arrivals).toBeGreaterThan(5);
 });

@@ -1,4 +1,5 @@
 import {
+  appendFileSync,
   constants,
   existsSync,
   mkdirSync,
@@ -17,7 +18,7 @@ import { replaceFile } from "../../config/write.ts";
 import { messageOf } from "../../protocol/refusal.ts";
 import { oidOf } from "../../snapshots/files.ts";
 import type { UserRepository } from "../../snapshots/user-repository.ts";
-import { type Opened, openCheckout, repositoryAt } from "./checkout.ts";
+import { linesIn, type Opened, openCheckout, repositoryAt } from "./checkout.ts";
 import { lines, userGit, withShadow } from "./git.ts";
 import { type GitPlan, SHADOW } from "./plan.ts";
 import { readIndex } from "./status.ts";
@@ -25,6 +26,8 @@ import { named } from "./words.ts";
 
 const UNFINISHED = ".segue-git.tmp";
 const BEGUN = "begun";
+/** Notes on index entries that gave way, which a second try could no longer find. */
+const DISPLACED = "displaced";
 const NO_OBJECT = "0".repeat(40);
 const REASON = ["-m", "segue: move"];
 /** How long another git gets to let go of a lock. */
@@ -51,10 +54,10 @@ export async function applyToRepository(
     failed(`${plan.branch ?? "HEAD"} could not be set${plan.commit ? ` to ${plan.commit}` : ""}`),
   );
   await addRemotes(checkout, plan).catch(failed("The remotes could not be set"));
-  await restage(checkout, repository, plan, notes).catch(
+  await restage(checkout, repository, plan, join(checked, DISPLACED)).catch(
     failed("The index could not be written, so nothing new is staged"),
   );
-  return notes;
+  return [...notes, ...new Set(linesIn(join(checked, DISPLACED)).map((line): string => JSON.parse(line)))];
 }
 
 /** Made under another name, so that it appears whole. */
@@ -133,7 +136,12 @@ async function addRemotes(checkout: Opened, { settings, tracking }: GitPlan): Pr
 }
 
 /** Changes a copy of the index under git's own lock, so that what is not in the plan stays as it is. */
-async function restage(checkout: Opened, { gitFolder }: UserRepository, plan: GitPlan, notes: string[]): Promise<void> {
+async function restage(
+  checkout: Opened,
+  { gitFolder }: UserRepository,
+  plan: GitPlan,
+  displaced: string,
+): Promise<void> {
   if (plan.index.length === 0) return;
   const [index, lock] = [join(gitFolder, "index"), join(gitFolder, "index.lock")];
   writeFileSync(lock, "", { flag: "wx" });
@@ -153,8 +161,9 @@ async function restage(checkout: Opened, { gitFolder }: UserRepository, plan: Gi
       ]);
       for (const [path, from, to] of plan.index) {
         const found = before.entries.get(path);
-        if (found && found !== from && found !== to)
-          notes.push(`${named([path])} was staged during the move. \`git show ${oidOf(found)}\` gives that version.`);
+        if (!found || found === from || found === to) continue;
+        const note = `${named([path])} was staged during the move. \`git show ${oidOf(found)}\` gives that version.`;
+        appendFileSync(displaced, `${JSON.stringify(note)}\n`);
       }
       await copyWithTime(env.GIT_INDEX_FILE, lock);
     });

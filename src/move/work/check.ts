@@ -13,11 +13,11 @@ import { settleHead, settleRemotes, takeObjects } from "./commits.ts";
 import { firstStaying, obstacleAbove, pace } from "./disk.ts";
 import { shadowGit } from "./git.ts";
 import { isAlike, Merger } from "./merge.ts";
-import { workOut } from "./outcome.ts";
+import { type Outcome, workOut } from "./outcome.ts";
 import { BYTES, Contents, damaged, isSafePath, PACK, readParcel } from "./parcel.ts";
 import { CHECKED, type FileStep, PLAN, type Plan, SHADOW } from "./plan.ts";
 import { makeReady } from "./ready.ts";
-import { difference, type Files, isSubmodule, readIndex, readStatus } from "./status.ts";
+import { difference, type Files, isSubmodule, readIndex, readStatus, type Status } from "./status.ts";
 import { isWritable, openTarget, refuseOwnChanges } from "./target.ts";
 import { lineOn, named } from "./words.ts";
 
@@ -41,7 +41,7 @@ export async function checkWork(site: Site, staged: string, folder: string): Pro
   const head = parcel.isRepository ? await settleHead(git, target, parcel, notes) : null;
   const merger = new Merger(git, root, base ? [sent, new Bases(site, root).contentsOf(base)] : [sent]);
   const outcome = await workOut({ git, merger, target, status, index, parcel, commit: head?.commit ?? null });
-  const { ours, theirs, result } = outcome;
+  const { ours, result } = outcome;
   const [changes, restaged] = [await difference(ours.files, result.files), await difference(ours.index, result.index)];
   const unsafe = [...changes.keys(), ...restaged.keys()].filter((path) => !isSafePath(path));
   if (unsafe.length > 0) throw damaged(`${named(unsafe)} would lead out of ${root} or into .git`);
@@ -71,22 +71,31 @@ export async function checkWork(site: Site, staged: string, folder: string): Pro
   };
   replaceFile(join(checked, PLAN), JSON.stringify(plan));
 
+  return [...notes, ...notesOnFiles(root, status, outcome, merger, files)];
+}
+
+function notesOnFiles(
+  root: string,
+  status: Status,
+  { theirs, result, exact }: Outcome,
+  { merged }: Merger,
+  steps: FileStep[],
+): string[] {
   const hidden = new Set([...status.ignored, ...status.secrets].map((path) => path.replace(/\/$/, "")));
   const isHidden = (path: RawPath): boolean => [path, ...parentsOf(path)].some((each) => hidden.has(each));
-  const isOwn = (path: RawPath): boolean =>
-    !merger.merged.has(path) &&
-    (result.files.has(path) || theirs.files.has(path)
-      ? !isAlike(result.files.get(path), theirs.files.get(path))
-      : !ours.files.has(path) && statsIn(root, path) !== undefined);
-  const touched = [...status.staged.map(([path]) => path), ...status.changed, ...status.deleted, ...status.untracked];
+  const differs = (path: RawPath): boolean => !isAlike(result.files.get(path), theirs.files.get(path));
+  const own = [
+    ...[...status.staged.map(([path]) => path), ...status.changed, ...status.deleted].filter(differs),
+    ...status.untracked.filter((path) => !exact.has(path) || differs(path)),
+  ];
+  const replaced = steps.flatMap(({ path, from }) => (from && isHidden(path) ? [path] : []));
   return [
-    ...notes,
-    ...lineOn(`Merged with changes made in ${root}`, [...merger.merged]),
-    ...lineOn(`Kept as they are in ${root}`, touched.filter(isOwn)),
+    ...lineOn(`Merged with changes made in ${root}`, [...merged]),
     ...lineOn(
-      `Ignored in ${root}, and updated`,
-      files.flatMap(({ path, from }) => (from && isHidden(path) ? [path] : [])),
+      `Kept as they are in ${root}`,
+      own.filter((path) => !merged.has(path)),
     ),
+    ...lineOn(`Ignored in ${root}, and changed by this work`, replaced),
   ];
 }
 

@@ -65,7 +65,10 @@ export async function workOut(meeting: Meeting): Promise<Outcome> {
   else if (target.commit !== left.commit && parcel.isRepository) {
     // What both sides have pulled since is no edit of either.
     const pulled = await difference(leftTree, await treeOf(commit === parcel.commit ? target.commit : parcel.commit));
-    base = { index: overlaid(base.index, pulled), files: filesOf(overlaid(base.files, pulled)) };
+    const isAsLeft = (path: RawPath): boolean =>
+      commit === parcel.commit && ours.files.get(path) === base.files.get(path);
+    const edited = [...pulled].filter(([path]) => !isAsLeft(path));
+    base = { index: overlaid(base.index, pulled), files: filesOf(overlaid(base.files, edited)) };
   }
 
   const withheld = new Set(parcel.withheld);
