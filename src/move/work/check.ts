@@ -43,7 +43,11 @@ export async function checkWork(site: Site, staged: string, folder: string): Pro
   const outcome = await workOut({ git, merger, target, status, index, parcel, commit: head?.commit ?? null });
   const { ours, result } = outcome;
   const [changes, restaged] = [await difference(ours.files, result.files), await difference(ours.index, result.index)];
-  const unsafe = [...changes.keys(), ...restaged.keys()].filter((path) => !isSafePath(path));
+  const unsafe: RawPath[] = [];
+  for (const path of new Set([...changes.keys(), ...restaged.keys()])) {
+    await pace();
+    if (!isSafePath(path)) unsafe.push(path);
+  }
   if (unsafe.length > 0) throw damaged(`${named(unsafe)} would lead out of ${root} or into .git`);
   const clashes = [
     ...merger.clashes,

@@ -48,8 +48,8 @@ export async function workOut(meeting: Meeting): Promise<Outcome> {
   const arriving = await treeOf(parcel.commit);
   // A commit that left long ago may have been pruned since. Less is then known to be left behind, never more.
   const leftTree = left ? await treeOf(left.commit).catch(() => new Map()) : new Map();
-  let theirs = stateOf(arriving, parcel);
-  let base = stateOf(leftTree, left ?? { staged: [], changed: [] });
+  let theirs = await stateOf(arriving, parcel);
+  let base = await stateOf(leftTree, left ?? { staged: [], changed: [] });
   const { ours, exact } = await standing(meeting, [theirs.files, base.files, await treeOf(commit)]);
   const sent = theirs;
 
@@ -58,7 +58,7 @@ export async function workOut(meeting: Meeting): Promise<Outcome> {
     const later = await treeOf(commit);
     theirs = {
       index: await merger.merge("index", arriving, later, theirs.index),
-      files: await merger.merge("files", filesOf(arriving), filesOf(later), theirs.files),
+      files: await merger.merge("files", await filesOf(arriving), await filesOf(later), theirs.files),
     };
   }
   if (!left || (!isSameBranch && target.commit !== left.commit)) base = await switching(meeting, base, ours, exact);
@@ -68,7 +68,7 @@ export async function workOut(meeting: Meeting): Promise<Outcome> {
     const isAsLeft = (path: RawPath): boolean =>
       commit === parcel.commit && ours.files.get(path) === base.files.get(path);
     const edited = [...pulled].filter(([path]) => !isAsLeft(path));
-    base = { index: overlaid(base.index, pulled), files: filesOf(overlaid(base.files, edited)) };
+    base = { index: await overlaid(base.index, pulled), files: await filesOf(await overlaid(base.files, edited)) };
   }
 
   const withheld = new Set(parcel.withheld);
@@ -77,28 +77,27 @@ export async function workOut(meeting: Meeting): Promise<Outcome> {
   // Staging what was left behind adds nothing that did not travel.
   for (const [path] of await difference(base.index, theirs.index))
     if (left && isAlike(ours.index.get(path), base.files.get(path)))
-      base.index = setIn(base.index, path, ours.index.get(path) ?? null);
+      setIn(base.index, path, ours.index.get(path) ?? null);
 
   const index = parcel.isRepository ? await merger.merge("index", base.index, ours.index, theirs.index) : ours.index;
   const files = await merger.merge("files", base.files, ours.files, theirs.files);
   return { ours, theirs: sent, result: { index, files }, exact };
 }
 
-function stateOf(tree: Files, { staged, changed }: Pick<Base, "staged" | "changed">): State {
-  const index = overlaid(tree, staged);
-  return { index, files: overlaid(filesOf(index), changed) };
+async function stateOf(tree: Files, { staged, changed }: Pick<Base, "staged" | "changed">): Promise<State> {
+  const index = await overlaid(tree, staged);
+  return { index, files: await overlaid(await filesOf(index), changed) };
 }
 
-function filesOf(index: Files): Files {
-  const files = new Map(index);
-  for (const [path, version] of index) if (isSubmodule(version)) files.delete(path);
-  return files;
+async function filesOf(index: Files): Promise<Files> {
+  const submodules: [RawPath, null][] = [];
+  for (const [path, version] of index) if (isSubmodule(version)) submodules.push([path, null]);
+  return overlaid(index, submodules);
 }
 
-function setIn(files: Files, path: RawPath, version: Version): Files {
+function setIn(files: Files, path: RawPath, version: Version): void {
   if (version === null) files.delete(path);
   else files.set(path, version);
-  return files;
 }
 
 /** The target as it stands, wherever one of these sets has a file: also with what git ignores or overlooks there. */
@@ -107,11 +106,11 @@ async function standing(
   sets: Files[],
 ): Promise<Pick<Outcome, "ours" | "exact">> {
   const { root, config } = target;
-  const index = overlaid(
+  const index = await overlaid(
     entries,
     status.announced.map((path) => [path, null]),
   );
-  const files = filesOf(index);
+  const files = await filesOf(index);
   const exact = new Set([...status.changed, ...status.deleted]);
   for (const path of overlooked) {
     await pace();

@@ -5,7 +5,7 @@ import { writing } from "../../config/write.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import { LINK, modeOf, oidOf, pathIn, statsIn } from "../../snapshots/files.ts";
 import type { RawPath, Version } from "../../store/ledger.ts";
-import { versionAt } from "./disk.ts";
+import { pace, versionAt } from "./disk.ts";
 import { type Git, lines } from "./git.ts";
 import { isAlike } from "./merge.ts";
 import type { Outcome } from "./outcome.ts";
@@ -40,6 +40,7 @@ export async function makeReady(makings: Makings, changes: Map<RawPath, Version>
   const steps: FileStep[] = [];
   const stored: [RawPath, string][] = [];
   for (const [path, to] of changes) {
+    await pace();
     const known = ours.files.get(path) ?? null;
     const from = exact.has(path) || known === null ? known : await versionAt(root, path);
     // A file that git converts is not its version in the index, so only its time tells that it has not changed since.

@@ -101,7 +101,8 @@ export async function readFiltered(git: Git, checkout: Checkout, { entries }: In
   return found;
 }
 
-export function overlaid(files: Files, changes: Iterable<[RawPath, Version]>): Files {
+export async function overlaid(files: Files, changes: Iterable<[RawPath, Version]>): Promise<Files> {
+  await pace();
   const result = new Map(files);
   for (const [path, version] of changes) {
     if (version === null) result.delete(path);
