@@ -15,6 +15,7 @@ import { promptMessage } from "./prompt-message.ts";
 import { isInLog } from "./recovery.ts";
 import type { Parts, TurnScope } from "./scope.ts";
 import { requireNoOtherTurn } from "./stale.ts";
+import { notItsOwn } from "./subagents/lineage.ts";
 import { runTurn, takeFromQueue } from "./turn.ts";
 
 export interface TurnPlan {
@@ -24,6 +25,8 @@ export interface TurnPlan {
   activity?: Turn["activity"];
   /** The turn is refused if there is no model, where otherwise it would keep its prompt and fail. */
   needsModel?: boolean;
+  /** The turn is a subagent's, and its parent sent it. */
+  isParents?: boolean;
   /** Runs once the gate is passed. If it throws, there is no turn. */
   prepare?(): void;
 }
@@ -67,8 +70,15 @@ export class Turns {
   }
 
   /** Every turn begins here. */
-  start({ id, options, activity = "model", needsModel = false, prepare }: TurnPlan, work: Work): void {
+  start(
+    { id, options: wanted, activity = "model", needsModel = false, isParents, prepare }: TurnPlan,
+    work: Work,
+  ): void {
+    const { lineage } = this.#parts;
     this.requireIdle("Another turn");
+    if (lineage && wanted.mode) throw notItsOwn("approval mode", lineage.parent);
+    // Only its parent can approve a subagent's calls in advance.
+    const options = lineage && !isParents ? { ...wanted, autoApprove: false } : wanted;
     passGate(this.#parts, options, needsModel);
     prepare?.();
     const { site, journal, config, models, workspace, modes, changes, hooks, approvals, queue, autosave } = this.#parts;
@@ -78,7 +88,7 @@ export class Turns {
     journal.emit({ type: "turn/changed", turn: { id, startedAt: Date.now(), activity, mode: options.mode } });
     const situation = situationIn(workspace.path);
     const beforeStep = (): Promise<void> | null => this.#standStill(id, options, signal);
-    this.#latest = { ...parts, id, options, signal, situation, authority: authorityOf(options), beforeStep };
+    this.#latest = { ...parts, lineage, id, options, signal, situation, authority: authorityOf(options), beforeStep };
     void work(this.#latest)
       .finally(() => changes.settle())
       .catch((error) => endInFailure(journal, error, options.scripted))
@@ -246,6 +256,9 @@ export class Turns {
   }
 
   async #answer(scope: TurnScope, prompt: string): Promise<TurnEnding> {
+    const { project, settings } = scope.config.current;
+    if (settings.branch && project.worktreeSetup)
+      await (await import("./worktree-setup.ts")).setUpWorktree(scope, project.worktreeSetup);
     const body = shellCommandOf(prompt);
     if (body !== null) {
       const call = { form: "text", tool: "shell", argument: "", body } as const;

@@ -54,7 +54,7 @@ export class Workspace {
       replacesShell: knowsShell(journal.messages),
       todos: () => journal.state.todos ?? [],
       replacesPython: journal.messages.some(({ metadata }) => metadata?.tool === "ipython"),
-      onJobs: (jobs) => journal.emit({ type: "jobs/changed", jobs }),
+      onJobs: (jobs, usersJobs) => journal.emit({ type: "jobs/changed", jobs, usersJobs }),
       onJobExit: ({ line, status }) => journal.notice(status.endsWith(" 0") ? "info" : "warning", line),
       warn: (text) => journal.notice("warning", text),
     };
@@ -83,7 +83,10 @@ export class Workspace {
 
   tools(): { tools: Tool[]; lacking: string[] } {
     this.#available ??= this.toolbox.builtin.filter(({ unavailable }) => !unavailable?.());
-    return offeredTools(this.#config.settings.tools, { builtin: this.#available, mcp: this.toolbox.mcp });
+    return offeredTools(this.#limits.tools?.() ?? this.#config.settings.tools, {
+      builtin: this.#available,
+      mcp: this.toolbox.mcp,
+    });
   }
 
   /** For the system prompt: what the MCP servers say about those of their tools that are on offer. */

@@ -13,10 +13,12 @@ import { jobs } from "./jobs.ts";
 import { detach, exit } from "./leave.ts";
 import { clear, log } from "./log.ts";
 import { mcp } from "./mcp.ts";
+import { merge } from "./merge.ts";
 import { effort, model, models } from "./model.ts";
 import { newCommand } from "./new.ts";
 import { overview } from "./overview.ts";
 import { ownCommands } from "./own.ts";
+import { move } from "./move.ts";
 import { plan } from "./plan.ts";
 import { queue } from "./queue.ts";
 import { rename } from "./rename.ts";
@@ -28,6 +30,7 @@ import { setup } from "./setup.ts";
 import { shell } from "./shell.ts";
 import { lesson, skills } from "./skills.ts";
 import { summarize } from "./summarize.ts";
+import { terminal } from "./terminal.ts";
 import { todo } from "./todo.ts";
 import { tools } from "./tools.ts";
 import { trust } from "./trust.ts";
@@ -40,7 +43,7 @@ export const commands: readonly Command[] = [
   ...[model, models, effort, tools, mcp, approvals, plan, workspace, trust],
   ...[context, tokens, compact, summarize, todo],
   ...[skills, lesson],
-  ...[shell, jobs, diff, rewind, checkpoint, backtrack, commit],
+  ...[shell, terminal, jobs, diff, rewind, checkpoint, backtrack, commit, merge, move],
   ...[undo, edit, retry, queue],
   ...[newCommand, resume, overview, fork, rename, deleteCommand],
   ...[log, exportCommand, clear, setup, doctor],

@@ -71,6 +71,9 @@ export async function launch(
   const target: Launch = flags.on
     ? await (await import("./far.ts")).farLaunch(machines, flags, choice, settings)
     : { ...chooseConversation(site.places, choice), settings };
+  target.worktree = flags.worktree ? "commit" : undefined;
+  // Here -w only chose the conversation, which may work in a worktree of that directory.
+  if (kind === "cli" && flags.resume && flags.name === undefined) delete target.settings?.workspace;
   if (!loading) return views.runScript({ site, machines, launch: { ...target, comingMode: flags.approvals }, prompts, flags });
 
   // The host starts while the view loads.

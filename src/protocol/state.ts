@@ -1,4 +1,4 @@
-import type { ChangeCounts, Message, Todo, ToolCall, ToolFormat } from "./message.ts";
+import type { ChangeCounts, Message, Spent, SubagentFacts, Todo, ToolCall, ToolFormat } from "./message.ts";
 import { idsOf } from "./message-ids.ts";
 import type { ApprovalMode, Grant, Permissions } from "./permissions.ts";
 import type { ViewInfo } from "./views.ts";
@@ -24,12 +24,16 @@ export interface ConversationState {
   settings: Settings;
   context: ContextUse | null;
   views: ViewInfo[];
-  /** Background jobs that still run. */
+  /** Background jobs and terminals that still run. */
   jobs: number;
+  /** How many of those are the user's own shells. */
+  usersJobs?: number;
   /** The todo list, as the whole log gives it. A host of an earlier build has none. */
   todos?: readonly Todo[];
   /** How far a move to another machine has come. */
   moving?: string | null;
+  /** Set in a subagent: the name of the conversation that started it. */
+  parent?: string;
   /** The latest few. */
   notices: Notice[];
   closed: Closing | null;
@@ -90,6 +94,13 @@ export interface RunningTool {
   byUser?: boolean;
   /** The call has finished, and its result waits for those of the calls before it. */
   done?: boolean;
+  subagent?: SubagentProgress;
+}
+
+export interface SubagentProgress extends SubagentFacts {
+  state: "starting" | "working" | "approval" | "silent" | "ended";
+  /** Its latest call, in one line. */
+  step: string;
 }
 
 /** Exactly what will run or change. A `diff` is a unified diff. */
@@ -115,6 +126,8 @@ export interface Approval {
   ofSandbox?: boolean;
   /** The answer `sandbox` is on offer. */
   offersSandbox?: boolean;
+  /** The name of the subagent that made the call, which has its row there. */
+  subagent?: string;
 }
 
 export interface QueuedPrompt {
@@ -168,6 +181,8 @@ export interface Settings {
   toolFormat: ToolFormat;
   workspace: string;
   workspaceMissing: boolean;
+  /** Set while the workspace is in one of Segue's worktrees. */
+  branch?: string;
   agentPath: string | null;
   /** `null` allows every host, and an empty list none. */
   allowHosts: string[] | null;
@@ -196,8 +211,8 @@ export interface ContextUse {
   largest: { label: string; part: ContextPart; tokens: number }[];
   /** The files such as AGENTS.md that the model has been given. */
   instructionFiles: string[];
-  /** Totals over the whole conversation. The cost is `null` when no price is known. */
-  spent: { input: number; output: number; cached: number; cost: number | null };
+  /** Totals over the whole conversation, with its subagents. */
+  spent: Spent;
 }
 
 export interface Notice {

@@ -83,7 +83,7 @@ export class CliScreen implements Screen {
     const status = [...(this.#read?.reminder(width) ?? [[]]), ...(activity ? [activity] : []), ...queue];
     const below = this.lively
       ? [statusBar(link, site.places.home, overview.waiting(state.id), terminal.columns - 1)]
-      : standingLines(state);
+      : standingLines(link);
     const fixedRows = status.length + panel.options.length + (field?.lines.length ?? 0) + below.length;
     const room = terminal.rows - 1 - fixedRows;
     // Running calls give way to the pages of what is asked.

@@ -124,6 +124,7 @@ export class TerminalView {
   #handle(key: Key): void {
     const { kind } = this.#controls.mode;
     if (kind === "ending") this.#controls.handle(key);
+    else if (this.#display.screen?.takesEveryKey) this.#display.screen.handle(key);
     else if (key.name === "ctrl+z") this.#terminal.events?.suspend();
     else if (key.name === "f2") this.#switcher.swap();
     else if (key.name === "ctrl+l") this.#display.show();
@@ -211,6 +212,8 @@ export class TerminalView {
         return this.#showOverview();
       case "edit":
         return this.#edit(action.subject);
+      case "terminal":
+        return this.#switcher.lend(action.terminal);
       case "clear":
         this.#feed.clear();
         this.#display.screen?.clear();
@@ -237,6 +240,8 @@ export class TerminalView {
 
   async #ask(question: Question, signal: AbortSignal): Promise<string | null> {
     if (!this.#terminal.hasKeys) return null;
+    if (question.kind === "choice" && question.changes)
+      this.#feed.add({ kind: "output", output: { kind: "changes", changes: question.changes } });
     const answered = this.#controls.ask(question, signal);
     this.#sender.releaseKeys();
     const answer = await answered;

@@ -20,8 +20,10 @@ const MODE_STYLES = { ask: "dim", sandbox: "good", plan: "accent", auto: "warnin
 
 const modeLabel = (state: ConversationState): Span => span(MODE_TEXTS[modeOf(state)].label, MODE_STYLES[modeOf(state)]);
 
+/** A worktree's path is long and says little, so its branch stands for it. */
 function workspaceOf({ state, machine }: Link, ownHome: string): string {
-  const [{ workspace }, home] = [state.settings, machine?.home ?? ownHome];
+  const [{ workspace, branch }, home] = [state.settings, machine?.home ?? ownHome];
+  if (branch) return `${workspace.split("/").at(-1)} on ${branch}`;
   return `${workspace}/`.startsWith(`${home}/`) ? `~${workspace.slice(home.length)}` : workspace;
 }
 
@@ -47,6 +49,10 @@ export function headline(link: Link, home: string): Line {
   ]);
 }
 
+export function wayBack({ parent }: ConversationState): Line {
+  return parent ? [span(`Alt+↑ back to ${parent}`, "dim")] : [];
+}
+
 /** The CLI has no status bar, so a line of their own shows the jobs, and any mode but the default. */
 export function standingLines(link: Link): Line[] {
   const { state } = link;
@@ -54,6 +60,7 @@ export function standingLines(link: Link): Line[] {
     ...machineOf(link),
     ...(modeOf(state) === "ask" ? [] : [modeLabel(state)]),
     ...(state.jobs > 0 ? [span(`${counted(state.jobs, "job")} · /jobs`, "dim")] : []),
+    ...wayBack(state),
   ];
   return parts.length > 0 ? [joined(parts)] : [];
 }
@@ -76,15 +83,20 @@ export function statusBar(link: Link, home: string, waiting: number, width: numb
   const cost = state.context?.spent.cost ? [span(`${dollars(state.context.spent.cost)}  `, "dim")] : [];
   const room = width - lineWidth(left) - lineWidth(right) - 5;
   const fits = (text: string, beside: Line = []): boolean => lineWidth([span(text), ...beside]) <= room;
-  const place = [workspace, `…/${workspace.split("/").at(-1)}`].find((text) => fits(text));
+  const { branch } = state.settings;
+  const shorter = branch
+    ? [`on ${branch}`, `on …${branch.slice(-Math.max(room - 4, 6))}`]
+    : [`…/${workspace.split("/").at(-1)}`];
+  const place = [workspace, ...shorter].find((text) => fits(text));
   if (place === undefined) return spread(left, right, width);
   return spread([...left, DOT, span(place, "dim")], fits(place, cost) ? [...cost, ...right] : right, width);
 }
 
 /** What the turn is doing, while it does not wait for the user. */
-export function activityLine({ turn, reply, approvals }: ConversationState, width: number): Line | null {
+export function activityLine({ turn, reply, approvals, running }: ConversationState, width: number): Line | null {
   if (!turn || approvals.length > 0) return null;
-  const stop = span(" · Esc interrupts", "dim");
+  const wayIn = running.some(({ subagent }) => subagent) ? " · Alt+↓ opens a subagent" : "";
+  const stop = span(` · Esc interrupts${wayIn}`, "dim");
   if (turn.retry) {
     const { at, attempt, reason } = turn.retry;
     const countdown = `Retrying in ${shortDuration(at - Date.now() + 999)} (attempt ${attempt}): ${reason}`;
