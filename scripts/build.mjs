@@ -27,9 +27,15 @@ const forNode = {
 };
 
 async function launchers() {
-  const entryPoints = ["segue", "segue-tui", "segue-server", "segue-host", "segue-sandbox", "segue-link", "installer"].map(
-    (name) => `src/bin/${name}.ts`,
-  );
+  const entryPoints = [
+    "segue",
+    "segue-tui",
+    "segue-server",
+    "segue-host",
+    "segue-sandbox",
+    "segue-link",
+    "installer",
+  ].map((name) => `src/bin/${name}.ts`);
   return (await build({ ...forNode, entryPoints })).metafile;
 }
 

@@ -3,7 +3,7 @@ import type { Places } from "../config/places.ts";
 import { readBytes } from "../config/read.ts";
 import { limits } from "../protocol/limits.ts";
 import { Refusal } from "../protocol/refusal.ts";
-import { attachmentPath, imageMediaType } from "../store/attachments.ts";
+import { attachmentPath } from "../store/attachments.ts";
 import { folderOf } from "../store/ids.ts";
 import { configOf } from "../store/list.ts";
 import { readLog } from "../store/read.ts";

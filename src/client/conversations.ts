@@ -1,9 +1,9 @@
 import type { Places } from "../config/places.ts";
 import { Refusal } from "../protocol/refusal.ts";
-import { listConversations } from "../store/list.ts";
-
 import { generateId } from "../store/ids.ts";
+import { listConversations } from "../store/list.ts";
 import type { Launch } from "./hosts.ts";
+
 export { listConversations };
 
 /** What the command line says of the conversation to open. `workspace` narrows a `resume` that names none. */

@@ -34,7 +34,8 @@ export async function dialCurrentHost(
 
   const listen: LineChannel["listen"] = (onText, onClose) => {
     let replaced = false;
-    if (machine) queueMicrotask(() => onText(JSON.stringify({ jsonrpc: "2.0", method: MACHINE_NOTIFICATION, params: machine })));
+    if (machine)
+      queueMicrotask(() => onText(JSON.stringify({ jsonrpc: "2.0", method: MACHINE_NOTIFICATION, params: machine })));
     const hear = (text: string): void => {
       const refused = opening && refusedHandshake(opening[0], text);
       if (!refused) {

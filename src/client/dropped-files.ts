@@ -1,5 +1,6 @@
-import { readFile, stat } from "node:fs/promises";
+import { stat } from "node:fs/promises";
 import { basename, isAbsolute } from "node:path";
+import { readBytes } from "../config/read.ts";
 import { holdsSecrets } from "../config/secrets.ts";
 import { limits, refuseOver } from "../protocol/limits.ts";
 import type { Link } from "../protocol/link.ts";
@@ -12,7 +13,11 @@ const MOST_FILES = 20;
  * Uploads the files of this machine that a prompt names by their whole path, as a terminal writes a dropped file, unless
  * the host's machine has that path too. Gives their paths there.
  */
-export async function uploadDropped(link: Link, text: string, tell: (text: string) => void): Promise<string[] | undefined> {
+export async function uploadDropped(
+  link: Link,
+  text: string,
+  tell: (text: string) => void,
+): Promise<string[] | undefined> {
   if (isCommand(text) || shellCommandOf(text) !== null) return undefined;
   const here = new Map<string, number>();
   for (const { readings, how } of wordsOf(text)) {
@@ -26,7 +31,7 @@ export async function uploadDropped(link: Link, text: string, tell: (text: strin
   const uploaded: string[] = [];
   for (const [path, size] of [...here].slice(0, MOST_FILES)) {
     refuseOver(limits.attachment, size, path);
-    const base64 = await readFile(path, "base64");
+    const base64 = readBytes(path, limits.attachment).toString("base64");
     uploaded.push((await link.request("attachment/add", { name: basename(path), base64 })).path);
     tell(`Uploaded ${path} to ${link.machine?.name}.`);
   }

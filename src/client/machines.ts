@@ -66,7 +66,10 @@ export class FollowingHosts implements Hosts {
       } catch (error) {
         if (!(error instanceof Moved) || hops === MOST_HOPS) {
           if (hops === 0 || !isRefusal(error)) throw error;
-          throw new Refusal(error.kind, `${launch.conversation} has moved to ${on ?? "this machine"}. ${error.message}`);
+          throw new Refusal(
+            error.kind,
+            `${launch.conversation} has moved to ${on ?? "this machine"}. ${error.message}`,
+          );
         }
         const { to } = error.departure;
         on = to.id === machineIdentity(places).id ? null : nameOf(to);
@@ -107,7 +110,13 @@ export class FollowingHosts implements Hosts {
     return (await this.#current()).stop(conversation, reason);
   }
 
-  async #dialOn(on: string | null, launch: Launch, mode: DialMode, signal?: AbortSignal, move?: string): Promise<LineChannel> {
+  async #dialOn(
+    on: string | null,
+    launch: Launch,
+    mode: DialMode,
+    signal?: AbortSignal,
+    move?: string,
+  ): Promise<LineChannel> {
     if (on === null) {
       const { conversation } = launch;
       if (move && readStage(this.machines.site.places, conversation)?.move === move)

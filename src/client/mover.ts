@@ -1,4 +1,4 @@
-import { type MoveOrder, type Held, type MoveStep } from "../protocol/moves.ts";
+import type { Held, MoveOrder, MoveStep } from "../protocol/moves.ts";
 import { shortSize } from "../protocol/named-files.ts";
 import { ConnectionCut, Peer } from "../protocol/peer.ts";
 import type { Permissions } from "../protocol/permissions.ts";
@@ -33,7 +33,13 @@ export class Mover {
   /** The sides that hold something of this move, and may drop it. */
   #sides: Call<MoveCalls>[] = [];
 
-  private constructor(hosts: FollowingHosts, conversation: string, order: MoveOrder, options: MoverOptions, host: Peer) {
+  private constructor(
+    hosts: FollowingHosts,
+    conversation: string,
+    order: MoveOrder,
+    options: MoverOptions,
+    host: Peer,
+  ) {
     this.#hosts = hosts;
     this.#conversation = conversation;
     this.#order = order;
@@ -42,7 +48,12 @@ export class Mover {
     this.#there = order.machine ?? "this machine";
   }
 
-  static async open(hosts: FollowingHosts, conversation: string, order: MoveOrder, options: MoverOptions = {}): Promise<Mover> {
+  static async open(
+    hosts: FollowingHosts,
+    conversation: string,
+    order: MoveOrder,
+    options: MoverOptions = {},
+  ): Promise<Mover> {
     const channel = await hosts.dial({ conversation, expect: "existing" }, "join");
     return new Mover(hosts, conversation, order, options, new Peer(channel, {}));
   }
@@ -108,7 +119,10 @@ export class Mover {
     } catch (error) {
       if (isRefusal(error, "conflict")) this.#sides = both;
       if (!(error instanceof ConnectionCut)) throw error;
-      throw new Refusal("unavailable", `The host was lost at the last step. Opening ${this.#conversation} finds where it is.`);
+      throw new Refusal(
+        "unavailable",
+        `The host was lost at the last step. Opening ${this.#conversation} finds where it is.`,
+      );
     }
   }
 

@@ -14,13 +14,16 @@ export const move: Command = {
   actsOn: "moment",
   complete: (_conversation, _typed, earlier) =>
     earlier.length > 0 ? [{ value: "--yes" }] : [{ value: "here", summary: "the machine that you are typing on" }],
-  async run({ host, view }, argument) {
+  async run({ conversation, host, view }, argument) {
     const target = argument.replace(YES, "").trim();
     const yes = target !== argument;
     const [, user = "", address, name = address && user + address, typed] = TARGET.exec(target) ?? [];
     if (!name) throw wrongUsage(move);
     const moves = await host.moves();
-    if (target === "cancel") return say(moves.cancel() ? "The move is off. Nothing has changed." : "No move is under way.");
+    if (target === "cancel")
+      return say(moves.cancel() ? "The move is off. Nothing has changed." : "No move is under way.");
+    const { parent } = conversation.state;
+    if (parent) throw new Refusal("invalid", `A subagent stays with its parent. Move ${parent} instead.`);
     if (!can(view.info, "move")) throw new Refusal("invalid", "/move needs a terminal, the web UI or a -n run.");
     if (!yes && !view.interactive) throw new Refusal("invalid", "There is no one to ask. Add --yes to move.");
     const machine = name === "here" ? null : checkMachineName(name);

@@ -2,10 +2,10 @@ import { readdirSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { isDirectory } from "../agent/config.ts";
 import type { Conversation } from "../agent/conversation.ts";
-import { asWord } from "../protocol/words.ts";
 import { expandHome } from "../config/places.ts";
 import { mentionAtEnd } from "../protocol/named-files.ts";
 import type { Completion, Completions } from "../protocol/outcome.ts";
+import { asWord } from "../protocol/words.ts";
 
 const MOST_MENTIONS = 200;
 

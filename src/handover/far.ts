@@ -17,12 +17,22 @@ export async function askPlainly(question: string): Promise<boolean> {
 }
 
 /** The launch for `--on`, whose paths and conversations are the far machine's. */
-export async function farLaunch(machines: Machines, flags: Flags, choice: Choice, settings: SettingsChange): Promise<Launch> {
+export async function farLaunch(
+  machines: Machines,
+  flags: Flags,
+  choice: Choice,
+  settings: SettingsChange,
+): Promise<Launch> {
   const far = await machines.reach(flags.on ?? null);
   const { home } = machines.site.places;
-  const [workspace, agentPath] = await Promise.all([flags.workspace, flags.agentPath].map((path) => resolveOn(far, path, home)));
+  const [workspace, agentPath] = await Promise.all(
+    [flags.workspace, flags.agentPath].map((path) => resolveOn(far, path, home)),
+  );
   const within = choice.workspace && workspace !== "@log" ? workspace : undefined;
-  return { ...(await far.call("choose", { ...choice, workspace: within })), settings: { ...settings, workspace, agentPath } };
+  return {
+    ...(await far.call("choose", { ...choice, workspace: within })),
+    settings: { ...settings, workspace, agentPath },
+  };
 }
 
 async function resolveOn(far: FarHosts, path: string | undefined, home: string): Promise<string | undefined> {

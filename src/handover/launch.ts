@@ -74,7 +74,8 @@ export async function launch(
   target.worktree = flags.worktree ? "commit" : undefined;
   // Here -w only chose the conversation, which may work in a worktree of that directory.
   if (kind === "cli" && flags.resume && flags.name === undefined) delete target.settings?.workspace;
-  if (!loading) return views.runScript({ site, machines, launch: { ...target, comingMode: flags.approvals }, prompts, flags });
+  if (!loading)
+    return views.runScript({ site, machines, launch: { ...target, comingMode: flags.approvals }, prompts, flags });
 
   // The host starts while the view loads.
   const hosts = new FollowingHosts(machines, local, flags.on);

@@ -14,10 +14,10 @@ import { type Carry, readCarry, writeCarry } from "./carry.ts";
 import { Connection } from "./connection.ts";
 import { crashesSoFar } from "./crashes.ts";
 import { EventTail } from "./event-tail.ts";
-import type { Moves } from "./moves.ts";
 import { followFolder, watchOwnFolder } from "./folder-watch.ts";
 import { secondsToLive } from "./lifetime.ts";
 import type { Listener } from "./listener.ts";
+import type { Moves } from "./moves.ts";
 import { requestHandler } from "./requests.ts";
 import type { View } from "./view.ts";
 import { Views } from "./views.ts";
@@ -232,7 +232,11 @@ export class Host implements HostAccess {
 
   /** Something would be lost with the host, so it does not end by itself. */
   #isNeeded(): boolean {
-    return this.#holdsUnsaved() || Boolean(this.conversation.state.moving) || this.views.attached.some(({ isWritingAnswer }) => isWritingAnswer);
+    return (
+      this.#holdsUnsaved() ||
+      Boolean(this.conversation.state.moving) ||
+      this.views.attached.some(({ isWritingAnswer }) => isWritingAnswer)
+    );
   }
 
   /** However short the setting, the view that started the host gets to attach. */

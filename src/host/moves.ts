@@ -124,7 +124,8 @@ export class Moves implements MoveControls {
     this.#hasLeft = true;
     await this.#leave();
     record();
-    for (const file of [LOG_FILE, SAVED_FILE, "config.toml"].map(inFolder)) if (existsSync(file)) chmodSync(file, 0o400);
+    for (const file of [LOG_FILE, SAVED_FILE, "config.toml"].map(inFolder))
+      if (existsSync(file)) chmodSync(file, 0o400);
   }
 
   #show(moving: string | null): void {

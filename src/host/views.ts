@@ -30,7 +30,11 @@ export class Views {
   }
 
   /** The snapshot and the events after it leave in one tick, so a view misses none and gets none twice. */
-  attach(connection: Connection, { view: info, cwd, attempt = 0 }: Params<"view/attach">, missed: () => string[] | null): View {
+  attach(
+    connection: Connection,
+    { view: info, cwd, attempt = 0 }: Params<"view/attach">,
+    missed: () => string[] | null,
+  ): View {
     const { site, state } = this.#conversation;
     const known = this.attached.find((view) => view.info.id === info.id) ?? this.#away.get(info.id)?.view;
     if (known && attempt < known.attempt) throw new Refusal("unavailable", "This view has attached again since.");

@@ -2,9 +2,9 @@ import { existsSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { readAttachment } from "../client/attachment.ts";
 import { chooseConversation, listConversations } from "../client/conversations.ts";
-import type { MoveCalls } from "../client/far/move-calls.ts";
 import type { LinkCalls } from "../client/far/calls.ts";
 import { greeting, MAKE_WAY, MARKER } from "../client/far/greeting.ts";
+import type { MoveCalls } from "../client/far/move-calls.ts";
 import { Wire } from "../client/far/wire.ts";
 import { LocalHosts } from "../client/local/hosts.ts";
 import { isInside } from "../config/paths.ts";
@@ -27,7 +27,9 @@ interface MoveSide {
 }
 
 type Answering<Table extends { [Name in keyof Table]: (params: never) => unknown }> = {
-  [Name in keyof Table]: (...params: Parameters<Table[Name]>) => ReturnType<Table[Name]> | Promise<ReturnType<Table[Name]>>;
+  [Name in keyof Table]: (
+    ...params: Parameters<Table[Name]>
+  ) => ReturnType<Table[Name]> | Promise<ReturnType<Table[Name]>>;
 };
 
 /** `segue-link`: serves this machine's hosts on standard input and output, until the other end goes. */
@@ -45,7 +47,8 @@ export async function serveLink(site: Site, isFar: boolean, loadMoves: () => Pro
     stdin.once("data", (text) => `${text}`.startsWith(MAKE_WAY) && end(1));
     const calls = linkCalls(site, wire, moveCall);
     new Peer(wire.channel(0), {
-      request: (name, params) => (name.startsWith("move/") ? moveCall(name.slice(5), params) : callIn(calls, name, params)),
+      request: (name, params) =>
+        name.startsWith("move/") ? moveCall(name.slice(5), params) : callIn(calls, name, params),
     });
   });
   await (await moves)?.end();
@@ -53,7 +56,8 @@ export async function serveLink(site: Site, isFar: boolean, loadMoves: () => Pro
 }
 
 function callIn(calls: object, name: string, params: unknown): unknown {
-  if (!Object.hasOwn(calls, name)) throw new Refusal("invalid", `This segue-link does not know ${name}. Update Segue there.`);
+  if (!Object.hasOwn(calls, name))
+    throw new Refusal("invalid", `This segue-link does not know ${name}. Update Segue there.`);
   return (calls as Record<string, (params: unknown) => unknown>)[name]?.(params);
 }
 

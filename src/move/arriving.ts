@@ -18,7 +18,17 @@ import type { ApprovalMode } from "../protocol/permissions.ts";
 import { messageOf, Refusal } from "../protocol/refusal.ts";
 import type { QueuedPrompt } from "../protocol/state.ts";
 import { configFile, updateChatConfig } from "../store/chat-config.ts";
-import { ARRIVAL_FILE, type Arrival, machineIdentity, machineIdFile, readDeparture, readStage, type Stage, stageFile, stageFolder } from "../store/departure.ts";
+import {
+  ARRIVAL_FILE,
+  type Arrival,
+  machineIdentity,
+  machineIdFile,
+  readDeparture,
+  readStage,
+  type Stage,
+  stageFile,
+  stageFolder,
+} from "../store/departure.ts";
 import { conversationExists, folderOf, LOG_FILE } from "../store/ids.ts";
 import { orElse } from "../store/list.ts";
 import { SAVED_FILE } from "../store/saved.ts";
@@ -64,11 +74,17 @@ export class Arriving {
     }
     this.#requireName();
     const alike = `${offer.root}/`.startsWith(`${offer.home}/`) ? relative(offer.home, offer.root) : offer.root;
-    this.#folder = canonical(resolve(home, typed ? expandHome(typed, home) : (readDeparture(this.#home)?.left ?? alike)));
+    this.#folder = canonical(
+      resolve(home, typed ? expandHome(typed, home) : (readDeparture(this.#home)?.left ?? alike)),
+    );
     // The source's host is live, so no earlier move of this conversation was committed.
     await rm(dirname(this.#stage), { recursive: true, force: true });
     replaceFile(configFile(this.#staged), offer.config);
-    const checks = [assessWork(site, offer.work as Offer, this.#folder), this.#requireModel(), this.#requireMode(mode)] as const;
+    const checks = [
+      assessWork(site, offer.work as Offer, this.#folder),
+      this.#requireModel(),
+      this.#requireMode(mode),
+    ] as const;
     await Promise.allSettled(checks);
     const [need] = await Promise.all(checks);
     await rm(configFile(this.#staged));
@@ -81,7 +97,8 @@ export class Arriving {
     const bytes = await promisify(gunzip)(Buffer.from(piece, "base64"), { maxOutputLength: PIECE_BYTES });
     const file = await open(place, constants.O_WRONLY | constants.O_CREAT, 0o600);
     try {
-      for (let done = 0; done < bytes.length; ) done += (await file.write(bytes, done, bytes.length - done, at + done)).bytesWritten;
+      for (let done = 0; done < bytes.length; )
+        done += (await file.write(bytes, done, bytes.length - done, at + done)).bytesWritten;
     } catch (error) {
       throw new Refusal("storage", `Could not write to ${this.#stage}: ${messageOf(error)}.`);
     } finally {
@@ -97,12 +114,18 @@ export class Arriving {
       const [{ size }] = await Promise.all([file.stat(), file.sync()]).finally(() => file.close());
       if (size !== bytes) throw new Refusal("storage", `${path} did not arrive whole. Try again.`);
     }
-    for (const folder of new Set([this.#stage, ...files.map(({ path }) => dirname(this.#placeOf(path)))])) syncFolder(folder);
+    for (const folder of new Set([this.#stage, ...files.map(({ path }) => dirname(this.#placeOf(path)))]))
+      syncFolder(folder);
     this.#requireName();
     makeFolder(join(this.#stage, PARTS.work));
     const notes = await checkWork(site, join(this.#stage, PARTS.work), this.#folder);
     updateChatConfig(site.places, staged, { workspace });
-    renameInLedger(staged, offer.store, workspace, workspace === ownWorkspace(canonical(this.#home)) ? "@log" : workspace);
+    renameInLedger(
+      staged,
+      offer.store,
+      workspace,
+      workspace === ownWorkspace(canonical(this.#home)) ? "@log" : workspace,
+    );
     this.#renameInQueue();
     const arrival: Arrival = { ...held, move: this.#move, from: offer.from.hostname, left: offer.workspace, notes };
     replaceFile(join(staged, ARRIVAL_FILE), JSON.stringify(arrival));
@@ -116,7 +139,8 @@ export class Arriving {
     const { conversation } = this.#offer;
     if (readStage(places, conversation)?.move === this.#move) rmSync(stageFile(places, conversation));
     await rm(this.#stage, { recursive: true, force: true });
-    for (const parent of [dirname(this.#stage), dirname(dirname(this.#stage))]) orElse(undefined, () => rmdirSync(parent));
+    for (const parent of [dirname(this.#stage), dirname(dirname(this.#stage))])
+      orElse(undefined, () => rmdirSync(parent));
   }
 
   #placeOf(path: string): string {
@@ -129,13 +153,19 @@ export class Arriving {
   #requireName(): void {
     const { places } = this.#site;
     const { conversation, origin } = this.#offer;
-    const taken = new Refusal("conflict", `Another conversation is named ${conversation}, in ${this.#home}. Rename that folder.`);
+    const taken = new Refusal(
+      "conflict",
+      `Another conversation is named ${conversation}, in ${this.#home}. Rename that folder.`,
+    );
     if ((readStage(places, conversation)?.origin ?? origin) !== origin) throw taken;
     if (!conversationExists(places, conversation)) return;
     const departure = readDeparture(this.#home);
     if (!departure || originOf(this.#home) !== origin) throw taken;
     if (statSync(join(this.#home, LOG_FILE)).size !== departure.bytes)
-      throw new Refusal("conflict", `The copy in ${this.#home} was written to after it left. Rename that folder, to keep it.`);
+      throw new Refusal(
+        "conflict",
+        `The copy in ${this.#home} was written to after it left. Rename that folder, to keep it.`,
+      );
   }
 
   async #requireModel(): Promise<void> {
@@ -144,7 +174,10 @@ export class Arriving {
     try {
       await tryModel(resolveModel(settings.model, sources), this.#staged);
     } catch (error) {
-      throw new Refusal("unavailable", `${settings.model} does not answer, and keys do not travel. ${messageOf(error)}`);
+      throw new Refusal(
+        "unavailable",
+        `${settings.model} does not answer, and keys do not travel. ${messageOf(error)}`,
+      );
     }
   }
 
@@ -161,11 +194,18 @@ export class Arriving {
     const saved: { queue: QueuedPrompt[] } = JSON.parse(`${readBytes(file)}`);
     const { folder, workspace } = this.#offer;
     const renamed = (path: string): string => {
-      for (const [old, now] of [[workspace, this.#workspace], [folder, this.#home]] as const)
+      for (const [old, now] of [
+        [workspace, this.#workspace],
+        [folder, this.#home],
+      ] as const)
         if (path.startsWith(`${old}/`)) return now + path.slice(old.length);
       return path;
     };
-    const queue = saved.queue.map((prompt) => ({ ...prompt, files: prompt.files?.map(renamed), leftOut: prompt.leftOut?.map(renamed) }));
+    const queue = saved.queue.map((prompt) => ({
+      ...prompt,
+      files: prompt.files?.map(renamed),
+      leftOut: prompt.leftOut?.map(renamed),
+    }));
     replaceFile(file, `${JSON.stringify({ ...saved, queue })}\n`);
   }
 }

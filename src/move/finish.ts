@@ -44,7 +44,11 @@ export async function finish(site: Site, conversation: string, move: string): Pr
 }
 
 async function bringIn(site: Site, parcel: string, home: string, { folder, workspace }: Stage): Promise<void> {
-  const [staged, left, applied] = [PARTS.conversation, "left", "applied"].map((name) => join(parcel, name)) as [string, string, string];
+  const [staged, left, applied] = [PARTS.conversation, "left", "applied"].map((name) => join(parcel, name)) as [
+    string,
+    string,
+    string,
+  ];
   if (!existsSync(staged)) return;
   if (!existsSync(applied)) {
     const notes = await applyWork(site, join(parcel, PARTS.work), folder);
@@ -52,7 +56,10 @@ async function bringIn(site: Site, parcel: string, home: string, { folder, works
       notes.push("/rewind cannot take back what was changed before the move."),
     );
     const arrival: Arrival = JSON.parse(`${readBytes(join(staged, ARRIVAL_FILE))}`);
-    replaceFile(join(staged, ARRIVAL_FILE), JSON.stringify({ ...arrival, notes: [...new Set([...arrival.notes, ...notes])] }));
+    replaceFile(
+      join(staged, ARRIVAL_FILE),
+      JSON.stringify({ ...arrival, notes: [...new Set([...arrival.notes, ...notes])] }),
+    );
     replaceFile(applied, "");
   }
   writing(home, () => {

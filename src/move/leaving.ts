@@ -14,6 +14,7 @@ import { storeNameOf } from "../snapshots/store.ts";
 import { machineIdentity } from "../store/departure.ts";
 import { folderOf } from "../store/ids.ts";
 import { UNFINISHED_FILE } from "../store/ledger.ts";
+import { subagentsOf } from "../store/list.ts";
 import { isRunning } from "../tools/shell/processes.ts";
 import { configWithoutKeys } from "./keys.ts";
 import { originOf } from "./origin.ts";
@@ -76,17 +77,20 @@ export class Leaving {
         .map(async (file) => ({ path: relative(parcel, file), bytes: (await lstat(file)).size })),
     );
     this.#paths = new Set(files.map(({ path }) => path));
+    const subagents = subagentsOf(site.places, this.#conversation).length > 0 ? ["its subagents' conversations"] : [];
     return {
       files,
       travels: ["the log, settings, attachments, queue and draft", ...work.travels],
-      stays: ["running jobs and the shell's variables", ...work.stays, ...config.stays],
+      stays: ["running jobs and the shell's variables", ...work.stays, ...config.stays, ...subagents],
     };
   }
 
   async read(path: string, at: number): Promise<string> {
     if (!this.#parcel || !this.#paths.has(path)) throw new Refusal("missing", `The move has no file ${path}.`);
     const file = await open(join(this.#parcel, path));
-    const { buffer, bytesRead } = await file.read(Buffer.alloc(PIECE_BYTES), 0, PIECE_BYTES, at).finally(() => file.close());
+    const { buffer, bytesRead } = await file
+      .read(Buffer.alloc(PIECE_BYTES), 0, PIECE_BYTES, at)
+      .finally(() => file.close());
     return (await promisify(gzip)(buffer.subarray(0, bytesRead), { level: 1 })).toString("base64");
   }
 

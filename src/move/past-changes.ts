@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
-import { readFile, writeFile } from "node:fs/promises";
+import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { canonical } from "../config/paths.ts";
 import { findProgram } from "../config/programs.ts";
+import { readBytes } from "../config/read.ts";
 import { isSecretName } from "../config/secrets.ts";
 import type { Site } from "../config/site.ts";
 import { replaceFile } from "../config/write.ts";
@@ -15,7 +16,8 @@ import { type ChangeSet, type Entry, LEDGER_FILE, readLedger } from "../store/le
 /** Past this, the oldest content stays behind. */
 const MOST_BYTES = 100 * 1024 * 1024;
 
-const setsIn = (entry: Entry): ChangeSet[] => (entry.kind === "span" ? [entry] : entry.kind === "rewind" ? entry.sets : []);
+const setsIn = (entry: Entry): ChangeSet[] =>
+  entry.kind === "span" ? [entry] : entry.kind === "rewind" ? entry.sets : [];
 
 function storeFor({ places, env }: Site, workspace: string): SnapshotStore | null {
   const git = findProgram("git", workspace, env);
@@ -42,7 +44,8 @@ export async function packPastChanges(site: Site, folder: string, workspace: str
     return room >= 0;
   };
   const kept = [...(await store.sizes([...new Set(oids.reverse())]))].filter(fits).map(([oid]) => `${oid}\n`);
-  if (kept.length > 0) await writeFile(file, await store.git(["pack-objects", "-q", "--stdout"], { input: kept.join("") }));
+  if (kept.length > 0)
+    await writeFile(file, await store.git(["pack-objects", "-q", "--stdout"], { input: kept.join("") }));
 }
 
 /** Has a staged ledger name the new workspace, as `name`, where it named the one whose store is `oldStore`. */
@@ -59,7 +62,8 @@ export function renameInLedger(staged: string, oldStore: string, workspace: stri
     return old === undefined ? place : name + place.slice(old.length);
   };
   for (const entry of entries)
-    if (entry.kind === "rewind") Object.assign(entry, { only: entry.only && renamed(entry.only), except: entry.except?.map(renamed) });
+    if (entry.kind === "rewind")
+      Object.assign(entry, { only: entry.only && renamed(entry.only), except: entry.except?.map(renamed) });
   replaceFile(join(staged, LEDGER_FILE), entries.map((entry) => `${JSON.stringify(entry)}\n`).join(""));
 }
 
@@ -67,5 +71,5 @@ export async function unpackPastChanges(site: Site, workspace: string, file: str
   const store = storeFor(site, workspace);
   if (!store || !existsSync(file)) return;
   const leave = await store.enter();
-  await store.git(["index-pack", "--stdin"], { input: await readFile(file) }).finally(leave);
+  await store.git(["index-pack", "--stdin"], { input: readBytes(file) }).finally(leave);
 }

@@ -5,4 +5,4 @@ export const build: { version: string; time: number } =
   typeof SEGUE_BUILD === "undefined" ? { version: "0.0.0", time: 0 } : SEGUE_BUILD;
 
 /** Raised when a view and a host of different versions could misread each other. */
-export const PROTOCOL_VERSION = 2;
+export const PROTOCOL_VERSION = 3;

@@ -67,7 +67,8 @@ export class Connector {
     this.peer = null;
     if (this.status.kind === "closed") return;
     // The view that asked for a restart is about to be replaced itself, and its successor starts the host.
-    const replaced = closing?.reason === "upgrade" || closing?.reason === "moved" || (closing?.reason === "restart" && !mine);
+    const replaced =
+      closing?.reason === "upgrade" || closing?.reason === "moved" || (closing?.reason === "restart" && !mine);
     if (closing && !replaced) {
       this.#rest(closing);
       return;

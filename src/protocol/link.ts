@@ -8,6 +8,7 @@ import { newId } from "./id.ts";
 import { limits, refuseOver } from "./limits.ts";
 import { Liveness } from "./liveness.ts";
 import type { Login } from "./login.ts";
+import { type FarMachine, MACHINE_NOTIFICATION } from "./machines.ts";
 import { commandName, isCommand, type Outcome, type Question } from "./outcome.ts";
 import { ConnectionCut, Peer } from "./peer.ts";
 import { isUsersAction, type Pending } from "./pending.ts";
@@ -211,7 +212,8 @@ export class Link {
         cwd,
         login,
         attempt: ++this.#attempts,
-        after: this.state && needs(this.view, "everyEvent") ? { epoch: this.state.epoch, seq: this.state.seq } : undefined,
+        after:
+          this.state && needs(this.view, "everyEvent") ? { epoch: this.state.epoch, seq: this.state.seq } : undefined,
       };
       const { now, questions, commands } = await Promise.race([
         givenUp,

@@ -17,6 +17,8 @@ export interface ConversationSummary {
   unfinished: boolean;
   /** The conversation whose subagent this is, while that exists. */
   parent?: string;
+  /** The machine that has it now. This is the copy that stayed. */
+  movedTo?: string;
 }
 
 export interface ListedConversation extends ConversationSummary {
@@ -41,9 +43,9 @@ export function gistOf(message: Message, config: { toolFormat?: ToolFormat; tool
 /** A table of conversations, with its heading. */
 export function listingRows(conversations: Nested<ConversationSummary>[]): string[][] {
   const rows = conversations.map((conversation) => {
-    const { modified, title, preview } = conversation;
+    const { modified, title, preview, movedTo } = conversation;
     const local = new Date(modified - new Date(modified).getTimezoneOffset() * 60_000);
-    const about = (title ?? preview ?? "").replace(/\s+/g, " ").slice(0, 60);
+    const about = `${movedTo ? `(on ${movedTo}) ` : ""}${title ?? preview ?? ""}`.replace(/\s+/g, " ").slice(0, 60);
     return [indentedName(conversation), local.toISOString().slice(0, 16).replace("T", " "), about];
   });
   return [["NAME", "CHANGED", "ABOUT"], ...rows];

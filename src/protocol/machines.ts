@@ -28,7 +28,10 @@ export class Moved extends Refusal {
 
   constructor(conversation: string, departure: Departure) {
     const there = nameOf(departure.to);
-    super("conflict", `${conversation} has moved to ${there}, and the copy here is read-only. segue and the web UI follow it.`);
+    super(
+      "conflict",
+      `${conversation} has moved to ${there}, and the copy here is read-only. segue and the web UI follow it.`,
+    );
     this.departure = departure;
   }
 }
@@ -36,5 +39,8 @@ export class Moved extends Refusal {
 /** ssh would take a leading dash for an option, and hands the name to a shell in `ProxyCommand`. */
 export function checkMachineName(name: string): string {
   if (/^\w[\w.@%:+-]{0,254}$/.test(name)) return name;
-  throw new Refusal("invalid", `${JSON.stringify(name.slice(0, 80))} is no machine's name. Expected one such as box or me@box.`);
+  throw new Refusal(
+    "invalid",
+    `${JSON.stringify(name.slice(0, 80))} is no machine's name. Expected one such as box or me@box.`,
+  );
 }

@@ -1,6 +1,6 @@
 import { renderUnicodeCompact } from "uqr";
-import { Machines } from "../client/machines.ts";
 import { LocalHosts } from "../client/local/hosts.ts";
+import { Machines } from "../client/machines.ts";
 import type { ServerStart } from "../client/server-record.ts";
 import { type Environment, findPlaces } from "../config/places.ts";
 import type { Site } from "../config/site.ts";
@@ -55,7 +55,11 @@ async function serve(flags: ServerFlags, { env, programs, agentFacts }: Given): 
   const credentials = new Credentials(serverToken(places, env));
   const hosts = new LocalHosts(site, { source: "server" });
   const lifetime = new Lifetime();
-  const server = createHttpServer({ site, hosts, machines: new Machines(site), agent, credentials, lifetime }, admission, flags.verbose ?? false);
+  const server = createHttpServer(
+    { site, hosts, machines: new Machines(site), agent, credentials, lifetime },
+    admission,
+    flags.verbose ?? false,
+  );
   const listening = await listen(server, binding.host, portsToTry(binding, onDemand));
   const done = lifetime.untilDone(server, flags);
   // One request's stray promise must not end everyone's server.

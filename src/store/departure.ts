@@ -6,8 +6,8 @@ import { readBytes } from "../config/read.ts";
 import { replaceFile } from "../config/write.ts";
 import { newId } from "../protocol/id.ts";
 import { type Departure, Moved } from "../protocol/machines.ts";
-import { Refusal } from "../protocol/refusal.ts";
 import type { Held } from "../protocol/moves.ts";
+import { Refusal } from "../protocol/refusal.ts";
 import { conversationExists, folderOf } from "./ids.ts";
 
 export const DEPARTURE_FILE = "segue-moved.json";

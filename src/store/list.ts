@@ -6,9 +6,11 @@ import { readBytes } from "../config/read.ts";
 import { inProject } from "../config/worktree.ts";
 import { ancestorsOf, type Nested, nested } from "../protocol/families.ts";
 import { type ConversationSummary, gistOf } from "../protocol/listing.ts";
+import { nameOf } from "../protocol/machines.ts";
 import type { Message } from "../protocol/message.ts";
 import { isUnfinished } from "../protocol/transcript.ts";
 import { type ChatConfig, readChatConfig } from "./chat-config.ts";
+import { readDeparture } from "./departure.ts";
 import { faultOfId, LOG_FILE } from "./ids.ts";
 import { parentFinder } from "./parents.ts";
 import { type ParsedLog, parseLog, readLog } from "./read.ts";
@@ -70,7 +72,7 @@ export function listConversations(
     if (here && !(workspace && [workspace, inProject(places, workspace)].map(canonical).includes(here))) return null;
     if (!subagents && parentOf(id) !== undefined) return null;
     const end = orElse(null, () => readEnd(folder));
-    const summary = summarize(stored, config, end);
+    const summary = summarize(folder, stored, config, end);
     const isBlank = summary.preview === null && summary.title === null && end?.damaged.length === 0;
     if (isBlank && !evenIfBlank && !listsBlank?.(id) && !hasUnsentText(folder)) return null;
     const words = [id, summary.title, summary.preview, ...(config.workspace ? namesOf(config.workspace) : [])];
@@ -100,8 +102,9 @@ export function listConversations(
 export function summariesOf(places: Places, ids: string[]): ConversationSummary[] {
   const parentOf = parentFinder(places);
   return withLogs(places, ids).map((stored) => {
-    const end = orElse(null, () => readEnd(join(places.logs, stored.id)));
-    return { ...summarize(stored, configOf(places, stored.id), end), parent: parentOf(stored.id) };
+    const folder = join(places.logs, stored.id);
+    const end = orElse(null, () => readEnd(folder));
+    return { ...summarize(folder, stored, configOf(places, stored.id), end), parent: parentOf(stored.id) };
   });
 }
 
@@ -168,7 +171,13 @@ function withLogs({ logs }: Places, ids: string[]): Stored[] {
     .sort((a, b) => b.modified - a.modified || (a.id < b.id ? 1 : -1));
 }
 
-function summarize(stored: Stored, config: Partial<ChatConfig>, end: ParsedLog | null): ConversationSummary {
+function summarize(
+  folder: string,
+  stored: Stored,
+  config: Partial<ChatConfig>,
+  end: ParsedLog | null,
+): ConversationSummary {
+  const departure = orElse(null, () => readDeparture(folder));
   const messages = end?.messages ?? [];
   const last = messages.findLast(isSaid);
   return {
@@ -177,7 +186,8 @@ function summarize(stored: Stored, config: Partial<ChatConfig>, end: ParsedLog |
     workspace: config.workspace ?? null,
     model: config.model ?? null,
     preview: last ? orElse("", () => oneLine(gistOf(last, config))) : null,
-    unfinished: isUnfinished(messages),
+    unfinished: !departure && isUnfinished(messages),
+    movedTo: departure ? nameOf(departure.to) : undefined,
   };
 }
 

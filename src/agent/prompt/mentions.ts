@@ -7,10 +7,10 @@ import { holdsSecrets } from "../../config/secrets.ts";
 import { fenced } from "../../protocol/fence.ts";
 import { limits } from "../../protocol/limits.ts";
 import type { NamedFile } from "../../protocol/outcome.ts";
+import { type Word, wordsOf } from "../../protocol/words.ts";
 import { fingerprint } from "../../tools/files/fingerprint.ts";
 import { isImage } from "../../tools/files/image.ts";
 import { type PromptFile, readPromptFile } from "./text-file.ts";
-import { type Word, wordsOf } from "../../protocol/words.ts";
 
 const MOST_FILES = 20;
 const STRENGTH = { trace: 0, passing: 1, asked: 2 };

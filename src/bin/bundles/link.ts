@@ -8,7 +8,9 @@ import type * as Host from "./host.ts";
 export async function main(argv: string[], bundles: Bundles): Promise<number> {
   const isFar = argv[0] !== "--here";
   if (process.stdin.isTTY || (isFar && argv.length > 0)) {
-    console.error('segue-link is the far end of "segue --on HOST" and of /move, which run it over ssh. It takes no arguments.');
+    console.error(
+      'segue-link is the far end of "segue --on HOST" and of /move, which run it over ssh. It takes no arguments.',
+    );
     return argv[0] === "--help" ? 0 : 2;
   }
   const env = isFar ? loginEnvironment(process.env) : process.env;

@@ -1,4 +1,5 @@
 import type { DialMode } from "../../protocol/dial.ts";
+import type { Nested } from "../../protocol/families.ts";
 import type { ConversationSummary } from "../../protocol/listing.ts";
 import type { Departure } from "../../protocol/machines.ts";
 import type { ListOptions as Query } from "../../store/list.ts";
@@ -13,7 +14,7 @@ export interface LinkCalls {
   watch(params: { channel: number }): null;
   list(params: ListOptions): ListedHost[];
   stop(params: { conversation: string; reason: "stop" | "released" }): boolean;
-  conversations(params: Omit<Query, "listsBlank">): ConversationSummary[];
+  conversations(params: Omit<Query, "listsBlank">): Nested<ConversationSummary>[];
   choose(params: Choice): Launch;
   /** The absolute form of a path, as the user typed it on a machine with that home. */
   resolve(params: { path: string; home: string }): string;

@@ -1,8 +1,9 @@
-import { readdir, readFile, stat } from "node:fs/promises";
+import { readdir, stat } from "node:fs/promises";
 import { join } from "node:path";
 import type { Writable } from "node:stream";
 import { promisify } from "node:util";
 import { gzip } from "node:zlib";
+import { readBytes } from "../../config/read.ts";
 import { build } from "../../protocol/build.ts";
 import { shellQuote } from "../../protocol/command-lines.ts";
 import { INSTALL_FOLDER } from "./greeting.ts";
@@ -28,9 +29,9 @@ export async function sendBuild(programs: string, to: Writable): Promise<void> {
   const files: InstallOrder["files"] = {};
   for (const path of await readdir(programs, { recursive: true })) {
     const file = join(programs, path);
-    if (!path.startsWith(".") && (await stat(file)).isFile()) files[path] = await readFile(file, "base64");
+    if (!path.startsWith(".") && (await stat(file)).isFile()) files[path] = readBytes(file).toString("base64");
   }
-  const installer = await readFile(join(programs, "installer.cjs"), "utf8");
+  const installer = `${readBytes(join(programs, "installer.cjs"))}`;
   const order: InstallOrder = { folder: INSTALL_FOLDER, build: `${build.version}-${build.time}`, files };
   const packed = await promisify(gzip)(JSON.stringify({ installer, ...order }), { level: 4 });
   to.write(`node -e ${shellQuote(BOOTSTRAP)} && exec "$HOME/${INSTALL_FOLDER}/bin/segue-link"\n`);

@@ -43,7 +43,10 @@ export async function logIn(site: Site, name: string, { prompts, alone, mayInsta
     let greeting = tryJson(line) as Greeting | undefined;
     const age = greeting && compare(greeting);
     if (age === "newer")
-      throw new Refusal("conflict", `Segue on ${name} is ${greeting?.version}, too new for this ${build.version}. Update it here.`);
+      throw new Refusal(
+        "conflict",
+        `Segue on ${name} is ${greeting?.version}, too new for this ${build.version}. Update it here.`,
+      );
     if (age === "older") {
       child.stdin.write(`${MAKE_WAY}\n`);
       line = await said.next();
@@ -63,18 +66,33 @@ export async function logIn(site: Site, name: string, { prompts, alone, mayInsta
 
 /** The same program on this machine, which does its side of a move. */
 export async function startOwnLink({ programs, env }: Site): Promise<Login> {
-  const child = spawn(process.execPath, [join(programs, "segue-link.cjs"), "--here"], { env, cwd: "/", detached: true });
+  const child = spawn(process.execPath, [join(programs, "segue-link.cjs"), "--here"], {
+    env,
+    cwd: "/",
+    detached: true,
+  });
   return { child, greeting: JSON.parse(await new Said(child, "this machine").next()) };
 }
 
-async function requireConsent(name: string, state: string, node: string, mayInstall: Manner["mayInstall"]): Promise<void> {
+async function requireConsent(
+  name: string,
+  state: string,
+  node: string,
+  mayInstall: Manner["mayInstall"],
+): Promise<void> {
   const [major = 0, minor = 0] = node.match(/\d+/g)?.map(Number) ?? [];
   if (major < LEAST_NODE[0] || (major === LEAST_NODE[0] && minor < LEAST_NODE[1])) {
     const has = major === 0 ? "no Node" : `Node ${major}.${minor}`;
-    throw new Refusal("missing", `${state}, and that machine has ${has}. Install Node ${LEAST_NODE.join(".")} or later there.`);
+    throw new Refusal(
+      "missing",
+      `${state}, and that machine has ${has}. Install Node ${LEAST_NODE.join(".")} or later there.`,
+    );
   }
   if (await mayInstall?.(`${state}. Install this build there, in ~/.local/share/segue?`)) return;
-  throw new Refusal("missing", `${state}. Install it there, or run "segue --on ${name}" in a terminal, which offers to.`);
+  throw new Refusal(
+    "missing",
+    `${state}. Install it there, or run "segue --on ${name}" in a terminal, which offers to.`,
+  );
 }
 
 /** What a login says before the wire begins. */

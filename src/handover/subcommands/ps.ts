@@ -8,16 +8,23 @@ import type { Subcommand } from "./subcommand.ts";
 const STATES: Record<Activity, string> = { idle: "idle", working: "working", approval: "needs approval" };
 
 export const ps: Subcommand = (command, { site, hostsOn, print }) =>
-  command.description("list live conversations, with their state, views and jobs").addOption(onFlag()).action(async ({ on }: { on?: string }) => {
-    const hosts = hostsOn(on);
-    const live = (await hosts.list()).map((host) => ({ ...host, id: host.conversation, parent: host.status?.parent }));
-    const rows = nested(live).map((host) => rowOf(host, (hosts.machine ?? site.places).home));
-    print(
-      rows.length > 0
-        ? [["NAME", "STATE", "VIEWS", "PID", "WORKSPACE", "JOBS"], ...rows]
-        : [["No conversation is live."]],
-    );
-  });
+  command
+    .description("list live conversations, with their state, views and jobs")
+    .addOption(onFlag())
+    .action(async ({ on }: { on?: string }) => {
+      const hosts = hostsOn(on);
+      const live = (await hosts.list()).map((host) => ({
+        ...host,
+        id: host.conversation,
+        parent: host.status?.parent,
+      }));
+      const rows = nested(live).map((host) => rowOf(host, (hosts.machine ?? site.places).home));
+      print(
+        rows.length > 0
+          ? [["NAME", "STATE", "VIEWS", "PID", "WORKSPACE", "JOBS"], ...rows]
+          : [["No conversation is live."]],
+      );
+    });
 
 function rowOf(host: Nested<ListedHost & Member>, home: string): string[] {
   const { pid, status } = host;

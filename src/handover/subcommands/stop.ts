@@ -25,6 +25,6 @@ export const stop: Subcommand = (command, { site: { places }, hostsOn, print }) 
       // A frozen host must not keep the others running.
       const live = await hosts.list({ patienceMs: 0 });
       const results = await Promise.allSettled(live.map(({ conversation }) => stopOne(conversation)));
-      if (!on && await stopStartedServer(places)) print([["Stopped the server."]]);
+      if (!on && (await stopStartedServer(places))) print([["Stopped the server."]]);
       for (const result of results) if (result.status === "rejected") throw result.reason;
     });

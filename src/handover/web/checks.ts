@@ -29,7 +29,13 @@ interface Answer {
 }
 
 /** The three checks, in order, with no other request among them. The token is sent with the last one only. */
-export async function checkServer(site: Site, target: Target, id: string, signal: AbortSignal, machine?: string): Promise<CheckedServer> {
+export async function checkServer(
+  site: Site,
+  target: Target,
+  id: string,
+  signal: AbortSignal,
+  machine?: string,
+): Promise<CheckedServer> {
   const { url, named, key } = target;
   const challenge = randomBytes(16).toString("hex");
   const version = await ask("GET", `${url}/api/v2/version`, { [CHALLENGE_HEADER]: challenge }, signal);
@@ -55,13 +61,19 @@ export async function checkServer(site: Site, target: Target, id: string, signal
 
   const given = named ? site.env.GPTME_SERVER_TOKEN?.trim() : undefined;
   const token = given || provenKey || (isLoopback(new URL(url).hostname) ? savedToken(site.places) : null);
-  if (machine && !segue) throw new Refusal("invalid", `The gptme-server at ${url} cannot show a conversation on ${machine}.`);
-  const path = machine ? onMachine(webRoutes.host(id), machine) : `/api/v2/conversations/${encodeURIComponent(id)}?limit=1`;
+  if (machine && !segue)
+    throw new Refusal("invalid", `The gptme-server at ${url} cannot show a conversation on ${machine}.`);
+  const path = machine
+    ? onMachine(webRoutes.host(id), machine)
+    : `/api/v2/conversations/${encodeURIComponent(id)}?limit=1`;
   const headers = { ...bearer(token), prefer: "return=minimal" };
   const seen = await ask("GET", url + path, headers, signal, machine ? SSH_WAIT_MS : WAIT_MS);
   if (machine && seen.status !== 200 && seen.status !== 401) {
     const cure = "The server runs an ssh of its own, which cannot ask for a password.";
-    throw new Refusal("unavailable", `The server at ${url} cannot reach ${machine}: ${seen.json?.error ?? seen.outcome} ${cure}`);
+    throw new Refusal(
+      "unavailable",
+      `The server at ${url} cannot reach ${machine}: ${seen.json?.error ?? seen.outcome} ${cure}`,
+    );
   }
   if (seen.status === 401 || seen.status === 403) {
     const fault = token ? "refused the token" : "needs a token";
@@ -127,7 +139,13 @@ async function exchange(
   return { response, text };
 }
 
-async function ask(method: string, url: string, headers: Record<string, string>, signal: AbortSignal, waitMs = WAIT_MS): Promise<Answer> {
+async function ask(
+  method: string,
+  url: string,
+  headers: Record<string, string>,
+  signal: AbortSignal,
+  waitMs = WAIT_MS,
+): Promise<Answer> {
   const timeout = AbortSignal.timeout(waitMs);
   try {
     const { response, text } = await exchange(method, url, headers, AbortSignal.any([signal, timeout]));

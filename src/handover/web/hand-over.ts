@@ -50,7 +50,14 @@ async function share(handover: WebHandover, server: CheckedServer, page: string)
     // The code in the last link died with the server.
     if (!attached) await sayLink(successor);
   };
-  keepServer(server, { site, conversation: link.state.id, machine: link.machine?.name, say, onRestart, signal: needed }).then(
+  keepServer(server, {
+    site,
+    conversation: link.state.id,
+    machine: link.machine?.name,
+    say,
+    onRestart,
+    signal: needed,
+  }).then(
     (farewell) => farewell && (attached ? say(farewell) : lost.abort(new Refusal("unavailable", farewell))),
     () => {},
   );

@@ -15,6 +15,8 @@ const RECONNECT_MS = 1000;
 export interface Keeping {
   site: Site;
   conversation: string;
+  /** The machine that the conversation is on, if not this one. */
+  machine?: string;
   say(line: string): void;
   onRestart(server: CheckedServer): Promise<void>;
   /** Ends the keeping, which then rejects. */
@@ -27,7 +29,7 @@ export interface Keeping {
  * has no lifeline.
  */
 export async function keepServer(first: CheckedServer, keeping: Keeping): Promise<string | null> {
-  const { site, conversation, say, onRestart, signal } = keeping;
+  const { site, conversation, machine, say, onRestart, signal } = keeping;
   const subject = `The server at ${first.url}`;
   const again = "/restart web starts another.";
   let restarts: number[] = [];
@@ -37,7 +39,8 @@ export async function keepServer(first: CheckedServer, keeping: Keeping): Promis
     const { target } = server;
     if (ending === "unknown") return null;
     if (ending === "unused") return `${subject} has exited, since no browser used it. ${again}`;
-    const survivor = ending === "cut" && (await checkServer(site, target, conversation, signal).catch(() => null));
+    const survivor =
+      ending === "cut" && (await checkServer(site, target, conversation, signal, machine).catch(() => null));
     if (survivor) {
       server = survivor;
       await sleep(RECONNECT_MS, undefined, { signal });
@@ -56,7 +59,7 @@ export async function keepServer(first: CheckedServer, keeping: Keeping): Promis
       return `${subject} keeps dying, so it is not started again. See ${serverLog(site)}. ${again}`;
     }
     try {
-      server = await checkServer(site, await startServerAgain(site, target, signal), conversation, signal);
+      server = await checkServer(site, await startServerAgain(site, target, signal), conversation, signal, machine);
       if (server.url !== first.url) return `${subject} died. Another runs at ${server.url}; /restart web opens it.`;
       await onRestart(server);
     } catch (error) {

@@ -7,7 +7,12 @@ import { webRoutes } from "../../protocol/web.ts";
 import type { Exchange, HttpEnv, Services } from "../context.ts";
 import { readBody } from "../input.ts";
 
-const orderBody = z.object({ move: z.string(), machine: z.nullable(z.string()), folder: z.optional(z.string()), yes: z.boolean() });
+const orderBody = z.object({
+  move: z.string(),
+  machine: z.nullable(z.string()),
+  folder: z.optional(z.string()),
+  yes: z.boolean(),
+});
 
 /** The hosts of the machine that a request's `?on=` names, or of this one. */
 export function hostsFor(c: Exchange, { machines, hosts }: Pick<Services, "machines" | "hosts">): FollowingHosts {

@@ -3,19 +3,16 @@ import { upgradeWebSocket } from "@hono/node-server";
 import type { Hono } from "hono";
 import type { WebSocket } from "ws";
 import * as z from "zod/mini";
+import { readAttachment } from "../../client/attachment.ts";
 import { openLink } from "../../client/open.ts";
-import { isInside } from "../../config/paths.ts";
 import { expandHome } from "../../config/places.ts";
-import { readBytes } from "../../config/read.ts";
-import { limits } from "../../protocol/limits.ts";
 import { DIAL_MODES } from "../../protocol/link.ts";
 import type { ConversationSummary, ListedConversation } from "../../protocol/listing.ts";
 import { commandName } from "../../protocol/outcome.ts";
-import { Refusal } from "../../protocol/refusal.ts";
 import { pageOf, restingState } from "../../protocol/state.ts";
 import { todosIn } from "../../protocol/todos/log.ts";
 import { type WebDefaults, type WebListing, webRoutes } from "../../protocol/web.ts";
-import { attachmentPath, imageMediaType } from "../../store/attachments.ts";
+import { imageMediaType } from "../../store/attachments.ts";
 import { generateId } from "../../store/ids.ts";
 import { listConversations, summariesOf } from "../../store/list.ts";
 import { readLog } from "../../store/read.ts";
@@ -23,9 +20,8 @@ import type { HttpEnv, Services } from "../context.ts";
 import { dialPolitely } from "../dial.ts";
 import { fromSubprotocol, requireToken } from "../guards.ts";
 import { checked, existingConversation, readBody, wholeNumber } from "../input.ts";
-import { readAttachment } from "../../client/attachment.ts";
-import { addFarRoutes, hostsFor } from "./far.ts";
 import { bridge } from "./bridge.ts";
+import { addFarRoutes, hostsFor } from "./far.ts";
 import { ListingWatch, sendNews } from "./news.ts";
 
 const text = z.optional(z.string());
@@ -151,7 +147,9 @@ export function addWebRoutes(app: Hono<HttpEnv>, services: Services): void {
       const { mode } = checked(socketQuery, c.req.query());
       const id = c.req.param("id") ?? "";
       const following = hostsFor(c, services);
-      return { onOpen: (_, { raw }) => bridge(raw as WebSocket, (signal) => dialPolitely(following, id, mode, signal)) };
+      return {
+        onOpen: (_, { raw }) => bridge(raw as WebSocket, (signal) => dialPolitely(following, id, mode, signal)),
+      };
     }),
   );
 }

@@ -36,7 +36,11 @@ export async function runScript(start: ScriptStart, startOwnHost: StartOwnHost):
   };
   const cutShort = new AbortController();
   const { site } = start;
-  const hosts = new FollowingHosts(start.machines, new LocalHosts(site, { source: "script", startHost }), start.flags.on);
+  const hosts = new FollowingHosts(
+    start.machines,
+    new LocalHosts(site, { source: "script", startHost }),
+    start.flags.on,
+  );
   const open = (launch: Launch): Promise<Link> => openLink({ site, hosts }, launch, "script");
   const finishOwn = async (): Promise<void> => {
     for (const host of own.splice(0)) await host.finish(cutShort.signal);
@@ -122,7 +126,9 @@ class Script {
     const ended = this.#follow(link, id);
     const { approvals: mode, maxSteps, maxCost } = this.#start.flags;
     const turn = { scripted: true, autoApprove: mode === undefined, mode, maxSteps, maxCost };
-    const files = link.machine ? await (await import("../../client/dropped-files.ts")).uploadDropped(link, text, warn) : undefined;
+    const files = link.machine
+      ? await (await import("../../client/dropped-files.ts")).uploadDropped(link, text, warn)
+      : undefined;
     const { output = [], action } = await link.submit(text, { id, piped, files, turn });
     for (const item of output) this.#printer.output(item);
 
@@ -149,7 +155,8 @@ class Script {
       if (update.type === "turn/ended" && update.id === id) return update.ending;
       // A far host sends again what a cut has lost. A snapshot means that it could not.
       if (link.machine && link.status.kind === "reconnecting" && !link.state.closed) return null;
-      if (update.type === "link/snapshot" && link.machine) return lost(`The turn on ${link.machine.name} could not be followed to its end.`);
+      if (update.type === "link/snapshot" && link.machine)
+        return lost(`The turn on ${link.machine.name} could not be followed to its end.`);
       if (link.status.kind !== "live") return lost(hostEnded(link, this.#start.site.places));
       if (update.type !== "queue/changed" || link.state.turn?.id === id) return null;
       const wasQueued = queued;

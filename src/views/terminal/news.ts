@@ -57,7 +57,8 @@ export function newsReader(link: Link, feed: Feed, ring: () => void): (update: L
       }
       case "link/status": {
         const { status } = link;
-        if (status.kind === "live" && machine !== link.machine?.name) feed.say(`You are on ${link.machine?.name ?? "this machine"} now.`);
+        if (status.kind === "live" && machine !== link.machine?.name)
+          feed.say(`You are on ${link.machine?.name ?? "this machine"} now.`);
         else if (status.kind === "live" && lost) feed.say("Reconnected.");
         if (status.kind === "live") machine = link.machine?.name;
         lost = status.kind === "reconnecting";

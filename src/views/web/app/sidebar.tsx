@@ -88,7 +88,7 @@ export function Sidebar(page: Page): ReactNode {
 }
 
 function Entry({ conversation, page }: { conversation: Nested<ListedConversation>; page: Page }): ReactNode {
-  const { id, title, preview, workspace, modified, live, depth } = conversation;
+  const { id, title, preview, workspace, modified, live, depth, movedTo } = conversation;
   const current = useWatched(page.router, (router) => router.conversation === id);
   const state = useWatched(page.attention, ({ wanting, shown }) => {
     const activity = shown?.id === id && (live || shown.activity !== "idle") ? shown.activity : live?.activity;
@@ -105,7 +105,9 @@ function Entry({ conversation, page }: { conversation: Nested<ListedConversation
         <time dateTime={new Date(modified).toISOString()}>{age(modified)}</time>
         <span className="entry-about">
           {state && <span className={`state state-${state}`}>{STATES[state]}</span>}
-          {[lineageNote(conversation), workspace && baseName(workspace), preview].filter(Boolean).join(" · ")}
+          {[lineageNote(conversation), movedTo && `on ${movedTo}`, workspace && baseName(workspace), preview]
+            .filter(Boolean)
+            .join(" · ")}
         </span>
       </a>
     </li>

@@ -1,14 +1,14 @@
 import type { DialMode } from "../../../protocol/link.ts";
+import type { MoveOrder } from "../../../protocol/moves.ts";
 import type { Completions, NamedFile } from "../../../protocol/outcome.ts";
 import type { Channel } from "../../../protocol/peer.ts";
 import { Refusal } from "../../../protocol/refusal.ts";
 import type { ConversationState } from "../../../protocol/state.ts";
-import type { MoveOrder } from "../../../protocol/moves.ts";
-import { Whereabouts } from "./whereabouts.ts";
 import { onMachine, socketProtocols, type WebDefaults, type WebListing, webRoutes } from "../../../protocol/web.ts";
 import type { Credential } from "./credential.ts";
 import { fetchInTime, SILENCE_MS } from "./deadline.ts";
 import { openSocket, unreachable } from "./socket.ts";
+import { Whereabouts } from "./whereabouts.ts";
 
 /** All that the page asks of the server that it came from. Each failure is a refusal. */
 export class Server {

@@ -31,7 +31,8 @@ export function StatusLine(): ReactNode {
   const hasLeft = useConversation(({ closed }) => closed?.reason === "moved");
   const standing = useStanding();
   const trouble =
-    (hasLeft && standing.kind === "reconnecting" ? "Following the conversation…" : troubleOf(standing)) ?? (silent ? "Disconnected: nothing has come for some seconds. Waiting…" : undefined);
+    (hasLeft && standing.kind === "reconnecting" ? "Following the conversation…" : troubleOf(standing)) ??
+    (silent ? "Disconnected: nothing has come for some seconds. Waiting…" : undefined);
   const turn = useConversation((state) => state.turn);
   const waits = useConversation(({ approvals }) => approvals.length > 0);
   const moving = useConversation((state) => state.moving);
