@@ -52,9 +52,13 @@ const VIEWS = {
   tab: async (sandbox) => openTab(await startServer(sandbox), ID),
 };
 
-test.each(Object.keys(VIEWS))("a %s replaces an idle host of protocol 1, and keeps its approval mode", async (view) => {
+test.each([
+  ["terminal", 1],
+  ["tab", 1],
+  ["terminal", 2],
+])("a %s replaces an idle host of protocol %i, and keeps its approval mode", async (view, protocol) => {
   const { sandbox } = await createWorld();
-  await startOldHost(sandbox);
+  await startOldHost(sandbox, protocol);
   expect((await VIEWS[view](sandbox)).state.permissions.mode).toBe("auto");
 });
 
