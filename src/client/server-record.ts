@@ -14,6 +14,8 @@ export interface ServerRecord {
   url: string;
   /** The address that the server listens on, which may be a wildcard. */
   host?: string;
+  /** Where other devices reach it: its own address beyond loopback, or else its proxy's. */
+  remoteUrl?: string;
   /** A secret of this one process. It proves itself with it, and accepts it in place of the token. */
   key: string;
   /** A terminal started it, for `/restart web`. */

@@ -36,14 +36,21 @@ export function bindingOf(flags: ServerFlags, env: Environment): Binding {
 }
 
 export function admissionOf(flags: ServerFlags, env: Environment, { host }: Binding): Admission {
-  const names = flags.allowedHosts ?? addToList(env.GPTME_SERVER_ALLOWED_HOSTS ?? "");
   const machine = hostname().toLowerCase();
   return {
     // A laptop's addresses change while the server runs.
     ownNames: () => (WILDCARDS.has(host) ? [machine, `${machine}.local`, ...outerAddresses()] : [host]),
-    allowedHosts: names.map((name) => hostnameOf(name, "--allowed-hosts or GPTME_SERVER_ALLOWED_HOSTS")),
+    allowedHosts: allowedNames(flags, env).map((name) =>
+      hostnameOf(name, "--allowed-hosts or GPTME_SERVER_ALLOWED_HOSTS"),
+    ),
     corsOrigins: (flags.corsOrigin ?? []).map(originOf),
   };
+}
+
+/** The first allowed host is taken for a TLS proxy, on the port that it is written with. */
+export function proxyUrlOf(flags: ServerFlags, env: Environment): string | undefined {
+  const [name] = allowedNames(flags, env);
+  return name && URL.parse(`https://${bracketed(name)}`)?.origin;
 }
 
 /** Listens on the first of the ports that is free. */
@@ -67,6 +74,10 @@ export async function listen(server: Server, host: string, [port, ...others]: nu
 /** A server that nobody chose a port for may have any. */
 export function portsToTry({ port }: Binding, onDemand: boolean): number[] {
   return port !== undefined ? [port] : onDemand ? [DEFAULT_PORT, 0] : [DEFAULT_PORT];
+}
+
+function allowedNames(flags: ServerFlags, env: Environment): string[] {
+  return flags.allowedHosts ?? addToList(env.GPTME_SERVER_ALLOWED_HOSTS ?? "");
 }
 
 function outerAddresses(): string[] {

@@ -4,7 +4,7 @@ import type { ServerStart } from "../client/server-record.ts";
 import { type Environment, findPlaces } from "../config/places.ts";
 import type { Site } from "../config/site.ts";
 import { messageOf } from "../protocol/refusal.ts";
-import { admissionOf, bindingOf, type Listening, listen, portsToTry } from "./address.ts";
+import { admissionOf, bindingOf, type Listening, listen, portsToTry, proxyUrlOf } from "./address.ts";
 import { createHttpServer } from "./app.ts";
 import type { AgentFacts } from "./context.ts";
 import { Credentials, serverToken } from "./credentials.ts";
@@ -59,11 +59,12 @@ async function serve(flags: ServerFlags, { env, programs, agentFacts }: Given): 
   const done = lifetime.untilDone(server, flags);
   // One request's stray promise must not end everyone's server.
   process.on("unhandledRejection", (error) => console.error(error));
-  keeper.keep({ pid: process.pid, url: listening.url, host: binding.host, key: credentials.key, onDemand });
+  const remoteUrl = listening.publicUrl ?? proxyUrlOf(flags, env);
+  keeper.keep({ pid: process.pid, url: listening.url, host: binding.host, remoteUrl, key: credentials.key, onDemand });
 
   if (env.GPTME_DISABLE_AUTH) console.error("GPTME_DISABLE_AUTH is ignored: this server always needs its token.");
   if (onDemand) tellTerminal({ warning: listening.publicUrl ? exposureWarning(listening.publicUrl) : undefined });
-  else announce(listening, admission.allowedHosts, credentials);
+  else announce(listening, remoteUrl, credentials);
   await done;
   keeper.withdraw();
 }
@@ -73,11 +74,9 @@ function hostEnvironment({ GPTME_SERVER_TOKEN: _, ...env }: Environment, { model
   return { ...env, ...(model ? { GPTME_MODEL: model } : {}), ...(tools ? { GPTME_TOOL_ALLOWLIST: tools } : {}) };
 }
 
-function announce({ url, publicUrl }: Listening, allowedHosts: string[], credentials: Credentials): void {
+function announce({ url, publicUrl }: Listening, remote: string | undefined, credentials: Credentials): void {
   const link = (origin: string): string => `${origin}/#code=${credentials.mintCode()}`;
   const lines = [`segue-server listens on ${url}. This link signs a browser in, once, within ten minutes:`, link(url)];
-  const [proxy] = allowedHosts;
-  const remote = publicUrl ?? (proxy && `https://${proxy}`);
   if (publicUrl) console.error(exposureWarning(publicUrl));
   if (remote) {
     const forPhone = link(remote);
