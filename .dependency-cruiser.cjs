@@ -10,7 +10,7 @@ const mayImport = {
   server: ["client", ...foundation],
   handover: ["client", "config", "protocol"],
   client: foundation,
-  host: ["commands", "agent", "snapshots", "tools", "models", ...foundation],
+  host: ["commands", "client", "agent", "snapshots", "tools", "models", ...foundation],
   commands: ["client", "agent", "snapshots", "tools", "models", ...foundation],
   agent: ["snapshots", "tools", "models", ...foundation],
   snapshots: ["tools", ...foundation],

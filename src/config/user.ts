@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { APPROVAL_MODES, type ApprovalMode } from "../protocol/permissions.ts";
+import { Refusal } from "../protocol/refusal.ts";
 import { EFFORTS, type Effort } from "../protocol/state.ts";
 import { type Hook, hooksIn } from "./hooks.ts";
 import { type McpConfig, mcpTable } from "./mcp.ts";
@@ -42,6 +43,8 @@ export interface UserConfig {
     providers?: Record<string, Gateway>;
     approvals?: ApprovalMode;
     maxCost?: number;
+    /** A secret: it is never shown. */
+    notifyUrl?: string;
   };
   rules: Rule[];
   hooks: Hook[];
@@ -55,6 +58,7 @@ const segue = z.object({
   max_cost: positive,
   shell_timeout: positive,
   idle_seconds: positive,
+  notify_url: text,
   providers: z.optional(z.record(z.string(), gateway)),
 });
 const provider = z.object({
@@ -78,7 +82,7 @@ const schema = z.object({
 export function loadUserConfig(places: Places): UserConfig {
   const [shared, local] = [join(places.config, "config.toml"), localFile(places)];
   const base = readToml(shared) ?? {};
-  checked(schema, base, shared);
+  const sharedUrl = checked(schema, base, shared).plugin?.segue?.notify_url;
   const over = readToml(local) ?? {};
   const {
     env,
@@ -90,6 +94,7 @@ export function loadUserConfig(places: Places): UserConfig {
     mcp,
     plugin,
   } = checked(schema, overlay(base, over), local);
+  const notifyUrl = plugin?.segue?.notify_url;
   return {
     env,
     user: { name: user?.name, about: user?.about, responsePreference: user?.response_preference },
@@ -111,10 +116,20 @@ export function loadUserConfig(places: Places): UserConfig {
       providers: plugin?.segue?.providers,
       approvals: plugin?.segue?.approvals,
       maxCost: plugin?.segue?.max_cost,
+      notifyUrl: checkedNotifyUrl(notifyUrl, notifyUrl === sharedUrl ? shared : local),
     },
     rules: [...rulesIn(base, shared), ...rulesIn(over, local)],
     hooks: hooksIn("user", [base, shared], [over, local]),
   };
+}
+
+/** An empty one is none, so that a local file can turn off the shared one's. */
+function checkedNotifyUrl(written: string | undefined, file: string): string | undefined {
+  if (!written?.trim()) return undefined;
+  const url = URL.parse(written.trim());
+  if (url && /^https?:$/.test(url.protocol)) return url.href;
+  const expected = "an http or https address, such as https://ntfy.sh/TOPIC";
+  throw new Refusal("invalid", `${file}: plugin.segue.notify_url must be ${expected}.`);
 }
 
 /** Saves settings, keys among them, in the file that is not meant to be shared. Returns its path. */

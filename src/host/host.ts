@@ -16,6 +16,8 @@ import { crashesSoFar } from "./crashes.ts";
 import { followFolder, watchOwnFolder } from "./folder-watch.ts";
 import { secondsToLive } from "./lifetime.ts";
 import type { Listener } from "./listener.ts";
+import type { Notifier } from "./notify/notifier.ts";
+import { phoneNotifier } from "./notify/phone.ts";
 import { requestHandler } from "./requests.ts";
 import type { View } from "./view.ts";
 import { Views } from "./views.ts";
@@ -33,6 +35,7 @@ const REJOIN_MS = 1500;
 export class Host implements HostAccess {
   readonly conversation: Conversation;
   readonly views: Views;
+  readonly notifier: Notifier;
   /** Resolves when the lock is free and every view has been told. */
   readonly ended: Promise<void>;
   readonly #launch: HostLaunch;
@@ -51,6 +54,7 @@ export class Host implements HostAccess {
   constructor(conversation: Conversation, launch: HostLaunch, listener: Listener) {
     this.conversation = conversation;
     this.views = new Views(conversation);
+    this.notifier = phoneNotifier(conversation, this.views);
     this.#launch = launch;
     this.#handle = requestHandler(this);
     this.#listener = listener;
@@ -143,6 +147,7 @@ export class Host implements HostAccess {
     this.#closing ??= this.#shutDown(closing).finally(() => {
       setImmediate(async () => {
         await Promise.all([...this.#connections].map((connection) => connection.end()));
+        await this.notifier.sent;
         this.#markEnded();
       });
     });
@@ -167,6 +172,7 @@ export class Host implements HostAccess {
     }
     try {
       await this.conversation.stop();
+      this.notifier.flush();
       if (closing.reason === "deleted") {
         journal.store.remove();
         await this.conversation.changes.sweep(true);

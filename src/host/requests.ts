@@ -46,7 +46,11 @@ export function requestHandler(host: HostAccess): (connection: Connection, metho
     const view = host.views.on(connection);
     if (!view) throw new Refusal("invalid", "The first request must be view/attach.");
     const { ticket } = parsed(ticketSchema, method, params);
-    const carryOut = (): unknown => ofViews[method]?.(checked(), view);
+    const carryOut = (): unknown => {
+      const valid = checked();
+      host.notifier.heard(view, method as Method, valid);
+      return ofViews[method]?.(valid, view);
+    };
     return ticket ? view.once(ticket, carryOut) : carryOut();
   };
 }
@@ -109,6 +113,7 @@ function viewHandlers(host: HostAccess): Handlers<Exclude<Method, OpenMethod>, V
       host.views.show();
     },
     "view/greet": (_, view) => greet(conversation, view).catch((error) => journal.notice("error", messageOf(error))),
+    "view/presence": ({ sign }, view) => host.notifier.notePresence(view, sign),
     "input/submit": (input, view) => takeInput(host, view, input),
     "input/complete": ({ text }) => complete(conversation, text),
     "input/preview": ({ text }) => namedFiles(text, conversation.workspace.path, conversation.site.places.home),

@@ -21,6 +21,7 @@ export class View implements CommandView {
   attempt = 0;
   /** The user was shown that the workspace is gone, and has not said no to this view's directory in its place. */
   offersOwnDirectory = false;
+  onAsk: () => void = () => {};
   readonly #questions = new Map<string, OpenQuestion>();
   readonly #answers = new Map<number, Promise<unknown>>();
   #oldest = 0;
@@ -65,6 +66,7 @@ export class View implements CommandView {
       signal?.addEventListener("abort", () => settle(null));
       this.#questions.set(id, { question, settle });
       this.#put(id, { question, settle });
+      this.onAsk();
     });
   }
 

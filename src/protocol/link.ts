@@ -11,13 +11,14 @@ import type { Login } from "./login.ts";
 import { commandName, isCommand, type Outcome, type Question } from "./outcome.ts";
 import { ConnectionCut, Peer } from "./peer.ts";
 import { isUsersAction, type Pending } from "./pending.ts";
+import { PresenceReporter } from "./presence.ts";
 import { reduce } from "./reducer.ts";
 import type { Method, Params, Result, ViewHandlers } from "./requests.ts";
 import { seenOfAll } from "./seen.ts";
 import type { ConversationState } from "./state.ts";
 import { withOlder } from "./state.ts";
 import type { TerminalKind, ViewInfo, ViewKind } from "./views.ts";
-import { declareView, needs } from "./views.ts";
+import { can, declareView, needs } from "./views.ts";
 
 export { DIAL_MODES, type DialMode } from "./dial.ts";
 export type { LinkStatus };
@@ -44,6 +45,10 @@ export class Link {
   view: ViewInfo;
   /** Set by the first snapshot, before `open` returns. */
   state!: ConversationState;
+  /** A report that is lost is not sent again, since it would be stale. */
+  readonly presence = new PresenceReporter(
+    (sign) => can(this.view, "answer") && this.#peer?.request("view/presence", { sign }).catch(() => {}),
+  );
 
   readonly #options: LinkOptions;
   readonly #listeners = new Set<(update: LinkUpdate) => void>();
@@ -243,6 +248,7 @@ export class Link {
     }
     this.state = reduce(this.state, event);
     this.#liveness.wake();
+    this.presence.follow(event);
     this.#tell(event);
   }
 

@@ -9,6 +9,7 @@ const UNSHOWN: readonly Method[] = [
   ...([
     "view/update",
     "view/greet",
+    "view/presence",
     "input/complete",
     "input/preview",
     "draft/set",
@@ -24,7 +25,7 @@ const ONCE_ONLY: readonly Method[] = [
   ...(["conversation/fork", "conversation/delete", "host/stop"] as const),
 ];
 
-export function isUsersAction({ method }: Pending): boolean {
+export function isUsersAction({ method }: Pick<Pending, "method">): boolean {
   return !UNSHOWN.includes(method);
 }
 

@@ -2,6 +2,7 @@ import * as z from "zod/mini";
 import { type FileChange, type Message, TOOL_FORMATS } from "./message.ts";
 import type { Completions, NamedFile, Outcome, Question } from "./outcome.ts";
 import { APPROVAL_MODES, type ApprovalMode } from "./permissions.ts";
+import { PRESENCE_SIGNS } from "./presence.ts";
 import type { RefusalKind } from "./refusal.ts";
 import { allSeen, logSeen, queuedSeen } from "./seen.ts";
 import { type Activity, EFFORTS, type EndedTurn, type History } from "./state.ts";
@@ -94,6 +95,7 @@ export const requestSchemas = {
   "view/update": z.object({ view }),
   /** The view can show questions now: the host asks about the workspace, trust and a model, and then answers. */
   "view/greet": nothing,
+  "view/presence": z.object({ sign: z.enum(PRESENCE_SIGNS) }),
 
   /** A prompt, a `/command` or a `!command`. A prompt's turn gets its id. `piped` is added to it, unscanned for paths. */
   "input/submit": z.object({

@@ -102,6 +102,7 @@ export class TerminalView {
     });
     link.handlers = { ask: (question, signal) => this.#ask(question, signal), wake: (kind) => this.#switcher.to(kind) };
     await this.#switcher.begin();
+    link.presence.used();
     if (terminal.hasKeys) link.request("view/greet", {}).catch(() => {});
     void this.#sendLaunchPrompts();
     resumeKeys();
@@ -121,6 +122,7 @@ export class TerminalView {
   }
 
   #handle(key: Key): void {
+    this.#link.presence.used();
     const { kind } = this.#controls.mode;
     if (kind === "ending") this.#controls.handle(key);
     else if (key.name === "ctrl+z") this.#terminal.events?.suspend();

@@ -6,6 +6,7 @@ import type { Result } from "../../../protocol/requests.ts";
 import { type ConversationState, messageCount, withOlder } from "../../../protocol/state.ts";
 import { Observable } from "../parts/observable.ts";
 import { pause } from "../parts/pause.ts";
+import { reportPresence } from "./presence.ts";
 import type { Server } from "./server.ts";
 
 /** How long a host may take before the history is fetched from the disk meanwhile. */
@@ -127,6 +128,7 @@ export class Connection extends Observable {
     const { signal } = this.#closing;
     for (const event of ["online", "focus", "pageshow"]) addEventListener(event, () => link.check(), { signal });
     document.addEventListener("visibilitychange", () => link.check(), { signal });
+    reportPresence(link.presence, signal);
     this.changed();
     return link;
   }
