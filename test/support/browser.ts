@@ -4,7 +4,14 @@ import { chromium } from "playwright-core";
 import { afterAll, test } from "vitest";
 
 // The headless shell opens a page with a third less work than the whole browser.
-const NAMES = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"];
+const NAMES = [
+  "chromium-headless-shell",
+  "chromium",
+  "chromium-browser",
+  "google-chrome",
+  "google-chrome-stable",
+  "chrome",
+];
 const MISSING = "No Chrome or Chromium was found on PATH or in CHROME_PATH.";
 
 const onPath = NAMES.flatMap((name) => (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, name)));
