@@ -18,7 +18,10 @@ export async function requireDeletable(site: Site, id: string, evenIfBusy: boole
 
 /** Deletes a conversation from outside it. If it has a host, the host does that, and tells its views. */
 export async function deleteOther(site: Site, id: string, evenIfBusy: boolean): Promise<void> {
-  if (!(await answeringHost(site, id))) return removeConversation(site.places, id);
+  if (!(await answeringHost(site, id))) {
+    const { removeWorktrees } = await import("../worktrees/remove.ts");
+    return removeConversation(site.places, id, () => removeWorktrees(site, id));
+  }
   const link = await openLink({ site, hosts: hostsOf(site) }, { conversation: id, expect: "existing" }, "api");
   try {
     if (!evenIfBusy) requireRest(id, link.state.turn !== null, link.state.jobs);

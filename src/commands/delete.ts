@@ -26,6 +26,8 @@ export const deleteCommand: Command = {
     const unasked = withSubagents ? [...subagents, id] : [id];
     const doomed = forced ? unasked : await askWhich(view, subjectOf(conversation, id), id, subagents, withSubagents);
     if (doomed.length === 0) return say("Not deleted. --force deletes without asking.");
+    const { agreesToLoseWork } = await import("./worktree/delete.ts");
+    if (!(await agreesToLoseWork(conversation.site, forced ? null : view, doomed))) return say("Not deleted.");
 
     await deleteAll(context, id, doomed);
     const outcome = report(id, subagents.length, doomed.length > 1);

@@ -48,6 +48,8 @@ export class Host implements HostAccess {
   #markEnded: () => void = () => {};
   #closing: Promise<void> | null = null;
   #idleTimer: NodeJS.Timeout | undefined;
+  /** This is a subagent's host, and no view is still on its way to it. */
+  #isDismissed = false;
   /** The newest view whose build is newer than this host's. */
   #newerView: View | null = null;
 
@@ -174,6 +176,7 @@ export class Host implements HostAccess {
       await this.conversation.stop();
       this.notifier.flush();
       if (closing.reason === "deleted") {
+        await (await import("../worktrees/remove.ts")).removeWorktrees(this.conversation.site, journal.state.id);
         journal.store.remove();
         await this.conversation.changes.sweep(true);
       }
@@ -189,6 +192,7 @@ export class Host implements HostAccess {
   }
 
   #detach(connection: Connection, forGood: boolean): void {
+    if (this.views.on(connection) && this.conversation.lineage?.isLed) this.#isDismissed = true;
     if (!this.closing && this.views.detach(connection, forGood)) this.views.show();
   }
 
@@ -216,7 +220,7 @@ export class Host implements HostAccess {
   }
 
   /** However short the setting, the view that started the host gets to attach. */
-  #watchIdle(least: number = this.#startedAt + REJOIN_MS - Date.now()): void {
+  #watchIdle(least: number = this.#isDismissed ? 0 : this.#startedAt + REJOIN_MS - Date.now()): void {
     clearTimeout(this.#idleTimer);
     const seconds = secondsToLive(this.conversation.state, this.conversation.config.current.user.segue.idleSeconds);
     if (seconds === null) return;
@@ -244,7 +248,7 @@ export class Host implements HostAccess {
   #takeOver(carry: Carry | null): void {
     const { journal, workspace, modes, queue, turns } = this.conversation;
     const { source, recovering } = this.#launch;
-    if (carry && carry.source !== source) {
+    if (carry && carry.source !== source && !journal.state.parent) {
       const change = `${SOURCES[source]} and has its environment; the last one's came from ${SOURCES[carry.source]}`;
       journal.notice("info", `This host was started by ${change}.`);
     }

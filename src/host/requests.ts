@@ -23,6 +23,7 @@ import type { Connection } from "./connection.ts";
 import { greet } from "./greet.ts";
 import { takeInput } from "./input.ts";
 import { statusReader } from "./status.ts";
+import { typeInTerminal, watchTerminal } from "./terminal.ts";
 import type { View } from "./view.ts";
 
 type Answer<M extends Method> = Result<M> extends null ? unknown : Result<M> | Promise<Result<M>>;
@@ -84,6 +85,7 @@ function openHandlers(host: HostAccess): Handlers<OpenMethod, Connection> {
       return { now: Date.now(), questions: view.questionIds, commands: commandNames };
     },
     "host/ping": () => ({ now: Date.now() }),
+    "host/rights": async () => (await import("../agent/subagents/rights.ts")).rightsOf(host.conversation),
     "host/status": () => statusReader(journal)(),
     "host/watch"(_, connection) {
       connection.watchStatus();
@@ -187,6 +189,8 @@ function viewHandlers(host: HostAccess): Handlers<Exclude<Method, OpenMethod>, V
       deleteMessage(journal, seenMessage(journal, message, seen));
     },
     "changes/list": () => import("../agent/changes/turns.ts").then(({ listChanges }) => listChanges(conversation)),
+    "terminal/watch": (request) => watchTerminal(conversation, request),
+    "terminal/type": (request) => typeInTerminal(conversation, request),
     async "settings/change"(change) {
       const { workspace, workspaceMissing } = journal.state.settings;
       const wanted = change.workspace === "@log" ? ownWorkspace(journal.store.folder) : change.workspace;
@@ -207,5 +211,10 @@ function viewHandlers(host: HostAccess): Handlers<Exclude<Method, OpenMethod>, V
       return { conversation: forkConversation(conversation, undefined, seenMessage(journal, after, seen)) };
     },
     "conversation/delete": (_, view) => host.close({ reason: "deleted", by: view.info.id }),
+    "subagent/task"(task, { info, connection }) {
+      if (!conversation.lineage || !connection) throw new Refusal("invalid", `${journal.state.id} is no subagent.`);
+      return conversation.lineage.take(task, { view: info.id, request: connection.request.bind(connection) });
+    },
+    "subagent/follow": ({ parent }) => conversation.lineage?.follow(parent),
   };
 }

@@ -6,6 +6,7 @@ import { PRESENCE_SIGNS } from "./presence.ts";
 import type { RefusalKind } from "./refusal.ts";
 import { allSeen, logSeen, queuedSeen } from "./seen.ts";
 import { type Activity, EFFORTS, type EndedTurn, type History } from "./state.ts";
+import { type Frame, LARGEST_SIZE, MOST_TYPED } from "./terminal/frame.ts";
 import { ABILITIES, NEEDS, type TerminalKind, VIEW_KINDS, type ViewInfo } from "./views.ts";
 
 const text = z.string();
@@ -16,6 +17,9 @@ const table = z.record(text, z.unknown());
 /** Asks the user whether to take back, too, what the agent changed after that point. */
 const offerFiles = z.optional(z.boolean());
 const nothing = z.object({});
+const kin = z.object({ parent: text, readOnly: z.optional(z.boolean()) });
+const upTo = (most: number): z.ZodMiniNumber => z.int().check(z.minimum(1), z.maximum(most));
+const size = z.object({ columns: upTo(LARGEST_SIZE.columns), rows: upTo(LARGEST_SIZE.rows) });
 
 const view = z.object({
   id: text,
@@ -156,6 +160,11 @@ export const requestSchemas = {
   "message/delete": z.object({ message: text, seen: logSeen }),
   "changes/list": nothing,
 
+  /** Answers once the picture, `back` lines up, is another than `shown`, or with `null` after two seconds. */
+  "terminal/watch": z.object({ terminal: text, back: index, shown: z.optional(text), size: z.optional(size) }),
+  /** `keys` are as a terminal sends them, with a paste in its brackets. */
+  "terminal/type": z.object({ terminal: text, keys: text.check(z.maxLength(MOST_TYPED)), size }),
+
   /** Made between turns, and announced in every view. */
   "settings/change": settingsChange,
   /** gptme's tables, merged into `config.toml`. It cannot widen the allowed hosts. */
@@ -164,9 +173,23 @@ export const requestSchemas = {
   "conversation/fork": z.object({ after: text, seen: logSeen, offerFiles }),
   "conversation/delete": nothing,
 
+  /** From a parent's host. The turn `id` lasts only while that view is attached. */
+  "subagent/task": z.object({
+    id: text,
+    text,
+    turn: turnOptions,
+    kin,
+    model: z.optional(text),
+    workspace: z.optional(text),
+  }),
+  /** The parent's rights have changed, or its name. */
+  "subagent/follow": z.object({ parent: text }),
+
   /** The requests from here on need no handshake. */
   "host/ping": nothing,
   "host/status": nothing,
+  /** What the conversation may do now, for a subagent that the user has opened. */
+  "host/rights": nothing,
   /** As `host/status`, and from then on each new status is sent as a `host/changed` notification. */
   "host/watch": nothing,
   /** `released` is refused during a turn. The lock is free once the connection ends. */
@@ -206,6 +229,7 @@ interface Results {
   /** `now` is the host's clock. `questions` are those that this view is still being asked. `commands` names the built-in ones. */
   "view/attach": { now: number; questions: string[]; commands?: string[] };
   "host/ping": { now: number };
+  "host/rights": object;
   "draft/set": boolean;
   "input/submit": Outcome;
   "input/complete": Completions;
@@ -216,6 +240,7 @@ interface Results {
   /** The indices of the messages that hold the query, in any case. */
   "history/search": number[];
   "changes/list": FileChange[];
+  "terminal/watch": Frame | null;
   "conversation/fork": { conversation: string };
   "host/status": HostStatus;
   "host/watch": HostStatus;
@@ -229,7 +254,12 @@ export interface ViewHandlers {
   ask?(question: Question, signal: AbortSignal): Promise<string | null>;
   /** To a parked terminal: take the conversation back in this interface, or throw a refusal. */
   wake?(target: TerminalKind): Promise<void>;
+  /** To a parent: what its subagent asks. */
+  serve?(method: string, params: unknown): unknown;
 }
+
+/** What a new worktree holds: the last commit, or the workspace as it stands, with its uncommitted edits. */
+export type WorktreeStart = "commit" | "workspace";
 
 /** What a new host is told. */
 export interface HostLaunch {
@@ -243,10 +273,12 @@ export interface HostLaunch {
   /** The workspace of a conversation that has none. */
   cwd: string;
   settings?: SettingsChange;
+  /** A new conversation works in a new git worktree, made from the workspace that it would otherwise have. */
+  worktree?: WorktreeStart;
   /** The mode of a script's first turn, so that its sandbox can start while the conversation opens. */
   comingMode?: ApprovalMode;
-  /** For a new conversation: a system prompt in place of Segue's own, first messages, and config tables. */
-  seed?: { prompt?: string; messages?: Message[]; config?: Params<"config/patch"> };
+  /** For a new conversation: a system prompt in place of Segue's own, first messages, config tables, and its parent. */
+  seed?: { prompt?: string; messages?: Message[]; config?: Params<"config/patch">; kin?: z.infer<typeof kin> };
 }
 
 /** Why a new host did not start. */

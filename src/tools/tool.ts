@@ -10,6 +10,7 @@ import type { Limits } from "./limits.ts";
 import type { PythonSession } from "./python/session.ts";
 import type { Confinement } from "./sandbox/confinement.ts";
 import type { ShellSession } from "./shell/session.ts";
+import type { Terminals } from "./tmux/terminals.ts";
 
 /** What a tool works with. */
 export interface ToolContext {
@@ -21,6 +22,7 @@ export interface ToolContext {
   /** Relative paths follow this shell's `cd`. */
   shell: ShellSession;
   python: PythonSession;
+  terminals: Terminals;
   /** In seconds; 0 means none. */
   shellTimeout?: number;
   originals: Originals;
@@ -37,6 +39,8 @@ interface Description {
   description: string;
   /** No call of this tool changes anything, so several can run side by side. */
   readOnly?: boolean;
+  /** This many neighbouring calls of this tool run side by side, whatever they change. */
+  sideBySide?: number;
   /** How a call is written as text: what follows the tool's name, and the body. Either may be empty. */
   example: { argument: string; body: string };
   /** Turns a call written as text into the input of a native one. */
@@ -113,6 +117,8 @@ export interface Effect {
   /** The real place that a file tool writes to. */
   writes?: string;
   command?: { text: string; cwd: string };
+  /** The user can take the work over while the call runs, and what changes from then on is theirs. */
+  givesWay?: boolean;
 }
 
 export interface ToolRun {
@@ -121,9 +127,20 @@ export interface ToolRun {
   signal: AbortSignal;
   /** Live output for the views: valid text, capped in rate at its source. */
   output(text: string): void;
+  /** Has a subagent do the call's work. */
+  delegate(order: SubagentOrder): Promise<ToolResult>;
 }
 
-export interface ToolResult extends Pick<ResultFacts, "summary" | "diff" | "change" | "exitCode" | "shown" | "todos"> {
+export interface SubagentOrder {
+  task: string;
+  name?: string;
+  model?: string;
+  readOnly: boolean;
+  worktree: boolean;
+}
+
+export interface ToolResult
+  extends Pick<ResultFacts, "summary" | "diff" | "change" | "exitCode" | "shown" | "todos" | "subagent"> {
   status: "ok" | "failed" | "interrupted";
   /** What the model is told. */
   content: string;
