@@ -16,8 +16,7 @@ import { crashesSoFar } from "./crashes.ts";
 import { followFolder, watchOwnFolder } from "./folder-watch.ts";
 import { secondsToLive } from "./lifetime.ts";
 import type { Listener } from "./listener.ts";
-import type { Notifier } from "./notify/notifier.ts";
-import { phoneNotifier } from "./notify/phone.ts";
+import { Phone } from "./notify/phone.ts";
 import { requestHandler } from "./requests.ts";
 import type { View } from "./view.ts";
 import { Views } from "./views.ts";
@@ -35,7 +34,7 @@ const REJOIN_MS = 1500;
 export class Host implements HostAccess {
   readonly conversation: Conversation;
   readonly views: Views;
-  readonly notifier: Notifier;
+  readonly phone: Phone;
   /** Resolves when the lock is free and every view has been told. */
   readonly ended: Promise<void>;
   readonly #launch: HostLaunch;
@@ -56,7 +55,7 @@ export class Host implements HostAccess {
   constructor(conversation: Conversation, launch: HostLaunch, listener: Listener) {
     this.conversation = conversation;
     this.views = new Views(conversation);
-    this.notifier = phoneNotifier(conversation, this.views);
+    this.phone = new Phone(conversation, this.views);
     this.#launch = launch;
     this.#handle = requestHandler(this);
     this.#listener = listener;
@@ -149,7 +148,7 @@ export class Host implements HostAccess {
     this.#closing ??= this.#shutDown(closing).finally(() => {
       setImmediate(async () => {
         await Promise.all([...this.#connections].map((connection) => connection.end()));
-        await this.notifier.sent;
+        await this.phone.sent();
         this.#markEnded();
       });
     });
@@ -174,7 +173,7 @@ export class Host implements HostAccess {
     }
     try {
       await this.conversation.stop();
-      this.notifier.flush();
+      await this.phone.flush(closing);
       if (closing.reason === "deleted") {
         await (await import("../worktrees/remove.ts")).removeWorktrees(this.conversation.site, journal.state.id);
         journal.store.remove();

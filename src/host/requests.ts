@@ -49,7 +49,7 @@ export function requestHandler(host: HostAccess): (connection: Connection, metho
     const { ticket } = parsed(ticketSchema, method, params);
     const carryOut = (): unknown => {
       const valid = checked();
-      host.notifier.heard(view, method as Method, valid);
+      host.phone.heard(view, method as Method, valid as { id?: string });
       return ofViews[method]?.(valid, view);
     };
     return ticket ? view.once(ticket, carryOut) : carryOut();
@@ -115,7 +115,7 @@ function viewHandlers(host: HostAccess): Handlers<Exclude<Method, OpenMethod>, V
       host.views.show();
     },
     "view/greet": (_, view) => greet(conversation, view).catch((error) => journal.notice("error", messageOf(error))),
-    "view/presence": ({ sign }, view) => host.notifier.notePresence(view, sign),
+    "view/presence": ({ sign }, view) => host.phone.notePresence(view, sign),
     "input/submit": (input, view) => takeInput(host, view, input),
     "input/complete": ({ text }) => complete(conversation, text),
     "input/preview": ({ text }) => namedFiles(text, conversation.workspace.path, conversation.site.places.home),

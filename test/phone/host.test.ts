@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { delegates, onlyLive, play } from "../subagents/support.ts";
 import { gate } from "../support/model-server.ts";
 import { keys, openTerminal } from "../support/pty.ts";
 import { isAlive } from "../support/sandbox.ts";
@@ -76,6 +77,38 @@ test("a server that hangs delays no turn, its failures are one warning, and the 
     .flatMap((entry) => (entry.isFile() ? readFileSync(join(entry.parentPath, entry.name), "utf8") : []));
   const shown = [link.state, await link.submit("/doctor"), answers, files, model.requests.map(({ body }) => body)];
   expect(JSON.stringify(shown)).not.toContain(TOPIC);
+});
+
+test("a subagent's approval calls once and its end never, with an address that was set while the host ran", async () => {
+  const [{ model, sandbox }, inbox] = [await createWorld(), await startInbox()];
+  const task = "run touch private-name";
+  play(model, {
+    go: [delegates({ task, name: "aide" }), "All done"],
+    [task]: [shellCall("touch private-name"), "Made", shellCall("touch other"), "Made too"],
+  });
+  const calls = () => inbox.posts.map(({ headers, body }) => `${headers.title}: ${body.split(".")[0]}`);
+  const approveWhenCalled = async (link, prompt) => {
+    const before = calls().length;
+    const ended = converse(link, prompt);
+    const { id } = await nextApproval(link);
+    const program = await attach(sandbox, link.state.id, { kind: "api" });
+    expect(calls()).toHaveLength(before);
+    await link.request("view/presence", { sign: "hidden" });
+    await expect.poll(calls).toHaveLength(before + 1);
+    await program.request("approval/answer", { id, answer: { kind: "yes" } });
+    await ended;
+  };
+
+  const lead = await attach(sandbox, "lead");
+  await lead.submit("/rename Lead");
+  setNotifyUrl(sandbox, inbox.url);
+  await approveWhenCalled(lead, "go");
+  await onlyLive(sandbox, lead.state.id);
+  await expect.poll(calls).toEqual(["Lead: An approval waits for you", "Lead: The turn has ended"]);
+
+  await approveWhenCalled(await attach(sandbox, "lead-aide"), "one more");
+  await stopHost(sandbox, "lead-aide");
+  expect(calls().slice(2)).toEqual(["lead-aide: An approval waits for you"]);
 });
 
 test("in a terminal, any key shows that a failure was seen", async () => {

@@ -60,15 +60,13 @@ test("a failure names its cause, and nothing of the address", async () => {
 const conversationIn = (sandbox, env = {}) => ({
   site: { places: sandbox.places, env },
   config: { current: { user: loadUserConfig(sandbox.places) } },
-  journal: { state: { id: "chat", settings: { title: null } }, store: { folder: sandbox.folder("chat") } },
+  journal: { state: { id: "chat", settings: { title: null } } },
 });
 
-test("with no server there is no link, and a subagent sends nothing", async () => {
+test("with no server there is no link", async () => {
   const [sandbox, inbox] = [await createSandbox(), await startInbox()];
   setNotifyUrl(sandbox, inbox.url);
   await sendNotification(conversationIn(sandbox), "failed");
-  sandbox.write(`${sandbox.folder("chat")}/segue.json`, JSON.stringify({ parent: "lead" }));
-  await sendNotification(conversationIn(sandbox), "approval");
   expect(inbox.bodies()).toEqual(["The turn failed. There is no link, since segue-server is not running."]);
   expect(inbox.posts[0].headers.title).toBe("chat");
   expect(inbox.posts[0].headers.click).toBeUndefined();

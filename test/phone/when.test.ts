@@ -14,22 +14,18 @@ const HOUR = 3_600_000;
 
 /** A notifier over a conversation's state, with a turn running that a view of this kind has just asked for. */
 function scene(kind = "cli") {
-  const listeners = [];
-  const journal = {
-    state: restingState("a", "epoch", pageOf([], ""), {}),
-    subscribe: (listener) => listeners.push(listener),
-  };
+  const journal = { state: restingState("a", "epoch", pageOf([], ""), {}) };
   const attached = new Set();
   const sent = [];
   const notifier = new Notifier({
     journal,
     attached: () => [...attached],
-    isOn: () => true,
+    isLed: () => [...attached].some(({ info }) => info.kind === "parent"),
     send: async (reason) => void sent.push(reason),
   });
   const emit = (event) => {
     journal.state = reduce(journal.state, event);
-    for (const listener of listeners) listener(event);
+    notifier.follow(event);
   };
   const showViews = () => emit({ type: "views/changed", views: [...attached].map(({ info }) => info) });
   const it = {
@@ -214,8 +210,31 @@ test("nothing is sent once the conversation is closed here", async () => {
   emit({ type: "host/closed", closing: { reason: "stop" } });
   expect(await after(HOUR)).toEqual([]);
   end("done");
-  notifier.flush();
+  notifier.flush({ reason: "stop" });
   expect(await after(HOUR)).toEqual([]);
+});
+
+test.each([
+  ["idle", ["failed"]],
+  ["stop", ["failed"]],
+  ["deleted", []],
+  ["released", []],
+])("a host that closes as %s just after its user left sends %j", async (reason, reasons) => {
+  const { notifier, view, detach, emit, end, after } = scene();
+  end("failed");
+  detach(view);
+  notifier.flush({ reason });
+  emit({ type: "host/closed", closing: { reason } });
+  expect(await after(HOUR)).toEqual(reasons);
+});
+
+test("keys that are typed into the agent's terminal are use", async () => {
+  const { notifier, view, ask, after } = scene();
+  await after(HOUR);
+  notifier.heard(view, "terminal/type", {});
+  ask("a");
+  expect(await after(IN_USE_MS - 1)).toEqual([]);
+  expect(await after(1)).toEqual(["approval"]);
 });
 
 test("a view reports use every few seconds, and at once after a turn or being hidden", () => {

@@ -3,16 +3,16 @@ import type { ConversationEvent } from "../../protocol/events.ts";
 import { isUsersAction } from "../../protocol/pending.ts";
 import type { PresenceSign } from "../../protocol/presence.ts";
 import type { Method } from "../../protocol/requests.ts";
-import { awaitsPlanAnswer, type TurnEnding } from "../../protocol/state.ts";
+import { awaitsPlanAnswer, type Closing, type TurnEnding } from "../../protocol/state.ts";
 import type { View } from "../view.ts";
 import { Presence } from "./presence.ts";
 import type { Reason } from "./reasons.ts";
 
 export interface NotifierParts {
-  journal: Pick<Journal, "state" | "subscribe">;
+  journal: Pick<Journal, "state">;
   attached(): View[];
-  /** Whether there is anywhere to send to. */
-  isOn(): boolean;
+  /** Whether this is a subagent whose approvals wait in its parent too. */
+  isLed(): boolean;
   /** Never rejects. */
   send(reason: Reason): Promise<void>;
 }
@@ -23,6 +23,8 @@ interface Wait {
 }
 
 const TURN_STARTERS: readonly Method[] = ["input/submit", "turn/start", "message/retype"];
+/** A host that ends otherwise is being replaced, or its conversation is no longer here. */
+const PLAIN_ENDS: readonly Closing["reason"][] = ["idle", "stop"];
 
 /** Decides when a user who is away is called back. */
 export class Notifier {
@@ -43,7 +45,6 @@ export class Notifier {
   constructor(parts: NotifierParts) {
     this.#parts = parts;
     this.#presence = new Presence(parts.attached);
-    parts.journal.subscribe((event) => this.#follow(event));
   }
 
   /** Resolves when no notification is on its way. */
@@ -52,10 +53,10 @@ export class Notifier {
   }
 
   /** Call with each request of a view, before it is carried out. */
-  heard(view: View, method: Method, params: unknown): void {
+  heard(view: View, method: Method, { id }: { id?: string }): void {
     if (view.interactive) {
-      if (isUsersAction({ method })) this.notePresence(view, "used");
-    } else if (TURN_STARTERS.includes(method)) this.#programsPrompts.add((params as { id: string }).id);
+      if (isUsersAction({ method }) || method === "terminal/type") this.notePresence(view, "used");
+    } else if (id && TURN_STARTERS.includes(method)) this.#programsPrompts.add(id);
   }
 
   notePresence(view: View, sign: PresenceSign): void {
@@ -74,11 +75,11 @@ export class Notifier {
   }
 
   /** For a host that is about to end: sends what was held back in case the user returned. */
-  flush(): void {
-    if (!this.#presence.anyInUse) this.#check(0);
+  flush({ reason }: Closing): void {
+    if (PLAIN_ENDS.includes(reason) && !this.#presence.anyInUse) this.#check(0);
   }
 
-  #follow(event: ConversationEvent): void {
+  follow(event: ConversationEvent): void {
     switch (event.type) {
       case "turn/changed":
         this.#isProgramsTurn = this.#programsPrompts.has(event.turn.id);
@@ -101,27 +102,28 @@ export class Notifier {
 
   #noteEnding({ kind }: TurnEnding): void {
     this.#isCalled = false;
-    const leftPlan = kind === "done" && awaitsPlanAnswer(this.#parts.journal.state);
-    this.#unseen = kind === "interrupted" || leftPlan ? null : kind;
+    const { state } = this.#parts.journal;
+    const leftPlan = kind === "done" && awaitsPlanAnswer(state);
+    this.#unseen = kind === "interrupted" || leftPlan || state.parent ? null : kind;
   }
 
   #waits(): Wait[] {
     const { state } = this.#parts.journal;
     const questions = this.#parts.attached().flatMap(({ questionIds }) => questionIds);
     const waits = questions.map((id): Wait => ({ id, reason: "question" }));
-    if (this.#isProgramsTurn) return waits;
+    if (this.#isProgramsTurn || this.#parts.isLed()) return waits;
     // A plan that an earlier host left has no `ended`, and has had its notification.
-    if (state.ended && awaitsPlanAnswer(state)) waits.unshift({ id: state.ended.id, reason: "plan" });
+    if (state.ended && !state.parent && awaitsPlanAnswer(state)) waits.unshift({ id: state.ended.id, reason: "plan" });
     return [...state.approvals.map(({ id }): Wait => ({ id, reason: "approval" })), ...waits];
   }
 
   #checkIn(ms: number): void {
     clearTimeout(this.#timer);
-    if (this.#parts.isOn()) this.#timer = setTimeout(() => this.#check(this.#presence.msUntilAway), ms).unref();
+    this.#timer = setTimeout(() => this.#check(this.#presence.msUntilAway), ms).unref();
   }
 
   #check(msUntilAway: number): void {
-    if (this.#parts.journal.state.closed || !this.#parts.isOn()) return;
+    if (this.#parts.journal.state.closed) return;
     const waits = this.#waits();
     const untold = this.#isCalled ? undefined : waits.find(({ id }) => !this.#told.has(id));
     const reason = untold?.reason ?? this.#unseen;
@@ -132,6 +134,6 @@ export class Notifier {
     this.#isCalled ||= untold !== undefined;
     if (this.#isCalled) this.#told = new Set(waits.map(({ id }) => id));
     this.#unseen = null;
-    if (reason) this.#sending = this.#sending.then(() => this.#parts.send(reason));
+    if (reason) this.#sending = Promise.all([this.#sending, this.#parts.send(reason)]).then(() => {});
   }
 }
