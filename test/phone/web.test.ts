@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { basename, join } from "node:path";
 import { chromium } from "playwright-core";
 import { expect, test } from "vitest";
-import { browserTest } from "../support/browser.ts";
+import { browsers, browserTest } from "../support/browser.ts";
 import { createSandbox } from "../support/sandbox.ts";
 import { startServer } from "../support/server.ts";
 import { shellCall } from "../support/world.ts";
@@ -37,15 +37,13 @@ browserTest(
 );
 
 // The headless shell finds no fault with any page, and an incognito context finds one with all.
-const wholeBrowser = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome"]
-  .flatMap((name) => (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, name)))
-  .find((file) => existsSync(file));
+const wholeBrowser = browsers.find((file) => !/headless/.test(basename(file)));
 
 test("Chromium can install the UI, and the app's first page is signed in after the browser has closed", async ({
   skip,
 }) => {
   if (!wholeBrowser) {
-    const missing = "No whole Chrome or Chromium was found on PATH.";
+    const missing = "No whole Chrome or Chromium was found on PATH or in CHROME_PATH.";
     if (process.env.CI) throw new Error(missing);
     skip(missing);
   }

@@ -15,7 +15,8 @@ const NAMES = [
 const MISSING = "No Chrome or Chromium was found on PATH or in CHROME_PATH.";
 
 const onPath = NAMES.flatMap((name) => (process.env.PATH ?? "").split(delimiter).map((folder) => join(folder, name)));
-const executablePath = process.env.CHROME_PATH || onPath.find((file) => existsSync(file));
+export const browsers = [process.env.CHROME_PATH || [], onPath.filter((file) => existsSync(file))].flat();
+const [executablePath] = browsers;
 if (!executablePath && !process.env.CI) console.warn(`${MISSING} The browser tests are skipped.`);
 
 // The tests of one file share a browser, and each has a context of its own.
