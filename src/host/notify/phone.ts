@@ -44,7 +44,9 @@ export class Phone {
 
   #tell(news: News): void {
     if (!this.#notifier && this.#conversation.config.current.user.segue.notifyUrl) {
-      this.#notifier = import("./send.ts").then(({ postingNotifier }) => postingNotifier(this.#conversation, this.#views));
+      this.#notifier = import("./send.ts").then(({ postingNotifier }) =>
+        postingNotifier(this.#conversation, this.#views),
+      );
       void this.#notifier.then(this.#lastRequest);
     }
     void this.#notifier?.then(news);
