@@ -12,7 +12,7 @@ const mayImport = {
   link: ["client", ...foundation],
   move: ["client", "agent", "snapshots", "tools", "models", ...foundation],
   client: ["worktrees", ...foundation],
-  host: ["commands", "agent", "worktrees", "snapshots", "tools", "models", ...foundation],
+  host: ["commands", "client", "agent", "worktrees", "snapshots", "tools", "models", ...foundation],
   commands: ["client", "agent", "worktrees", "snapshots", "tools", "models", ...foundation],
   agent: ["client", "worktrees", "snapshots", "tools", "models", ...foundation],
   worktrees: ["snapshots", "tools", ...foundation],

@@ -1,6 +1,7 @@
 import type { Conversation } from "../agent/conversation.ts";
 import type { HostControls } from "../commands/command.ts";
 import type { Moves } from "./moves.ts";
+import type { Phone } from "./notify/phone.ts";
 import type { View } from "./view.ts";
 import type { Views } from "./views.ts";
 
@@ -8,6 +9,7 @@ import type { Views } from "./views.ts";
 export interface HostAccess extends HostControls {
   readonly conversation: Conversation;
   readonly views: Views;
+  readonly phone: Phone;
   readonly closing: boolean;
   /** Loaded with the first `/move`. */
   readonly moving: Moves | null;

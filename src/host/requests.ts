@@ -49,6 +49,7 @@ export function requestHandler(host: HostAccess): (connection: Connection, metho
     const { ticket } = parsed(ticketSchema, method, params);
     const carryOut = (): unknown => {
       const request = checked();
+      host.phone.heard(view, method as Method, request as { id?: string });
       const handle = (): unknown => ofViews[method]?.(request, view);
       return host.moving?.delay(method as Method, request)?.then(handle) ?? handle();
     };
@@ -118,6 +119,7 @@ function viewHandlers(host: HostAccess): Handlers<Exclude<Method, OpenMethod>, V
       host.views.show();
     },
     "view/greet": (_, view) => greet(conversation, view).catch((error) => journal.notice("error", messageOf(error))),
+    "view/presence": ({ sign }, view) => host.phone.notePresence(view, sign),
     "input/submit": (input, view) => takeInput(host, view, input),
     "input/complete": ({ text }) => complete(conversation, text),
     "input/preview": ({ text }) => namedFiles(text, conversation.workspace.path, conversation.site.places.home),
