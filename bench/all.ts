@@ -5,6 +5,7 @@ import "./switch.ts";
 import "./sandbox.ts";
 import "./rewind.ts";
 import "./subagents.ts";
+import "./machines.ts";
 import "./stream.ts";
 import "./footprint.ts";
 import "./scale.ts";

@@ -25,8 +25,8 @@ function exchange(n) {
 }
 
 /** A sandbox with a conversation of `length` messages, and a model that answers at once. */
-export async function createScene(length = SHORT) {
-  const { model, sandbox } = await createWorld();
+export async function createScene(length = SHORT, world) {
+  const { model, sandbox } = world ?? (await createWorld());
   const messages = Array.from({ length: length / 4 }, (_, n) => exchange(n)).flat();
   messages.at(-1).content += `\n\n${LAST_REPLY}`;
   const lines = messages.map(

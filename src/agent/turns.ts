@@ -42,7 +42,7 @@ export class Turns {
   readonly #queuedOptions = new Map<string, TurnOptions>();
   /** Each prompt that this host took, so that a resend counts once even after the prompt was dropped or undone. */
   readonly #taken = new Map<string, Promise<void>>();
-  readonly #between: (() => void)[] = [];
+  readonly #between: { change(): void; mayLapse: boolean }[] = [];
   #active: AbortController | null = null;
   #latest: TurnScope | null = null;
   #stopped = false;
@@ -195,8 +195,8 @@ export class Turns {
   }
 
   /** Makes a change now if nothing runs, and else before the next turn. Returns whether it was now. */
-  betweenTurns(change: () => void): boolean {
-    if (this.busy) this.#between.push(change);
+  betweenTurns(change: () => void, { mayLapse = false } = {}): boolean {
+    if (this.busy) this.#between.push({ change, mayLapse });
     else change();
     return !this.busy;
   }
@@ -238,15 +238,15 @@ export class Turns {
   }
 
   #goOnAfterWork(): void {
-    for (const change of this.#between.splice(0)) reportingErrors(this.#parts.journal, change);
+    for (const { change } of this.#between.splice(0)) reportingErrors(this.#parts.journal, change);
     this.#pause?.reach(null);
     this.next();
   }
 
   /** A turn with its sender's own options, or with changes that wait for its end, cannot go on elsewhere, so it ends first. */
   #standStill(id: string, options: TurnOptions, signal: AbortSignal): Promise<void> | null {
-    const isPlain = Object.values(options).every((value) => value === undefined) && this.#between.length === 0;
-    if (!this.#pause || !isPlain) return null;
+    if (!this.#pause || Object.values(options).some((value) => value !== undefined)) return null;
+    if (this.#between.some(({ mayLapse }) => !mayLapse)) return null;
     this.#pause.reach(id);
     return once(AbortSignal.any([signal, this.#pause.until]), "abort").then(() => {});
   }

@@ -1,7 +1,7 @@
 import type { Held, MoveOrder, MoveStep } from "../protocol/moves.ts";
 import { shortSize } from "../protocol/named-files.ts";
 import { ConnectionCut, Peer } from "../protocol/peer.ts";
-import type { Permissions } from "../protocol/permissions.ts";
+import type { ApprovalMode, Permissions } from "../protocol/permissions.ts";
 import { isRefusal, messageOf, Refusal } from "../protocol/refusal.ts";
 import type { Call } from "./far/calls.ts";
 import type { FarHosts } from "./far/hosts.ts";
@@ -13,6 +13,8 @@ const PIECES_AT_ONCE = 8;
 export interface MoverOptions {
   /** A failure is shown in every view, for a mover that has no screen of its own. */
   announces?: boolean;
+  /** The approval mode that the target must give, if not the conversation's. */
+  mode?: ApprovalMode;
   /** Runs a login on the terminal, where ssh can ask for a password. */
   onTerminal?(logIn: () => Promise<unknown>): Promise<unknown>;
 }
@@ -75,7 +77,8 @@ export class Mover {
   async #move(): Promise<boolean> {
     const { move, machine, folder: typed, yes } = this.#order;
     const [conversation, there, here] = [this.#conversation, this.#there, this.#hosts.machine?.name ?? null];
-    const { mode } = await this.#step<Permissions>({ step: "begin" });
+    const permissions = await this.#step<Permissions>({ step: "begin" });
+    const mode = this.#options.mode ?? permissions.mode;
     if (machine === here) throw new Refusal("invalid", `${conversation} is on ${there} already.`);
     await this.#show(`Checking ${there}…`);
     const [from, far] = await Promise.all([this.#hosts.machines.reach(here), this.#reachTarget()]);

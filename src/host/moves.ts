@@ -15,7 +15,14 @@ import { SAVED_FILE } from "../store/saved.ts";
 import type { Connection } from "./connection.ts";
 
 /** These change nothing that travels. */
-const HARMLESS: Method[] = ["view/update", "view/presence", "input/complete", "input/preview", "history/page", "history/search"];
+const HARMLESS: Method[] = [
+  "view/update",
+  "view/presence",
+  "input/complete",
+  "input/preview",
+  "history/page",
+  "history/search",
+];
 
 interface Move {
   id: string;

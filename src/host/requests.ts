@@ -79,7 +79,8 @@ function openHandlers(host: HostAccess): Handlers<OpenMethod, Connection> {
     "view/attach"(hello, connection) {
       const { id } = journal.state;
       if (hello.conversation !== id) throw new Refusal("invalid", `This host serves ${id}, not ${hello.conversation}.`);
-      if (can(hello.view, "answer")) turns.betweenTurns(() => host.conversation.modes.takeDefault());
+      if (can(hello.view, "answer"))
+        turns.betweenTurns(() => host.conversation.modes.takeDefault(), { mayLapse: true });
       const seen = hello.after?.epoch === journal.state.epoch ? hello.after.seq : undefined;
       const mayMiss = hello.far && needs(hello.view, "everyEvent");
       const view = host.views.attach(connection, hello, () => (mayMiss ? host.eventsAfter(seen) : null));

@@ -38,7 +38,13 @@ export async function serveLink(site: Site, isFar: boolean, loadMoves: () => Pro
   let moves: Promise<MoveSide> | undefined;
   const moveCall = async (name: string, params: unknown): Promise<unknown> => {
     moves ??= loadMoves();
-    return callIn((await moves).calls, name, params);
+    try {
+      return await callIn((await moves).calls, name, params);
+    } catch (error) {
+      // Moves are in another bundle, which has a Refusal class of its own.
+      const { kind, message } = error as Partial<Refusal>;
+      throw kind && message ? new Refusal(kind, message) : error;
+    }
   };
   stdout.write(`\n${MARKER} ${JSON.stringify(greeting(site.places.home))}\n`);
   const code = await new Promise<number>((end) => {

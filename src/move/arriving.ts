@@ -73,7 +73,7 @@ export class Arriving {
       throw new Refusal("invalid", `That is the machine that has ${offer.conversation} already. ${cure}`);
     }
     this.#requireName();
-    const alike = `${offer.root}/`.startsWith(`${offer.home}/`) ? relative(offer.home, offer.root) : offer.root;
+    const alike = isInside(offer.home, offer.project) ? relative(offer.home, offer.project) : offer.project;
     this.#folder = canonical(
       resolve(home, typed ? expandHome(typed, home) : (readDeparture(this.#home)?.left ?? alike)),
     );

@@ -66,7 +66,8 @@ async function bringIn(site: Site, parcel: string, home: string, { folder, works
     if (existsSync(home)) renameSync(home, left);
     if (existsSync(left)) restoreKeys(left, staged);
     for (const name of STAYS_IN_FOLDER) {
-      if (!lstatSync(join(left, name), { throwIfNoEntry: false })?.isDirectory()) continue;
+      const kept = lstatSync(join(left, name), { throwIfNoEntry: false });
+      if (!kept || kept.isSymbolicLink()) continue;
       rmSync(join(staged, name), { force: true });
       renameSync(join(left, name), join(staged, name));
     }

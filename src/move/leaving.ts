@@ -8,6 +8,7 @@ import { requireWorkspace } from "../agent/gate.ts";
 import { type MoveOffer, type Parcel, PIECE_BYTES } from "../client/far/move-calls.ts";
 import { canonical } from "../config/paths.ts";
 import type { Site } from "../config/site.ts";
+import { inProject } from "../config/worktree.ts";
 import { makeFolder } from "../config/write.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import { storeNameOf } from "../snapshots/store.ts";
@@ -46,6 +47,7 @@ export class Leaving {
     const work = await describeWork(site, workspace);
     return {
       ...{ conversation: this.#conversation, folder, workspace, work, root: work.root },
+      project: inProject(site.places, work.root),
       from: machineIdentity(site.places),
       store: storeNameOf(workspace),
       origin: originOf(folder),

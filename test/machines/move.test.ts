@@ -21,7 +21,7 @@ test("a move in the middle of a turn takes the work, the queue and the draft, an
   const { here, box } = await twoMachines();
   workOn(here, box);
   here.model.reply(shellCall(`${untilFile("../go")}; echo once >> ran.txt`));
-  box.model.reply(shellCall("pwd > where.txt"), "Finished there.");
+  box.model.reply("Checked.", shellCall("pwd > where.txt"), "Finished there.");
   const tui = openTerminal(here, "segue-tui", ["--name", "c", "-y", "begin"]);
   await tui.waitFor("until [");
   const cli = openTerminal(here, "segue", ["--name", "c"]);
@@ -32,7 +32,7 @@ test("a move in the middle of a turn takes the work, the queue and the draft, an
   tui.enter(`/move box:${box.workspace}`);
   await tui.waitFor(/Travels \([\d.]+ \w+\)/);
   expect(tui.screen()).toMatch(/Stays: running jobs/);
-  tui.type("y");
+  tui.enter("y");
   await cli.waitFor("Moving to box at the next step");
   tui.type("half a thought");
   await cli.waitFor("half a thought");
@@ -44,7 +44,11 @@ test("a move in the middle of a turn takes the work, the queue and the draft, an
     "assistant: Finished there.",
     "user: queued",
   ]);
-  expect([here.model.requests.length, box.read("ran.txt"), box.read("where.txt")]).toEqual([1, "once\n", `${box.workspace}\n`]);
+  expect([here.model.requests.length, box.read("ran.txt"), box.read("where.txt")]).toEqual([
+    1,
+    "once\n",
+    `${box.workspace}\n`,
+  ]);
   expect(JSON.stringify(box.model.requests.at(-1))).toContain(`is now ${box.workspace}`);
   expect(box.sh("git log --format=%s; git status --short --branch")).toBe(
     "unpushed\nfirst\n## topic\nM  b.txt\n M c.txt\n D gone.txt\n?? new.txt\n?? ran.txt\n?? where.txt\n",
@@ -58,13 +62,19 @@ test("a move in the middle of a turn takes the work, the queue and the draft, an
 
   here.write("c.txt", `edited here\n${TEXT}changed\n`);
   box.write("c.txt", `${TEXT}changed\nedited there\n`);
+  here.model.reply("Checked.", "Answered here.");
   tui.type(keys.ctrl("u"));
   tui.enter("/move here --yes");
   await expect.poll(() => here.hostPid("c")).toBeDefined();
   tui.enter("home again");
-  for (const view of [tui, cli]) await view.waitFor("Echo: home again");
+  for (const view of [tui, cli]) await view.waitFor("Answered here.");
   expect(here.read("c.txt")).toBe(`edited here\n${TEXT}changed\nedited there\n`);
-  expect([here.has("where.txt"), here.has("out.log"), here.owns("c"), box.owns("c")]).toEqual([true, true, true, false]);
+  expect([here.has("where.txt"), here.has("out.log"), here.owns("c"), box.owns("c")]).toEqual([
+    true,
+    true,
+    true,
+    false,
+  ]);
   expect(promptsIn(here.log("c"))).toEqual(["begin", "queued", "by name", "home again"]);
 
   tui.enter("/rewind 4 --files --yes");
@@ -114,12 +124,18 @@ test("a script moves to a new folder with attachments and settings but no keys, 
   await link.submit("/rename A title");
   link.close();
   const config = join(here.folder("c"), "config.toml");
-  here.write(config, readFileSync(config, "utf8").replace(/\[env\]\n?|$/, '\n[env]\nOPENAI_API_KEY = "secret-in-config"\n'));
+  here.write(
+    config,
+    readFileSync(config, "utf8").replace(/\[env\]\n?|$/, '\n[env]\nOPENAI_API_KEY = "secret-in-config"\n'),
+  );
 
+  box.model.reply("Checked.", "Answered there.");
   const moved = await here.run("segue", ["--name", "c", "-n", "/move box:code/app --yes", "-", "after"]);
-  expect(moved).toMatchObject({ code: 0, stdout: expect.stringContaining("Echo: after") });
+  expect(moved).toMatchObject({ code: 0, stdout: expect.stringContaining("Answered there.") });
   const app = join(box.home, "code/app");
-  expect(box.sh(`cd ${app}; git status --short --branch`)).toBe("## topic\nM  b.txt\n M c.txt\n D gone.txt\n?? new.txt\n");
+  expect(box.sh(`cd ${app}; git status --short --branch`)).toBe(
+    "## topic\nM  b.txt\n M c.txt\n D gone.txt\n?? new.txt\n",
+  );
   expect(everythingIn(box.folder("c"))).toMatch(/A title/);
   expect(JSON.stringify(box.model.requests.at(-1))).toContain("attached text");
   expect(everythingIn(box.home)).not.toContain("secret-in");
@@ -137,6 +153,27 @@ test("a script moves to a new folder with attachments and settings but no keys, 
   expect(readFileSync(config, "utf8")).toContain("secret-in-config");
 });
 
+test("with no folder named, work goes to its like under the far home, also from a worktree and a conversation's own folder", async () => {
+  const { here, box } = await twoMachines();
+  here.write(join(here.home, "code/app/a.txt"), TEXT);
+  here.sh("cd ../home/code/app; git init -q; git add .; git commit -qm first");
+  const run = async (name, ...args) => {
+    const { code, stderr } = await here.run("segue", ["--name", name, "-n", ...args], {
+      cwd: join(here.home, "code/app"),
+    });
+    expect(code, stderr).toBe(0);
+  };
+  const thereAndBack = ["!echo here > f", "-", "/move box --yes", "-", "!pwd >> f", "-", "/move here --yes"];
+
+  await run("tree", "--worktree", ...thereAndBack, "-", "/merge --yes");
+  expect(here.read("../home/code/app/f")).toBe(`here\n${box.home}/code/app\n`);
+  expect(existsSync(join(box.folder("tree"), "segue-worktree.json"))).toBe(false);
+  expect(existsSync(join(here.folder("tree"), "segue-worktree.json"))).toBe(true);
+
+  await run("own", "-w", "@log", ...thereAndBack);
+  expect(readFileSync(join(here.folder("own"), "workspace/f"), "utf8")).toBe(`here\n${box.folder("own")}/workspace\n`);
+});
+
 browserTest(
   "a page at a phone's width asks, moves in the middle of a reply, and follows over a reload",
   async ({ page }) => {
@@ -144,6 +181,7 @@ browserTest(
     workOn(here, box);
     const held = gate();
     here.model.reply({ text: ["Begun here. ", held, "Ended here."] });
+    box.model.reply("Checked.", "Answered there.");
     const link = await attach(here, "c");
     await link.submit("hello");
     link.close();
@@ -161,8 +199,12 @@ browserTest(
     await page.locator(".chat-title").getByText("box:").waitFor();
     await page.reload();
     await send("there?");
-    await page.getByText("Echo: there?").waitFor();
-    expect(said(box.log("c")).slice(0, 3)).toEqual(["user: hello", "assistant: Begun here. Ended here.", "user: there?"]);
+    await page.getByText("Answered there.").waitFor();
+    expect(said(box.log("c")).slice(0, 3)).toEqual([
+      "user: hello",
+      "assistant: Begun here. Ended here.",
+      "user: there?",
+    ]);
     expect(box.work()).toBe(here.work());
   },
   { viewport: { width: 390, height: 800 } },

@@ -119,6 +119,7 @@ browserTest("/restart web opens the local browser on the far conversation", asyn
   await page.keyboard.press("Enter");
   await page.getByText("Echo: from the page").waitFor();
   await page.getByRole("button", { name: "Continue in terminal" }).click();
+  await page.getByRole("button", { name: "Full screen" }).click();
   await view.waitFor("Echo: from the page");
   expect(promptsIn(box.log("far"))).toEqual(["hello", "from the page"]);
 });

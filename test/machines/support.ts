@@ -20,7 +20,8 @@ function machineOf({ sandbox, model }) {
   sandbox.write(join(sandbox.home, ".gitconfig"), GIT_CONFIG);
   return Object.assign(sandbox, {
     model,
-    sh: (script) => `${execFileSync("sh", ["-ec", script], { cwd: sandbox.workspace, env: sandbox.env, stdio: "pipe" })}`,
+    sh: (script) =>
+      `${execFileSync("sh", ["-ec", script], { cwd: sandbox.workspace, env: sandbox.env, stdio: "pipe" })}`,
     read: (path) => readFileSync(join(sandbox.workspace, path), "utf8"),
     has: (path) => existsSync(join(sandbox.workspace, path)),
     /** All that git says about the checkout, and what the files hold. */

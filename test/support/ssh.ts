@@ -29,7 +29,8 @@ export function joinBySsh(near, far, linkProgram) {
   const farBin = join(far.root, "bin");
 
   script(file("bin/ssh"), `echo $$ >> ${file("ssh.pids")}\nexec ${ssh} -F ${file("config")} "$@"`);
-  for (const name of ["host", "user", "stranger"]) execFileSync(keygen, ["-q", "-t", "ed25519", "-N", "", "-f", file(name)]);
+  for (const name of ["host", "user", "stranger"])
+    execFileSync(keygen, ["-q", "-t", "ed25519", "-N", "", "-f", file(name)]);
   const link = (command) => script(join(farBin, "segue-link"), `echo $$ >> ${file("link.pids")}\n${command}`);
   link(`exec ${process.execPath} ${linkProgram}`);
 
@@ -49,7 +50,13 @@ export function joinBySsh(near, far, linkProgram) {
       `AuthorizedKeysFile ${file("user.pub")}`,
       `ForceCommand ${file("login")}`,
       `SetEnv HOME=${far.home}`,
-      ...["StrictModes no", "UsePAM no", "PermitUserRC no", "PasswordAuthentication no", "KbdInteractiveAuthentication no"],
+      ...[
+        "StrictModes no",
+        "UsePAM no",
+        "PermitUserRC no",
+        "PasswordAuthentication no",
+        "KbdInteractiveAuthentication no",
+      ],
     ),
   );
   near.write(file("known_hosts"), `box,locked ${readFileSync(file("host.pub"), "utf8")}`);

@@ -15,6 +15,8 @@ export interface MoveOffer {
   store: string;
   /** The top of the work. */
   root: string;
+  /** The place that the work stands for: `root`, or for a worktree the checkout that it was made from. */
+  project: string;
   /** `config.toml`, without keys. */
   config: string;
   work: unknown;

@@ -135,7 +135,7 @@ class Script {
     if (!isCommand(text) || this.#begunId === id || isQueued(link, id)) this.#end(await ended);
     else if (action?.type === "leave") this.#exitCode ??= 0;
     else if (action?.type === "open") await this.#moveTo(action.conversation);
-    else if (action?.type === "move") await (await import("./move.ts")).move(this.#hosts, link, action.order);
+    else if (action?.type === "move") await (await import("./move.ts")).move(this.#hosts, link, action.order, mode);
     else if (action?.type === "switch") {
       const obstacle = action.target === "tui" ? tuiObstacle(this.#start.site.env) : null;
       throw new Refusal("unavailable", obstacle ?? "A -n run has no interface to switch from.");
