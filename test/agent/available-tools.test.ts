@@ -1,6 +1,8 @@
 import { chmodSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { BUILTIN_TOOLS } from "../../src/tools/builtin.ts";
+import { needsPrograms } from "../sandbox/support.ts";
 import { readCall } from "../skills/support.ts";
 import { attach, converse } from "../support/view.ts";
 import { createWorld } from "../support/world.ts";
@@ -20,3 +22,19 @@ test("the tools stay the same through a turn, and a Python that has come meanwhi
   const offered = model.requests.map(({ body }) => JSON.stringify(body.tools).includes('"ipython"'));
   expect(offered).toEqual([false, false, true]);
 });
+
+test.for(["tool", "markdown", "xml"])(
+  "with every default tool, the first request is under 10 KB in the format %s",
+  async (format, { skip }) => {
+    for (const program of ["tmux", "python3"]) needsPrograms(skip, [program, "-V"]);
+    const { model, sandbox } = await createWorld({ TOOL_FORMAT: format });
+    const view = await attach(sandbox, "c");
+    await converse(view, "hello");
+    const request = JSON.stringify(model.requests[0].body);
+    const lacking = BUILTIN_TOOLS.filter(
+      ({ description }) => !request.includes(JSON.stringify(description).slice(1, -1)),
+    );
+    expect([view.state.settings.toolFormat, lacking]).toEqual([format, []]);
+    expect(Buffer.byteLength(request)).toBeLessThan(10_000);
+  },
+);

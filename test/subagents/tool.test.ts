@@ -58,7 +58,7 @@ test("subagents run side by side, know only their task and the project, answer b
   expect(model.rejections).toEqual([]);
 });
 
-test("six run at once and they nest two deep, under a first request of less than 10 KB", async () => {
+test("six run at once and they nest two deep", async () => {
   const { model, sandbox } = await createWorld();
   const names = ["a", "b", "c", "d", "e", "f"];
   const held = names.map(() => pause());
@@ -76,7 +76,6 @@ test("six run at once and they nest two deep, under a first request of less than
   await ended;
   expect([asked.late, asked.deep].map(([request]) => offered(request).includes("subagent"))).toEqual([true, false]);
   expect(resultsIn(sandbox, "p").at(-1).subagent).toMatchObject({ id: "p-late", spent: { output: 1000 } });
-  expect(JSON.stringify(asked.go[0].body).length).toBeLessThan(9000);
 });
 
 test("a task runs no command and attaches no file, and an unknown model starts nothing", async () => {

@@ -13,9 +13,12 @@ async function take(view, argument = "") {
   return { ...terminal, watch, type: (keys) => view.request("terminal/type", { terminal: terminal.id, keys, size }) };
 }
 
-test("/terminal names the cause in a script, and says what to install where there is no tmux", async () => {
-  const { sandbox } = await createWorld({ PATH: "/nowhere" });
+test("with no tmux the tool is not offered and /terminal says what to install; a script is told why it has none", async () => {
+  const { model, sandbox } = await createWorld({ PATH: "/nowhere" });
   const view = await attach(sandbox, "c");
+  await converse(view, "go");
+  const offered = model.requests[0].body.tools.map((tool) => tool.function.name);
+  expect([offered.includes("todo"), offered.includes("tmux")]).toEqual([true, false]);
   await expect(view.submit("/terminal")).rejects.toThrow(/needs tmux.*apt install tmux/);
   const { code, stderr } = await sandbox.run("segue", ["-n", "--name", "c", "/terminal"]);
   expect([code, stderr]).toEqual([2, expect.stringContaining("/terminal needs a keyboard, and a script has none")]);
@@ -31,8 +34,6 @@ describe("with tmux", () => {
     const turn = converse(view, "go");
     const approval = await nextApproval(view);
     expect([approval.question, view.state.jobs]).toEqual(["Do this in a terminal?", 0]);
-    expect(JSON.stringify(model.requests[0].body)).toContain("send-keys");
-    expect(JSON.stringify(model.requests[0].body).length).toBeLessThan(10_000);
     await view.request("approval/answer", { id: approval.id, answer: { kind: "yes" } });
     await expect.poll(() => read("a.txt")).toBe("two\n");
 

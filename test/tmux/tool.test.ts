@@ -1,11 +1,9 @@
 import { execFileSync } from "node:child_process";
 import { chmodSync, existsSync } from "node:fs";
 import { describe, expect, test } from "vitest";
-import { DEFAULT_TOOLS, offeredTools } from "../../src/tools/selection.ts";
 import { parseSteps } from "../../src/tools/tmux/steps.ts";
 import { needsSandbox } from "../sandbox/support.ts";
 import { createSandbox, isAlive } from "../support/sandbox.ts";
-import { createToolbox } from "../support/toolbox.ts";
 import { atOnce, createTerminals, needsTmux } from "./support.ts";
 
 test.each([
@@ -46,12 +44,6 @@ test.each(
   ].map(([text, cause]) => [cause, text]),
 )("a call is refused whole: %s", (cause, text) => {
   expect(() => parseSteps(text)).toThrow(cause);
-});
-
-test("with no tmux the tool is not offered, and says what to install", async () => {
-  const { toolbox, tool } = await createToolbox({ env: { PATH: "/nowhere" } });
-  expect(offeredTools(DEFAULT_TOOLS, toolbox).tools.map(({ name }) => name)).not.toContain("tmux");
-  expect(tool("tmux").unavailable()).toContain("apt install tmux");
 });
 
 test("a tmux that is too old is named, with what it said", async () => {

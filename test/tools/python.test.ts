@@ -177,7 +177,6 @@ test("a call asks, a rewind takes back its files, and Python and its children en
   expect([approval.preview.text, approval.grant, read("a.txt")]).toEqual([code, null, "one\n"]);
   await view.request("approval/answer", { id: approval.id, answer: { kind: "yes" } });
   await turn;
-  expect(JSON.stringify(model.requests[0].body).length).toBeLessThan(10_000);
   const pids = JSON.parse(/\[\d+, .*\]/.exec(results()[0].content)[0]);
   expect([read("a.txt"), pids.filter(isAlive)]).toEqual(["two", pids]);
   await command(view, "/rewind 1 --files --yes");

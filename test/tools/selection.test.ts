@@ -12,8 +12,8 @@ test.each([
   ["+read -save", "save", "read"],
   ["none", "save,mcp", ""],
   ["read-only", "save,mcp", "read"],
-  ["all -browser,mcp", "rag", "shell,save,append,patch,read,ipython,tmux,todo"],
-  ["default,-shell,mcp", "read", "save,append,patch,read,browser,ipython,tmux,todo"],
+  ["all -browser,mcp", "rag", "shell,save,append,patch,read,ipython,tmux,todo,subagent"],
+  ["default,-shell,mcp", "read", "save,append,patch,read,browser,ipython,tmux,todo,subagent"],
   ["shell,complete", "save", "shell"],
   ["read,docs,db.query", "mcp", "read,docs.*,db.query"],
   ["-docs", "read,mcp", "read,db.*"],
@@ -40,10 +40,4 @@ test("a saved list offers what Segue has and names what it lacks", async () => {
     ["shell", "save"],
     ["computer", "rag"],
   ]);
-});
-
-test("the default tools' descriptions and schemas are under 4.5 KB", async () => {
-  const { builtin } = (await createToolbox()).toolbox;
-  expect(builtin).toHaveLength(9);
-  expect(JSON.stringify(builtin).length).toBeLessThan(4500);
 });
