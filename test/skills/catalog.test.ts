@@ -60,12 +60,16 @@ test("a broken file is named once and skipped, and counts when it is mended", as
   sandbox.write("skills/huge/SKILL.md", "x".repeat(200_001));
   sandbox.write("skills/odd/SKILL.md", skillText("a/b"));
   sandbox.write("skills/windows/SKILL.md", `\ufeff${skillText("Good One").replaceAll("\n", "\r\n")}`);
+  sandbox.write("skills/x-mac/SKILL.md", skillText("mac").replaceAll("\n", "\r"));
   mkdirSync(join(sandbox.workspace, "skills/pipe"));
   execFileSync("mkfifo", [join(sandbox.workspace, "skills/pipe/SKILL.md")]);
   const library = libraryOf(sandbox);
-  expect((await library.catalog()).skills).toMatchObject([{ name: "Good-One", body: "BODY-Good One" }]);
+  expect((await library.catalog()).skills).toMatchObject([
+    { name: "Good-One", body: "BODY-Good One" },
+    { name: "mac", description: "About mac.", body: "BODY-mac" },
+  ]);
   sandbox.write("skills/bad/SKILL.md", "Mended, with no front matter.");
-  expect(names((await library.fresh()).skills)).toEqual(["bad", "Good-One"]);
+  expect(names((await library.fresh()).skills)).toEqual(["bad", "Good-One", "mac"]);
   expect(library.warnings).toEqual([
     expect.stringMatching(
       /bad\/SKILL.md is skipped: .*not YAML \(line 3.*\n.*over 200 KB.\n.*a name is.*\n.*not a file/,

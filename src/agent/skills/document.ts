@@ -28,7 +28,7 @@ const LOOSE_FIELD = /^(description|argument-hint|allowed-tools|globs):[ \t]+([^\
 
 /** A refusal's message is a clause that says what is wrong with the file. */
 export function parseDocument(text: string): Document {
-  const { fields, body } = split(text);
+  const { fields, body } = split(text.replace(/\r\n?/g, "\n"));
   const match = isTable(fields.match) ? fields.match : {};
   const firstProse = /^[^#\s].*/m.exec(body)?.[0];
   // Cursor's rules name the files that they are for.
