@@ -98,10 +98,10 @@ export class Journal {
     return { ...this.state, history: pageOf(this.messages, history.revision, messageCount(history)) };
   }
 
-  notice(level: Notice["level"], text: string, diffOf?: string): void {
+  notice(level: Notice["level"], text: string, about: Pick<Notice, "diffOf" | "ofTurn"> = {}): void {
     // Above a long reply that the disk refused, the notice of that would be off the screen.
     const after = messageCount(this.state.history) + (this.unwritten[0]?.role === "assistant" ? 1 : 0);
-    this.emit({ type: "notice/added", notice: { id: newId(), level, text, after, ...(diffOf ? { diffOf } : {}) } });
+    this.emit({ type: "notice/added", notice: { id: newId(), level, text, after, ...about } });
   }
 
   /** For what a view can send again: if the disk refuses it, nothing has happened. */

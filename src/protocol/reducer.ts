@@ -1,5 +1,5 @@
 import type { ConversationEvent } from "./events.ts";
-import { type ConversationState, messageCount, type RunningTool } from "./state.ts";
+import { type ConversationState, goesWithItsMessages, messageCount, type RunningTool } from "./state.ts";
 
 const KEPT_OUTPUT = 32_000;
 const KEPT_NOTICES = 30;
@@ -22,9 +22,8 @@ function changesFrom(state: ConversationState, event: ConversationEvent): Partia
       };
     case "history/replaced": {
       const end = event.history.start + event.history.messages.length;
-      // An error, or the line of a turn's changes, goes with the messages that it followed.
       const notices = state.notices
-        .filter(({ level, diffOf, after }) => (level !== "error" && !diffOf) || after <= end)
+        .filter((notice) => notice.after <= end || !goesWithItsMessages(notice))
         .map((notice) => (notice.after > end ? { ...notice, after: end } : notice));
       return { history: event.history, notices };
     }

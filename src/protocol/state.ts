@@ -219,8 +219,15 @@ export interface Notice {
   text: string;
   /** The notice sums up the changes of the turn of the prompt with this id, and opens their diff. */
   diffOf?: string;
+  /** The notice is part of the report at a turn's end. */
+  ofTurn?: boolean;
   /** How many messages the log held; it is shown after them. */
   after: number;
+}
+
+/** An error, or the report of a turn's changes, goes when the messages that it followed do. */
+export function goesWithItsMessages({ level, diffOf, ofTurn }: Pick<Notice, "level" | "diffOf" | "ofTurn">): boolean {
+  return level === "error" || diffOf !== undefined || ofTurn === true;
 }
 
 export interface Closing {

@@ -130,6 +130,7 @@ test("ignored files are covered if a file tool changed them or the repository tr
   ])
     expect(noticesOf(view)).toContain(named);
   await view.submit("/rewind 1 --yes");
+  expect(noticesOf(view)).not.toContain("/rewind cannot take back");
   expect([read(".env"), exists("new.log"), read("kept.log"), read("dist/deep/out.js"), exists("big")]).toEqual([
     "KEY=1\n",
     false,

@@ -132,7 +132,8 @@ export class Changes {
   /** Says what the settled turn changed, and what of that cannot be taken back. */
   endTurn(): void {
     const { journal } = this.#basics;
-    for (const { level, text, diffOf } of this.#report?.notices ?? []) journal.notice(level, text, diffOf);
+    for (const { level, text, diffOf } of this.#report?.notices ?? [])
+      journal.notice(level, text, { diffOf, ofTurn: true });
     this.#report = this.#turnBegan = null;
   }
 

@@ -1,11 +1,11 @@
 import { newId } from "../../protocol/id.ts";
 import type { Link } from "../../protocol/link.ts";
 import type { Output } from "../../protocol/outcome.ts";
-import { messageCount, type Notice } from "../../protocol/state.ts";
+import { goesWithItsMessages, messageCount, type Notice } from "../../protocol/state.ts";
 import type { Row } from "../../protocol/transcript.ts";
 
 type Content =
-  | { kind: "notice"; notice: Pick<Notice, "level" | "text" | "diffOf">; fromHost?: boolean }
+  | { kind: "notice"; notice: Pick<Notice, "level" | "text" | "diffOf" | "ofTurn">; fromHost?: boolean }
   | { kind: "command"; text: string }
   | { kind: "output"; output: Output }
   | { kind: "keys" };
@@ -55,10 +55,7 @@ export class Feed {
   dropErrorsAfter(count: number): void {
     this.asides = this.asides.filter(
       (aside) =>
-        aside.index < count ||
-        aside.kind !== "notice" ||
-        (aside.notice.level !== "error" && !aside.notice.diffOf) ||
-        !aside.fromHost,
+        aside.index < count || aside.kind !== "notice" || !goesWithItsMessages(aside.notice) || !aside.fromHost,
     );
   }
 
