@@ -1,4 +1,5 @@
 import { scriptsOf } from "../config/hooks.ts";
+import { pathsNamedBy } from "../config/mcp.ts";
 import { newId } from "../protocol/id.ts";
 import { NETWORK } from "../protocol/permissions.ts";
 import { Refusal } from "../protocol/refusal.ts";
@@ -46,11 +47,7 @@ export class LiveLimits implements Limits {
     const { user, project, mcpServers, hooks } = this.#parts.config.current;
     return {
       keyNames: user.providers.flatMap(({ apiKeyEnv }) => apiKeyEnv ?? []),
-      scripts: [
-        project.contextCmd ?? "",
-        ...mcpServers.flatMap(({ command = "", args }) => [command, ...args]),
-        ...hooks.flatMap(scriptsOf),
-      ],
+      scripts: [project.contextCmd ?? "", ...mcpServers.flatMap(pathsNamedBy), ...hooks.flatMap(scriptsOf)],
     };
   }
 

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import * as z from "zod/mini";
 import { tryJson } from "../protocol/json.ts";
 import { messageOf } from "../protocol/refusal.ts";
@@ -7,6 +7,7 @@ import type { McpConfig, McpServer } from "./mcp.ts";
 import { isInside } from "./paths.ts";
 import type { Environment } from "./places.ts";
 import { readBytes } from "./read.ts";
+import { foldersDown } from "./repository.ts";
 import { checked, envTable, flag, text, texts } from "./schema.ts";
 import { isTable } from "./toml.ts";
 
@@ -14,17 +15,21 @@ const LARGEST = 100_000;
 const VARIABLE = /\$\{(\w+)(?::-([^{}]*))?\}/g;
 
 /**
- * A project's servers, with those of its `.mcp.json` beneath them. Other programs own that file, so a fault in it is a
- * warning and keeps no conversation from opening.
+ * A project's servers, with those of each `.mcp.json` from the root down to the workspace beneath them. Other programs
+ * own those files, so a fault in one is a warning and keeps no conversation from opening.
  */
 export function withMcpJson(own: McpConfig, workspace: string, root: string): { mcp: McpConfig; warnings: string[] } {
-  const file = join(workspace, ".mcp.json");
-  if (!existsSync(file)) return { mcp: own, warnings: [] };
-  try {
-    return { mcp: { ...own, servers: [...serversIn(file, root), ...own.servers] }, warnings: [] };
-  } catch (error) {
-    return { mcp: own, warnings: [`${messageOf(error)} Its servers are skipped.`] };
-  }
+  const warnings: string[] = [];
+  const servers = foldersDown(root, workspace).flatMap((folder) => {
+    const file = join(folder, ".mcp.json");
+    try {
+      return existsSync(file) ? serversIn(file, root, relative(workspace, folder)) : [];
+    } catch (error) {
+      warnings.push(`${messageOf(error)} Its servers are skipped.`);
+      return [];
+    }
+  });
+  return { mcp: { ...own, servers: [...servers, ...own.servers] }, warnings };
 }
 
 /** Puts in `${NAME}` and `${NAME:-default}`. Trust is for the text as written, so no value is ever shown or stored. */
@@ -45,7 +50,7 @@ export function withVariables(server: McpServer, env: Environment): McpServer {
   };
 }
 
-function serversIn(file: string, root: string): McpServer[] {
+function serversIn(file: string, root: string, folder: string): McpServer[] {
   if (!isInside(root, file)) throw new Error(`${file} leads out of the project.`);
   const json = tryJson(new TextDecoder().decode(readBytes(file, LARGEST)));
   if (!isTable(json))
@@ -58,5 +63,6 @@ function serversIn(file: string, root: string): McpServer[] {
     args,
     enabled: !disabled,
     fromJson: true,
+    folder,
   }));
 }

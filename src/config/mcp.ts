@@ -1,4 +1,6 @@
+import { isAbsolute, join } from "node:path";
 import * as z from "zod/mini";
+import { wordsIn } from "./paths.ts";
 import { envTable, flag, text } from "./schema.ts";
 
 const server = z.object({
@@ -13,8 +15,12 @@ const server = z.object({
 
 export const mcpTable = z.prefault(z.object({ enabled: flag, servers: z._default(z.array(server), []) }), {});
 
-/** `fromJson` marks a server of `.mcp.json`, whose texts may name variables. */
-export type McpServer = z.output<typeof server> & { fromJson?: boolean };
+export type McpServer = z.output<typeof server> & {
+  /** A server of `.mcp.json`, whose texts may name variables. */
+  fromJson?: boolean;
+  /** The way up from the workspace to that file. The server runs there, since its paths were written for there. */
+  folder?: string;
+};
 
 export interface McpConfig {
   enabled?: boolean;
@@ -25,4 +31,9 @@ export interface McpConfig {
 export function activeMcpServers(...layers: McpConfig[]): McpServer[] {
   const servers = layers.flatMap(({ enabled, servers }) => (enabled === false ? [] : servers));
   return [...new Map(servers.map((entry) => [entry.name, entry])).values()].filter(({ enabled }) => enabled);
+}
+
+/** The words of a server's command, each as the path from the workspace that it would name. */
+export function pathsNamedBy({ command = "", args, folder = "" }: McpServer): string[] {
+  return [command, ...args].flatMap(wordsIn).map((word) => (isAbsolute(word) ? word : join(folder, word)));
 }

@@ -35,3 +35,8 @@ function attempt(read: (path: string, encoding: "utf8") => string, path: string)
     return null;
   }
 }
+
+/** The words of a command that may name files. */
+export function wordsIn(command: string): string[] {
+  return command.split(/[\s"';|&=]+/).filter((word) => word !== "");
+}

@@ -167,8 +167,8 @@ export function findFiles(patterns: string[], exclude: string[], cwd: string, ho
   });
 }
 
-function describeServer({ name, command, args, url, env, headers, fromJson }: McpServer): string {
+function describeServer({ name, command, args, url, env, headers, fromJson, folder = "" }: McpServer): string {
   const extras = Object.entries({ ...env, ...headers }).map(([key, value]) => `${key}=${JSON.stringify(value)}`);
   const target = [command, ...args.map((arg) => JSON.stringify(arg)), url, ...extras].filter(Boolean).join(" ");
-  return `connect the MCP server ${name}${fromJson ? " of .mcp.json" : ""}: ${target}`;
+  return `connect the MCP server ${name}${fromJson ? ` of ${join(folder, ".mcp.json")}` : ""}: ${target}`;
 }

@@ -1,6 +1,6 @@
 import { join, relative } from "node:path";
 import { scriptsOf } from "../config/hooks.ts";
-import { activeMcpServers } from "../config/mcp.ts";
+import { activeMcpServers, pathsNamedBy } from "../config/mcp.ts";
 import type { Places } from "../config/places.ts";
 import { loadProjectConfig } from "../config/project.ts";
 import { loadUserConfig } from "../config/user.ts";
@@ -36,7 +36,7 @@ function commandsIn(places: Places, workspace: string): string[] {
   const [user, project] = [loadUserConfig(places), loadProjectConfig(places, workspace)];
   return [
     project.contextCmd ?? "",
-    ...activeMcpServers(user.mcp, project.mcp).flatMap(({ command = "", args }) => [command, ...args]),
+    ...activeMcpServers(user.mcp, project.mcp).flatMap(pathsNamedBy),
     ...[...user.hooks, ...project.hooks].flatMap(scriptsOf),
   ];
 }

@@ -1,19 +1,22 @@
-import { symlinkSync } from "node:fs";
+import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { readConfig } from "../../src/agent/config.ts";
+import { pathsNamedBy } from "../../src/config/mcp.ts";
 import { trustProject } from "../../src/config/trust.ts";
+import { scriptFiles } from "../../src/tools/sandbox/runs-later.ts";
 import { createSandbox } from "../support/sandbox.ts";
 import { attach, command, converse, siteOf } from "../support/view.ts";
 import { createWorld } from "../support/world.ts";
 
+const SERVER = join(import.meta.dirname, "../support/mcp-server.mjs");
 const variable = (name) => `\${${name}}`;
 const file = (mcpServers) => JSON.stringify({ mcpServers });
 const configOf = (sandbox) => readConfig(siteOf(sandbox), sandbox.folder("c"));
 
 test("a server of .mcp.json starts once it is trusted, with variables that the question does not show", async () => {
   const { model, sandbox } = await createWorld({ MINE: "sesame" });
-  const args = [join(import.meta.dirname, "../support/mcp-server.mjs")];
+  const args = [SERVER];
   sandbox.write(
     ".mcp.json",
     file({ docs: { type: "stdio", command: process.execPath, args, env: { OWN: variable("MINE") } } }),
@@ -27,6 +30,29 @@ test("a server of .mcp.json starts once it is trusted, with variables that the q
   model.reply({ calls: [{ name: "mcp__docs__env", input: {} }] }, "Done.");
   await converse(view, "go");
   expect(model.requests.at(-1).texts.at(-1)).toContain('"OWN":"sesame"');
+});
+
+test("from a subfolder, the root's servers run at the root with their scripts guarded, and the nearer file wins a name", async () => {
+  const { model, sandbox } = await createWorld();
+  const workspace = join(sandbox.workspace, "apps/web");
+  const script = sandbox.write("apps/web/mcp-server.mjs", readFileSync(SERVER));
+  sandbox.write(".git/HEAD", "ref: refs/heads/main\n");
+  sandbox.write(
+    ".mcp.json",
+    file({ docs: { command: process.execPath, args: ["apps/web/mcp-server.mjs"] }, both: { command: "x" } }),
+  );
+  sandbox.write("apps/.mcp.json", "{,");
+  sandbox.write("apps/web/.mcp.json", file({ both: { command: "x", disabled: true } }));
+  const config = () => readConfig(siteOf(sandbox), sandbox.folder("c"), { workspace });
+  expect(config().project).toMatchObject({
+    untrusted: [expect.stringContaining("docs of ../../.mcp.json")],
+    warnings: [expect.stringContaining("apps/.mcp.json is not a JSON object")],
+  });
+  trustProject(sandbox.places, config().project);
+  expect(scriptFiles(workspace, config().mcpServers.flatMap(pathsNamedBy))).toEqual([script]);
+  const view = await attach(sandbox, "c", { settings: { workspace } });
+  await converse(view, "go");
+  expect(JSON.stringify(model.requests[0].body.tools)).toContain("mcp__docs__env");
 });
 
 test("gptme.toml wins a name, a disabled server stays off, and a change needs new trust", async () => {

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { basename } from "node:path";
+import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import {
   type CallToolResult,
@@ -91,8 +91,9 @@ export class Connection {
   }
 
   async #connect(): Promise<Client> {
-    const { command = "", args, url, headers, env } = this.#server;
-    if (!url) return this.#over(new GuardedStdio(command, args, this.#workspace, { ...this.#env, ...env }));
+    const { command = "", args, url, headers, env, folder = "" } = this.#server;
+    if (!url)
+      return this.#over(new GuardedStdio(command, args, join(this.#workspace, folder), { ...this.#env, ...env }));
     const options = { requestInit: { headers } };
     try {
       return await this.#over(new StreamableHTTPClientTransport(new URL(url), options));

@@ -1,6 +1,6 @@
 import { type Dirent, readdirSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { canonical } from "../../config/paths.ts";
+import { canonical, wordsIn } from "../../config/paths.ts";
 import { expandHome } from "../../config/places.ts";
 import { readBounded } from "../../config/read.ts";
 import { gitFolderOf } from "../../config/repository.ts";
@@ -27,8 +27,8 @@ const guarded = (path: string): Area => ({
 
 /** `scripts` are commands that the config has the host run, whose words may name files. */
 export function scriptFiles(workspace: string, scripts: string[]): string[] {
-  const named = scripts.flatMap((script) => script.split(/[\s"';|&=]+/)).filter((word) => word !== "");
-  return named
+  return scripts
+    .flatMap(wordsIn)
     .map((word) => resolve(workspace, word))
     .filter((path) => holds(workspace, path) && entryAt(path)?.isDirectory() === false);
 }
