@@ -26,7 +26,13 @@ test("the CLI and the TUI lend their terminal to one session, get it back, and k
   const modes = modesOf(terminal);
   terminal.enter("/terminal 1");
   await terminal.waitFor(/^Password:.*Ctrl\+\] goes back · gptme_1/ms);
-  terminal.enter(PASSWORD);
+  terminal.type(keys.ctrl("]"));
+  await terminal.waitFor("Your turn.");
+  // The host is slower than keys wait for any other command.
+  const host = sandbox.hostPid("talk");
+  process.kill(host, "SIGSTOP");
+  terminal.type(`/terminal 1\r${PASSWORD}\r`);
+  await terminal.waitFor(/not answer/).finally(() => process.kill(host, "SIGCONT"));
   await terminal.waitFor(/^taken$/m);
   terminal.type(keys.ctrl("]"));
   await terminal.waitFor("Your turn.");
@@ -72,7 +78,16 @@ browserTest(
 
     await enter(ASK_PASSWORD);
     await shows(/^Password:/m);
-    await enter(PASSWORD);
+    await web.button("Go back").tap();
+    await web.send("/terminal 9");
+    await web.shows("There is no terminal 9.");
+    // The password is typed before the host has answered.
+    const host = web.sandbox.hostPid("c");
+    process.kill(host, "SIGSTOP");
+    await web
+      .send("/terminal")
+      .then(() => enter(PASSWORD))
+      .finally(() => process.kill(host, "SIGCONT"));
     await shows(/^taken/m);
     await enter(String.raw`while sleep 0.05; do printf '\e[38;2;255;0;0m%s wide\e[0m\n' $(tput cols); done | uniq`);
     await shows(/^4\d\swide/m);
@@ -93,7 +108,8 @@ browserTest(
     await web.send("/terminal");
     await shows(/^taken/m);
     await page.keyboard.press("Control+]");
-    await panel.waitFor({ state: "detached" });
+    await page.keyboard.type("back");
+    expect(await web.composer.inputValue()).toBe("back");
     expect(web.errors).toEqual([]);
   },
   { viewport: { width: 390, height: 760 }, hasTouch: true, isMobile: true },

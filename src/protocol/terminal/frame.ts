@@ -25,3 +25,8 @@ export interface Frame {
   /** How many lines up in the scrollback this is. */
   back: number;
 }
+
+/** The keys that follow this command may be a password, so a view keeps them from its composer until it has the answer. */
+export function asksForTerminal(command: string): boolean {
+  return /^\s*\/terminal(\s|$)/i.test(command);
+}

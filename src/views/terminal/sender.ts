@@ -1,6 +1,7 @@
 import type { LaunchPrompt } from "../../handover/terminal.ts";
 import type { Link } from "../../protocol/link.ts";
 import { isCommand, type Outcome } from "../../protocol/outcome.ts";
+import { asksForTerminal } from "../../protocol/terminal/frame.ts";
 import type { Keyboard } from "./device/keyboard.ts";
 import type { Feed } from "./feed.ts";
 
@@ -15,6 +16,7 @@ export interface SenderParts {
 }
 
 const LONGEST_HOLD_MS = 2000;
+const LONGEST_HOLD_FOR_TERMINAL_MS = 15_000;
 /** A move between the CLI and the TUI leaves no line, so both go on as they were. */
 const SWAP = /^\s*\/restart\s+(cli|tui)\s*$/i;
 
@@ -51,7 +53,8 @@ export class Sender {
     const forget = (): boolean => this.#pending.delete(answered);
     this.#pending.add(answered);
     answered.then(forget, forget);
-    if (!isPrompt) this.holdKeysFor(done);
+    if (!isPrompt && asksForTerminal(text)) this.#holdFirmly(done);
+    else if (!isPrompt) this.holdKeysFor(done);
     return done;
   }
 
@@ -75,5 +78,12 @@ export class Sender {
   /** The command asks something, or has said that it waits: the user must be able to type. */
   releaseKeys(): void {
     for (const end of [...this.#holds]) end();
+  }
+
+  /** Only a host that seems to be frozen ends this hold early. */
+  #holdFirmly(work: Promise<boolean>): void {
+    const release = this.#parts.keyboard.hold();
+    const timer = setTimeout(release, LONGEST_HOLD_FOR_TERMINAL_MS);
+    void work.then(release).then(() => clearTimeout(timer));
   }
 }

@@ -62,7 +62,7 @@ export function Chat({ id, page, takeOpening }: Props): ReactNode {
           <Transcript finding={finding} onFindClosed={() => setFinding(false)} />
           <Dock opening={opening} onShowContext={() => toggle("context")} />
         </div>
-        {terminal && <TerminalPanel key={terminal.id} terminal={terminal} />}
+        {terminal && <TerminalPanel terminal={terminal === "opening" ? null : terminal} />}
         {panel && <Panel key={panel} name={panel} onClose={() => setPanel(null)} />}
       </main>
     </DialogueContext>

@@ -5,7 +5,7 @@ import type { Completion, EditSubject, Outcome, Output, Question, ViewAction } f
 import { messageOf } from "../../../protocol/refusal.ts";
 import type { Method, Params } from "../../../protocol/requests.ts";
 import type { ConversationState } from "../../../protocol/state.ts";
-import type { TerminalInfo } from "../../../protocol/terminal/frame.ts";
+import { asksForTerminal, type TerminalInfo } from "../../../protocol/terminal/frame.ts";
 import type { Page } from "../app/page.ts";
 import type { Router } from "../app/router.ts";
 import type { Connection } from "../connection/connection.ts";
@@ -62,8 +62,8 @@ export class Dialogue extends Observable {
   problem: string | null = null;
   /** What `/clear` took off the screen. */
   cleared: Place | null = null;
-  /** The terminal that has the keyboard. */
-  terminal: TerminalInfo | null = null;
+  /** The terminal that has the keyboard. It has that from the moment when it is asked for. */
+  terminal: TerminalInfo | "opening" | null = null;
   /** How many inputs have been sent from this view. */
   submitted = 0;
   readonly outbox: Outbox;
@@ -92,9 +92,13 @@ export class Dialogue extends Observable {
   }
 
   /** Runs a command, and shows what comes of it. `false` means that it was not taken. */
-  submit(command: string): Promise<boolean> {
+  async submit(command: string): Promise<boolean> {
     this.noteInput();
-    return this.attempt(async (link) => this.#show(command, await link.submit(command)));
+    const opens = asksForTerminal(command);
+    if (opens) this.showTerminal("opening");
+    const taken = await this.attempt(async (link) => this.#show(command, await link.submit(command)));
+    if (opens && this.terminal === "opening") this.showTerminal(null);
+    return taken;
   }
 
   /** For a control: choosing it again while its command is on the way adds nothing. */
@@ -169,7 +173,7 @@ export class Dialogue extends Observable {
     return this.#router.linkTo(conversation);
   }
 
-  showTerminal(terminal: TerminalInfo | null): void {
+  showTerminal(terminal: Dialogue["terminal"]): void {
     this.terminal = terminal;
     this.changed();
   }
@@ -259,7 +263,8 @@ export class Dialogue extends Observable {
         void this.edit(action.subject);
         break;
       case "terminal":
-        this.showTerminal(action.terminal);
+        // The user may have gone back meanwhile.
+        if (this.terminal === "opening") this.showTerminal(action.terminal);
         break;
       case "download":
         download(action.name, new Blob([action.text], { type: action.mediaType }));

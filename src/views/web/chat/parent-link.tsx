@@ -10,6 +10,7 @@ export function ParentLink(): ReactNode {
     if (!parent) return;
     const goBack = (event: KeyboardEvent): void => {
       if (event.key !== "ArrowUp" || !event.altKey || event.shiftKey || event.ctrlKey || event.metaKey) return;
+      if (dialogue.terminal) return;
       event.preventDefault();
       event.stopPropagation();
       dialogue.open(parent);

@@ -6,6 +6,8 @@ import { type LineEvents, TerminalLine } from "../../../protocol/terminal/line.t
 import { paint } from "../../../protocol/terminal/paint.ts";
 
 const BRACKET_PASTES = "\x1b[?2004h";
+/** xterm.js's own blue and red can hardly be read on a dark ground. */
+const READABLE = { blue: "#6b9be0", red: "#f0625d" };
 
 /** xterm.js in an element, on a line to a terminal in the host. */
 export class Emulator {
@@ -24,7 +26,7 @@ export class Emulator {
     const xterm = new Terminal({
       fontFamily,
       fontSize: Number.parseFloat(fontSize),
-      theme: { foreground: color, cursor: color, background: backgroundColor },
+      theme: { foreground: color, cursor: color, background: backgroundColor, ...READABLE },
       // The host has the scrollback.
       scrollback: 0,
     });
