@@ -17,7 +17,6 @@ export function spawnHost(site: Site, launch: HostLaunch): Promise<HostStartFail
     stdio: ["pipe", "pipe", errors],
   });
   closeSync(errors);
-  host.unref();
   host.stdin?.on("error", () => {}).end(JSON.stringify(launch));
   return new Promise((resolve) => {
     const failed = (cause: string): void => resolve({ kind: "storage", message: `The host did not start: ${cause}` });
@@ -28,6 +27,8 @@ export function spawnHost(site: Site, launch: HostLaunch): Promise<HostStartFail
       if (!answer.endsWith("\n")) return;
       resolve(JSON.parse(answer));
       host.stdout?.destroy();
+      // Not sooner, or a view would end in silence with a host that is killed as it starts.
+      host.unref();
     });
     host.on("close", (_code, signal) => (signal ? resolve(null) : failed(`see ${log}.`)));
   });
