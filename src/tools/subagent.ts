@@ -8,6 +8,7 @@ import { defineTool } from "./tool.ts";
 export const SUBAGENT_LIMITS = { atOnce: 6, depth: 2 };
 
 const FLAGS = ["read_only", "worktree"];
+const KEYS = ["name", "model", ...FLAGS];
 
 export const subagent = defineTool({
   name: "subagent",
@@ -48,10 +49,10 @@ function optionsIn(argument: string): Record<string, string> {
   const options: Record<string, string> = {};
   for (const word of argument.match(/(?:[^\s"]|"[^"]*")+/g) ?? []) {
     const [, written = "", value] = /^-*([^=]*)(?:=(.*))?$/s.exec(word.replaceAll('"', "")) ?? [];
-    const key = written.replaceAll("-", "_");
-    if (value !== undefined || FLAGS.includes(key)) options[key] = value ?? "true";
-    // XML attributes arrive without their names, and a lost read_only must not pass for a name.
-    else if (!options.name && !/^(true|false)$/i.test(written)) options.name = written;
+    const key = written.toLowerCase().replace(/^read-?only$/, "read_only");
+    if ((value === undefined ? FLAGS : KEYS).includes(key)) options[key] = value ?? "true";
+    // A read_only that is misspelt must not be dropped, or pass for a name.
+    else if (value === undefined && !options.name && !/^(true|false)$/.test(key)) options.name = written;
     else {
       const form = `name=NAME model=MODEL ${FLAGS.join(" ")}`;
       throw new Refusal("invalid", `"${oneLine(word)}" is no option. Give any of "${form}", and the task as the body.`);

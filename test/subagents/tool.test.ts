@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { readWrapper } from "../../src/protocol/calls/xml.ts";
 import { subagent } from "../../src/tools/subagent.ts";
 import { attach, command, converse } from "../support/view.ts";
 import { createWorld, promptsIn, shellCall } from "../support/world.ts";
@@ -100,11 +101,19 @@ test.each([
   expect(model.requests[1].texts[0]).not.toContain("## save");
 });
 
-test("options are read as models write them, and one that has lost its name is refused", () => {
+test("options are read as models write them, in XML too, and an unknown one is refused", () => {
   expect(subagent.fromText('"my tests" --read-only model=a/b worktree=false', "T")).toEqual({
     ...{ name: "my tests", read_only: "true", model: "a/b", worktree: "false", task: "T" },
   });
-  for (const argument of ["true", "fix the tests"]) expect(() => subagent.fromText(argument, "")).toThrow("no option");
+  for (const argument of ["true", "fix the tests", "reads_only=true"])
+    expect(() => subagent.fromText(argument, "")).toThrow("no option");
+  for (const call of [
+    '<subagent name="my tests" readOnly="true" model="a/b">T</subagent>',
+    '<invoke name="subagent"><parameter name="task">T</parameter><parameter name="name">my tests</parameter><parameter name="read_only">true</parameter><parameter name="model">a/b</parameter></invoke>',
+  ]) {
+    const [{ argument, body }] = readWrapper(`<tool-use>${call}</tool-use>`, 0, "tool-use").calls;
+    expect(subagent.fromText(argument, body)).toEqual({ name: "my tests", read_only: "true", model: "a/b", task: "T" });
+  }
 });
 
 test("their cost counts toward /tokens while they run, and toward the one budget of the parent's turn", async () => {

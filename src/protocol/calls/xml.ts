@@ -5,6 +5,8 @@ const ENTITIES: Record<string, string> = { lt: "<", gt: ">", amp: "&", quot: '"'
 const OPENING_TAG = /\s*<([\w.-]{1,200})((?:\s+[\w-]+=(?:"[^"]*"|'[^']*')){0,50})\s*(\/?)>/y;
 const PARAMETER = /\s*<parameter name="([\w-]+)">([\s\S]*?)<\/parameter>/gy;
 const BODY_PARAMETERS = ["command", "content", "patch", "task"];
+/** The tools whose argument is `key=value` words. For any other, as in gptme, only the values count. */
+const KEYED_TOOLS = ["subagent"];
 
 /** The calls inside the `<tool-use>` or `<function_calls>` at `start`. `null` if prose only mentions the tag. */
 export function readWrapper(text: string, start: number, wrapper: string): Span | null {
@@ -47,14 +49,17 @@ function callOf(tag: string, attributes: string, inner: string): ToolCall {
     value: decoded(double ?? single ?? ""),
   }));
   const named = tag === "invoke" ? values.find(({ name }) => name === "name") : undefined;
-  const words = values.filter((value) => value !== named).map(({ value }) => value);
+  const tool = named?.value ?? tag;
+  const wordOf = (name = "", value = ""): string =>
+    KEYED_TOOLS.includes(tool) && name !== "args" ? `${name}="${value}"` : value;
+  const words = values.filter((value) => value !== named).map(({ name, value }) => wordOf(name, value));
   const parameters = named ? [...inner.matchAll(PARAMETER)] : [];
   let body = parameters.length > 0 ? "" : bodyOf(inner);
   for (const [, name = "", value = ""] of parameters) {
     if (BODY_PARAMETERS.includes(name)) body = bodyOf(value);
-    else words.push(bodyOf(value));
+    else words.push(wordOf(name, bodyOf(value)));
   }
-  return { form: "text", tool: named?.value ?? tag, argument: words.join(" "), body };
+  return { form: "text", tool, argument: words.join(" "), body };
 }
 
 /** A body with a bare `<` or `&` was not escaped, so the entities in it, as in an HTML file, are meant as they are. */
