@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { browserTest } from "../support/browser.ts";
-import { keys } from "../support/pty.ts";
+import { keys, openTerminal } from "../support/pty.ts";
 import { shellCall } from "../support/world.ts";
 import { openTalk } from "../terminal/open.ts";
 import { openWeb } from "../web/page.ts";
@@ -35,6 +35,9 @@ test("a terminal shows each subagent live, answers for it, walks in by key or cl
   terminal.type(keys.enter);
   await terminal.waitFor("Reading the parser");
   await onScreen("Alt+↑ back to talk");
+  const inline = openTerminal(sandbox, "segue-tui", ["--inline", "--name", "talk-one"]);
+  await inline.waitFor(/Reading the parser.*Alt\+↑ back to talk/s);
+  inline.hangUp();
   terminal.enter("/restart tui");
   await expect.poll(terminal.isAltScreen).toBe(true);
   await onScreen("Reading the parser");

@@ -3,7 +3,15 @@ import type { Key } from "../terminal/device/keyboard.ts";
 import { LiveArea } from "../terminal/device/live-area.ts";
 import { fieldFrame } from "../terminal/draw/field.ts";
 import { itemLines, type Look } from "../terminal/draw/item.ts";
-import { activityLine, headline, queueLines, standingLines, statusBar, waitingLines } from "../terminal/draw/status.ts";
+import {
+  activityLine,
+  headline,
+  queueLines,
+  standingLines,
+  statusBar,
+  waitingLines,
+  wayBackLines,
+} from "../terminal/draw/status.ts";
 import { todoLines } from "../terminal/draw/todos.ts";
 import { runningLines } from "../terminal/draw/tool.ts";
 import type { Panel } from "../terminal/input/dialog.ts";
@@ -82,7 +90,7 @@ export class CliScreen implements Screen {
     if (reading.length === 0) this.#read?.followedBy(appended);
     const status = [...(this.#read?.reminder(width) ?? [[]]), ...(activity ? [activity] : []), ...queue];
     const below = this.lively
-      ? [statusBar(link, site.places.home, overview.waiting(state.id), terminal.columns - 1)]
+      ? [...wayBackLines(state), statusBar(link, site.places.home, overview.waiting(state.id), terminal.columns - 1)]
       : standingLines(state);
     const fixedRows = status.length + panel.options.length + (field?.lines.length ?? 0) + below.length;
     const room = terminal.rows - 1 - fixedRows;

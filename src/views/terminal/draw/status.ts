@@ -48,6 +48,10 @@ export function wayBack({ parent }: ConversationState): Line {
   return parent ? [span(`Alt+↑ back to ${parent}`, "dim")] : [];
 }
 
+export function wayBackLines(state: ConversationState): Line[] {
+  return state.parent ? [wayBack(state)] : [];
+}
+
 /** The CLI has no status bar, so a line of their own shows the jobs, and any mode but the default. */
 export function standingLines(state: ConversationState): Line[] {
   const parts = [
