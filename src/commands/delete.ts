@@ -24,9 +24,13 @@ export const deleteCommand: Command = {
     if (forced) requireRecent("/delete", seen.at);
     const subagents = subagentsOf(conversation.site.places, id);
     const unasked = withSubagents ? [...subagents, id] : [id];
-    const doomed = forced ? unasked : await askWhich(view, subjectOf(conversation, id), id, subagents, withSubagents);
+    const { agreesToLoseWork, worktreesNote } = await import("./worktree/delete.ts");
+    const question = [
+      `Delete ${subjectOf(conversation, id)} and its folder for good?`,
+      ...worktreesNote(conversation.site, [...subagents, id]),
+    ].join("\n");
+    const doomed = forced ? unasked : await askWhich(view, question, id, subagents, withSubagents);
     if (doomed.length === 0) return say("Not deleted. --force deletes without asking.");
-    const { agreesToLoseWork } = await import("./worktree/delete.ts");
     if (!(await agreesToLoseWork(conversation.site, forced ? null : view, doomed))) return say("Not deleted.");
 
     await deleteAll(context, id, doomed);
@@ -57,12 +61,11 @@ function subjectOf({ site }: Conversation, id: string): string {
 /** The conversations that the user agrees to delete, each before its parent. */
 async function askWhich(
   view: Asker,
-  subject: string,
+  question: string,
   id: string,
   subagents: string[],
   withSubagents: boolean,
 ): Promise<string[]> {
-  const question = `Delete ${subject} and its folder for good?`;
   if (subagents.length === 0) return (await confirm(view, question, "Yes, delete it")) ? [id] : [];
   const its = counted(subagents.length, "subagent");
   const more = subagents.length > MOST_NAMED ? ` and ${subagents.length - MOST_NAMED} more` : "";

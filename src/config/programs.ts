@@ -3,6 +3,7 @@ import { isAbsolute, join } from "node:path";
 import { isInside } from "./paths.ts";
 import type { Environment } from "./places.ts";
 import { mainCheckoutOf } from "./repository.ts";
+import { checkoutsBehind } from "./worktree.ts";
 
 /** `PATH` without the folders that work in the workspace can write to, such as a virtual environment's. */
 export function pathOutside(workspace: string, { PATH = "" }: Environment): string {
@@ -20,9 +21,9 @@ export function findProgram(name: string, workspace: string, { PATH = "" }: Envi
   return candidates.find((file) => isExecutable(file) && isTrusted(file)) ?? null;
 }
 
-/** For a worktree, the main checkout counts too: its host has the `PATH` of the work that goes on there. */
+/** For a worktree, the checkouts that it comes from count too: its host has the `PATH` of the work that goes on there. */
 function writableAround(workspace: string): (path: string) => boolean {
-  const folders = [workspace, mainCheckoutOf(workspace) ?? workspace];
+  const folders = [workspace, mainCheckoutOf(workspace) ?? workspace, ...checkoutsBehind(workspace)];
   return (path) => folders.some((folder) => isInside(folder, path));
 }
 

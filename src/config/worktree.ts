@@ -6,6 +6,7 @@ import { Refusal } from "../protocol/refusal.ts";
 import { canonical } from "./paths.ts";
 import type { Places } from "./places.ts";
 import { readBytes } from "./read.ts";
+import { foldersDown } from "./repository.ts";
 import { replaceFile } from "./write.ts";
 
 /** A git worktree that Segue made. Its record lies beside it, so any conversation that works there finds it. */
@@ -46,9 +47,24 @@ export function keptFile({ home }: Pick<Worktree, "home">, name: string): string
 /** The worktree that a path lies in, even if its files are gone. */
 export function worktreeAt(places: Places, path: string): Worktree | null {
   const [name = ""] = relative(worktreesFolder(places), canonical(path)).split("/");
-  const home = join(worktreesFolder(places), name);
+  return name === "" || name === ".." ? null : recordedIn(join(worktreesFolder(places), name));
+}
+
+/** The checkout that the worktree around a path was made from, then the one that that was made from, and so on. */
+export function checkoutsBehind(path: string): string[] {
+  const line = new Set([canonical(path)]);
+  for (const each of line) {
+    for (const folder of foldersDown("/", each)) {
+      const worktree = recordedIn(folder);
+      if (worktree) line.add(worktree.checkout).add(worktree.project);
+    }
+  }
+  return [...line].slice(1);
+}
+
+function recordedIn(home: string): Worktree | null {
   const file = keptFile({ home }, RECORD);
-  if (name === "" || name === ".." || !existsSync(file)) return null;
+  if (!existsSync(file)) return null;
   const record = z.safeParse(schema, tryJson(readBytes(file).toString())).data;
   if (!record) return null;
   const { folder, ...rest } = record;

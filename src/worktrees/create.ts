@@ -14,7 +14,7 @@ import { canonical, isInside } from "../config/paths.ts";
 import { repositoryRoot } from "../config/repository.ts";
 import type { Site } from "../config/site.ts";
 import { inProject, keptFile, recordWorktree, type Worktree, worktreesFolder } from "../config/worktree.ts";
-import { makeFolder, writing } from "../config/write.ts";
+import { makeFolder, replaceFile, writing } from "../config/write.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import type { WorktreeStart } from "../protocol/requests.ts";
 import { parentsOf, pathIn, statsIn } from "../snapshots/files.ts";
@@ -24,7 +24,7 @@ import { CheckoutGit, requireGit } from "./git.ts";
 import { trustedScripts } from "./guarded.ts";
 import { inTurn } from "./lock.ts";
 import { claimWorktree } from "./owners.ts";
-import { dismantle } from "./remove.ts";
+import { dismantle, HALF_MADE, removeHalfMade } from "./remove.ts";
 import { Work } from "./work.ts";
 
 export interface WorktreeWish {
@@ -59,6 +59,7 @@ export async function createWorktree(
   const { git, head } = await requireCheckout(site, workspace);
   const project = inProject(places, git.root);
   return inTurn(places, project, async () => {
+    await removeHalfMade(site, project);
     const branch = await freeBranch(git, id);
     const folder = worktreesFolder(places);
     const home = writing(folder, () => mkdtempSync(join(folder, `${branch}-`)));
@@ -72,7 +73,8 @@ export async function createWorktree(
       subfolder: relative(git.root, canonical(workspace)),
     };
     try {
-      // Both records come first, so that whatever a kill leaves is found again.
+      // The records come first, so that whatever a kill leaves is found again.
+      replaceFile(keptFile(worktree, HALF_MADE), "", { sync: false });
       recordWorktree(worktree);
       claimWorktree(places, id, worktree);
       await git.run("worktree", "add", "--quiet", "--no-checkout", "-b", branch, root, head);
@@ -83,6 +85,7 @@ export async function createWorktree(
       makeFolder(inside);
       const work = new Work(site, worktree);
       work.setBase((await work.look()).base);
+      rmSync(keptFile(worktree, HALF_MADE));
       return { worktree, workspace: inside };
     } catch (error) {
       await dismantle(site, worktree).catch(() => {});

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { basename, join } from "node:path";
 import type { Places } from "../config/places.ts";
 import { readBytes } from "../config/read.ts";
-import { type Worktree, worktreeAt, worktreesFolder } from "../config/worktree.ts";
+import { checkoutsBehind, type Worktree, worktreeAt, worktreesFolder } from "../config/worktree.ts";
 import { replaceFile } from "../config/write.ts";
 import { folderOf } from "../store/ids.ts";
 import { configOf, orElse, storedIds } from "../store/list.ts";
@@ -35,7 +35,7 @@ export function worktreesOnlyOf(places: Places, ids: string[]): Worktree[] {
 
 function worktreesOf(places: Places, id: string): Worktree[] {
   const { workspace } = configOf(places, id);
-  return [claimedWorktree(places, id), workspace ? worktreeAt(places, workspace) : null].filter(
-    (each) => each !== null,
-  );
+  // A subagent's worktree is merged into its parent's, and so needs that.
+  const used = workspace ? [workspace, ...checkoutsBehind(workspace)] : [];
+  return [claimedWorktree(places, id), ...used.map((path) => worktreeAt(places, path))].filter((each) => each !== null);
 }

@@ -1,8 +1,8 @@
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Site } from "../config/site.ts";
-import { keptFile, type Worktree } from "../config/worktree.ts";
+import { keptFile, type Worktree, worktreeAt, worktreesFolder } from "../config/worktree.ts";
 import { replaceFile } from "../config/write.ts";
 import { counted } from "../protocol/amounts.ts";
 import { messageOf } from "../protocol/refusal.ts";
@@ -13,6 +13,8 @@ import { worktreesOnlyOf } from "./owners.ts";
 
 /** The mark that the user has agreed to lose a worktree's unmerged work. */
 const GIVEN_UP = "given-up";
+/** The mark of a worktree that is being made, or whose maker was killed. */
+export const HALF_MADE = "half-made";
 const MOST_NAMED = 5;
 
 /** What deleting these conversations would lose, a sentence for each worktree. */
@@ -32,6 +34,15 @@ export async function removeWorktrees(site: Site, id: string): Promise<void> {
   for (const worktree of worktreesOnlyOf(site.places, [id])) {
     if (!existsSync(keptFile(worktree, GIVEN_UP)) && (await lossIn(site, worktree))) continue;
     await inTurn(site.places, worktree.project, () => dismantle(site, worktree));
+  }
+}
+
+/** Clears away what kills have left of a project's worktrees. Only under the project's lock, when none is being made. */
+export async function removeHalfMade(site: Site, project: string): Promise<void> {
+  const folder = worktreesFolder(site.places);
+  for (const home of readdirSync(folder).map((name) => join(folder, name))) {
+    const worktree = existsSync(keptFile({ home }, HALF_MADE)) ? worktreeAt(site.places, home) : null;
+    if (worktree?.project === project) await dismantle(site, worktree);
   }
 }
 
@@ -55,7 +66,7 @@ export async function dismantle(site: Site, worktree: Worktree): Promise<void> {
 
 async function lossIn(site: Site, worktree: Worktree): Promise<string | null> {
   const subject = `The worktree of the branch ${worktree.branch}`;
-  if (!existsSync(worktree.root)) return null;
+  if (!existsSync(worktree.root) || existsSync(keptFile(worktree, HALF_MADE))) return null;
   try {
     const files = await unmergedFiles(site, worktree);
     const named = files.slice(0, MOST_NAMED).join(", ") + (files.length > MOST_NAMED ? ", …" : "");

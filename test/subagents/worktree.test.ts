@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
-import { attach, converse } from "../support/view.ts";
+import { attach, command, converse } from "../support/view.ts";
 import { createWorld, shellCall } from "../support/world.ts";
 import { createRepository } from "../worktrees/support.ts";
-import { delegates, pause, play, resultsIn } from "./support.ts";
+import { delegates, onlyLive, pause, play, resultsIn } from "./support.ts";
 
 const inWorktree = (name) => ({ task: name, name, worktree: true });
 
@@ -43,6 +43,26 @@ test("worktrees are merged into the parent's workspace, a conflict is named and 
   expect(main.read("a.txt")).toBe("both\n");
   await view.submit("/rewind 1 --yes");
   expect(main.git("status", "--short")).toBe("?? draft.txt\n");
+});
+
+test("deleting a parent asks about its subagents' unmerged work, and one that is kept keeps the worktree that it merges into", async () => {
+  const { model, sandbox, main } = await createRepository({ "a.txt": "old\n" });
+  play(model, { go: [delegates(inWorktree("one")), "Done."], one: [shellCall("touch half.txt"), { status: 400 }] });
+  await sandbox.run("segue", ["-n", "--worktree", "--name", "p", "go"]);
+  await onlyLive(sandbox);
+  const [view, asked, answers] = [await attach(sandbox, "here"), [], ["yes", "no", "keep", "yes", "yes"]];
+  view.handlers.ask = async ({ text }) => asked.push(text) && answers.shift();
+
+  expect(await command(view, "/delete p")).toBe("Not deleted.");
+  expect(asked).toEqual([
+    expect.stringContaining("2 worktrees go too, with any files there that git ignores."),
+    expect.stringContaining("branch p-one has unmerged work in 1 file (half.txt)"),
+  ]);
+  expect(await command(view, "/delete p")).toBe("Deleted p, and kept its 1 subagent.");
+  expect((await sandbox.run("segue", ["-n", "--name", "p-one", "/merge --yes"])).stdout).toContain("Merged 1 file");
+  await view.submit("/delete p-one");
+  expect(asked.at(-1)).toContain("branch p has unmerged work in 1 file (half.txt)");
+  expect(main.git("branch")).toBe("* main\n");
 });
 
 test("outside a repository, the model is told why there is no worktree", async () => {

@@ -8,6 +8,7 @@ import { trustProject } from "../../src/config/trust.ts";
 import { worktreesFolder } from "../../src/config/worktree.ts";
 import { needsGit, treeOf } from "../rewind/support.ts";
 import { needsSandbox } from "../sandbox/support.ts";
+import { openTerminal } from "../support/pty.ts";
 import { startServer } from "../support/server.ts";
 import { attach, command, converse, hostsOf, noticesOf } from "../support/view.ts";
 import { shellCall } from "../support/world.ts";
@@ -95,6 +96,21 @@ test("after a kill, a setup is not run again and a merge is finished", async () 
   expect(noticesOf(third)).toContain("in the middle of a merge, which is finished now");
   expect(treeOf(main.root)).toEqual(treeOf(side.root));
   expect(await command(third, "/merge")).toContain("lacks nothing");
+});
+
+test("a kill while a worktree is being made leaves nothing for long, and a terminal starts another host", async () => {
+  const { sandbox, main } = await createRepository({ "a.txt": "a\n" });
+  const armed = sandbox.write("../armed", "");
+  const killer = `case "$*" in *read-tree*) rm ${armed} && kill -9 $PPID && exit;; esac`;
+  main.write("../bin/git", `#!/bin/sh\n${killer}\nexec ${findProgram("git", main.root, sandbox.env)} "$@"\n`, 0o755);
+  const env = { PATH: `${main.path("../bin")}:${sandbox.env.PATH}` };
+  await sandbox.run("segue", ["-n", "--worktree", "--name", "lost", "go"], { env });
+  expect(main.git("branch")).toBe("+ lost\n* main\n");
+
+  sandbox.write(armed, "");
+  await openTerminal(sandbox, "segue", ["--worktree", "--name", "c"], { env }).waitFor("work on c");
+  expect([existsSync(armed), main.git("branch")]).toEqual([false, "+ c\n* main\n"]);
+  expect(worktreeOf(sandbox, "c").read("a.txt")).toBe("a\n");
 });
 
 test("a worktree goes with the last conversation that has it, and the API asks for force if work is unmerged", async () => {

@@ -173,6 +173,10 @@ test("a worktree is no way for confined work to choose what the host or the chec
     "trusted\n",
   ]);
   expect(findProgram("git", side.workspace, { PATH: main.path("bin") })).toBeNull();
+  main.git("worktree", "add", "-q", "../linked");
+  main.write("../linked/bin/git", "#!/bin/sh\n", 0o755);
+  const ofLinked = await branchOff("d", "commit", main.path("../linked"));
+  expect(findProgram("git", ofLinked.workspace, { PATH: main.path("../linked/bin") })).toBeNull();
 
   for (const name of ["scripts/check", "pkg/context"]) side.write(name, "false\n");
   const { conflicts } = await mergeWorktree(site, side.worktree, { confined: true });

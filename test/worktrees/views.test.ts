@@ -27,9 +27,9 @@ test.each(KINDS)(
     await answer("in a new worktree, run: echo theirs", "y");
     terminal.enter("go");
     await terminal.waitFor("Echo: go");
-    const killed = sandbox.hostPid("fix");
-    process.kill(killed, "SIGKILL");
-    await expect.poll(() => sandbox.hostPid("fix") ?? killed).not.toBe(killed);
+    await terminal.waitForGone("Esc interrupts");
+    process.kill(sandbox.hostPid("fix"), "SIGKILL");
+    await terminal.waitFor("Reconnected.");
 
     main.write("a.txt", "mine\n");
     model.reply(shellCall("grep -q '^>>>>>>> checkout' a.txt && echo both > a.txt"), "Resolved.");
