@@ -47,7 +47,7 @@ export class Conversation implements Parts {
   readonly autosave: Autosave;
   readonly queue: PromptQueue;
   readonly turns: Turns;
-  /** Set as a subagent is opened. */
+  /** Set in a subagent. */
   lineage?: LiveLineage;
   readonly #closing = new AbortController();
   #titleAsked = false;
@@ -104,6 +104,30 @@ export class Conversation implements Parts {
       }
       if (told.length > 0) this.journal.notice("info", `Changed ${told.join("; ")}`);
     });
+  }
+
+  /** Makes a conversation that began as a subagent that of `parent` or, with none, an ordinary one for good. */
+  async retie(parent: string | undefined): Promise<void> {
+    const { LiveLineage } = await import("./subagents/live-lineage.ts");
+    const { kin } = this.autosave;
+    if (!kin) return;
+    if (parent === undefined) {
+      this.autosave.kin = undefined;
+      this.turns.betweenTurns(() => {
+        this.lineage?.end();
+        this.lineage = undefined;
+      });
+    } else if (this.lineage) this.lineage.follow(parent);
+    else {
+      this.turns.requireIdle("A subagent's task");
+      this.lineage = new LiveLineage(this, { ...kin, parent });
+    }
+    this.autosave.write();
+  }
+
+  /** Tells those that know this conversation as `from` its new name or, with none, that it is deleted. */
+  async retieSubagents(from: string, to?: string): Promise<void> {
+    await (await import("../client/retie.ts")).retieSubagents(this.site, from, to);
   }
 
   async measure(): Promise<ContextUse> {

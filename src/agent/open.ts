@@ -10,6 +10,7 @@ import { ConversationStore } from "../store/conversation-store.ts";
 import { isDiskFull } from "../store/disk.ts";
 import { conversationExists, folderOf } from "../store/ids.ts";
 import { UNFINISHED_FILE } from "../store/ledger.ts";
+import { parentFinder } from "../store/parents.ts";
 import { readLog } from "../store/read.ts";
 import { peekSaved } from "../store/saved.ts";
 import type { WorktreeWish } from "../worktrees/create.ts";
@@ -30,7 +31,9 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     throw new Refusal("missing", `There is no conversation named ${id}. "segue ls" lists them.`);
   }
   if (seed?.config) checkChatPatch(places, seed.config);
-  const kin = seed?.kin ?? peekSaved(folder).kin;
+  const recordedKin = seed?.kin ?? peekSaved(folder).kin;
+  // One whose parent is gone is an ordinary conversation, as the lists have it.
+  const kin = seed?.kin ?? (recordedKin && parentFinder(places)(id) ? recordedKin : undefined);
   if (kin) requireNoChangeOfRights(kin.parent, settings, readConfig(site, folder).settings.workspace);
   let changes = planChange(site, folder, settings);
   const wish = launch.worktree && (await wishForWorktree(site, launch, launch.worktree));
@@ -58,6 +61,7 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     }
     const conversation = new Conversation(store, site);
     const { journal, config } = conversation;
+    conversation.autosave.kin = recordedKin;
     if (kin) conversation.lineage = new (await import("./subagents/live-lineage.ts")).LiveLineage(conversation, kin);
     // A list must never show a subagent without its parent.
     if (kin && isNew) conversation.autosave.write();

@@ -6,6 +6,7 @@ import { removeConversation } from "../store/remove.ts";
 import type { ListedHost } from "./hosts.ts";
 import { LocalHosts } from "./local/hosts.ts";
 import { openLink } from "./open.ts";
+import { retieSubagents } from "./retie.ts";
 
 const PATIENCE_MS = 5000;
 
@@ -20,7 +21,8 @@ export async function requireDeletable(site: Site, id: string, evenIfBusy: boole
 export async function deleteOther(site: Site, id: string, evenIfBusy: boolean): Promise<void> {
   if (!(await answeringHost(site, id))) {
     const { removeWorktrees } = await import("../worktrees/remove.ts");
-    return removeConversation(site.places, id, () => removeWorktrees(site, id));
+    await removeConversation(site.places, id, () => removeWorktrees(site, id));
+    return retieSubagents(site, id);
   }
   const link = await openLink({ site, hosts: hostsOf(site) }, { conversation: id, expect: "existing" }, "api");
   try {

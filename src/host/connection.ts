@@ -2,7 +2,8 @@ import type { Socket } from "node:net";
 import type { Journal } from "../agent/journal.ts";
 import { type LineChannel, lineChannel } from "../protocol/lines.ts";
 import { Peer } from "../protocol/peer.ts";
-import { statusReader } from "./status.ts";
+import type { HostStatus } from "../protocol/requests.ts";
+import { statusOf } from "./status.ts";
 
 /** A view is stalled once it is this many events behind, with this much waiting in its socket. */
 const MOST_EVENTS_BEHIND = 100;
@@ -58,7 +59,7 @@ export class Connection {
   }
 
   watchStatus(): void {
-    const readStatus = statusReader(this.#journal);
+    const readStatus = (): HostStatus => statusOf(this.#journal.state);
     let told = JSON.stringify(readStatus());
     const stop = this.#journal.subscribe(({ type }) => {
       if (type === "reply/grew" || type === "tool/output") return;

@@ -172,6 +172,7 @@ export class Host implements HostAccess {
       if (closing.reason === "deleted") {
         await (await import("../worktrees/remove.ts")).removeWorktrees(this.conversation.site, journal.state.id);
         journal.store.remove();
+        await this.conversation.retieSubagents(journal.state.id);
         await this.conversation.changes.sweep(true);
       }
     } finally {
@@ -194,7 +195,10 @@ export class Host implements HostAccess {
     const { epoch, seq } = this.conversation.state;
     const line = JSON.stringify({ jsonrpc: "2.0", method: "state/event", params: { epoch, seq, event } });
     for (const { connection } of this.views.attached) connection?.sendEvent(line);
-    if (event.type === "conversation/renamed") this.#listener.rename(event.id);
+    if (event.type === "conversation/renamed") {
+      this.#listener.rename(event.id);
+      this.conversation.retieSubagents(event.from, event.id).catch(console.error);
+    }
     if (this.closing || event.type === "reply/grew" || event.type === "tool/output") return;
     const isProven = event.type === "history/appended" && this.#trial !== undefined;
     if (isProven) this.#trial = undefined;

@@ -22,7 +22,7 @@ import type { HostAccess } from "./access.ts";
 import type { Connection } from "./connection.ts";
 import { greet } from "./greet.ts";
 import { takeInput } from "./input.ts";
-import { statusReader } from "./status.ts";
+import { statusOf } from "./status.ts";
 import { typeInTerminal, watchTerminal } from "./terminal.ts";
 import type { View } from "./view.ts";
 
@@ -81,11 +81,12 @@ function openHandlers(host: HostAccess): Handlers<OpenMethod, Connection> {
       return { now: Date.now(), questions: view.questionIds, commands: commandNames };
     },
     "host/ping": () => ({ now: Date.now() }),
+    "host/parent": ({ parent }) => host.conversation.retie(parent),
     "host/rights": async () => (await import("../agent/subagents/rights.ts")).rightsOf(host.conversation),
-    "host/status": () => statusReader(journal)(),
+    "host/status": () => statusOf(journal.state),
     "host/watch"(_, connection) {
       connection.watchStatus();
-      return statusReader(journal)();
+      return statusOf(journal.state);
     },
     "host/stop"({ reason }, connection) {
       if (reason === "released") turns.requireIdle("A handover to gptme-server");
@@ -206,10 +207,12 @@ function viewHandlers(host: HostAccess): Handlers<Exclude<Method, OpenMethod>, V
       return { conversation: forkConversation(conversation, undefined, seenMessage(journal, after, seen)) };
     },
     "conversation/delete": (_, view) => host.close({ reason: "deleted", by: view.info.id }),
-    "subagent/task"(task, { info, connection }) {
+    async "subagent/task"(task, { info, connection }) {
+      // Its parent may have been renamed while neither had a host.
+      if (!conversation.lineage) await conversation.retie(task.kin.parent);
       if (!conversation.lineage || !connection) throw new Refusal("invalid", `${journal.state.id} is no subagent.`);
       return conversation.lineage.take(task, { view: info.id, request: connection.request.bind(connection) });
     },
-    "subagent/follow": ({ parent }) => conversation.lineage?.follow(parent),
+    "subagent/follow": () => conversation.lineage?.refresh(),
   };
 }

@@ -1,16 +1,8 @@
-import type { Journal } from "../agent/journal.ts";
 import type { HostStatus } from "../protocol/requests.ts";
 import { activityOf, type ConversationState, messageCount } from "../protocol/state.ts";
-import { recordedParent } from "../store/parents.ts";
 
-/** Gives the way to read a host's status. The disk is read once, here. */
-export function statusReader(journal: Journal): () => HostStatus {
-  const parent = recordedParent(journal.store.folder);
-  return () => statusOf(journal.state, parent);
-}
-
-function statusOf(state: ConversationState, parent: string | undefined): HostStatus {
-  const { id, views, settings, history, jobs } = state;
+export function statusOf(state: ConversationState): HostStatus {
+  const { id, views, settings, history, jobs, parent } = state;
   return {
     conversation: id,
     pid: process.pid,

@@ -47,7 +47,7 @@ export type ConversationEvent =
   | { type: "draft/changed"; draft: Draft }
   // The rest
   | { type: "conversation/renamed"; id: string; from: string }
-  | { type: "parent/changed"; parent: string }
+  | { type: "parent/changed"; parent?: string }
   | { type: "permissions/changed"; permissions: Permissions }
   | { type: "settings/changed"; settings: Settings }
   | { type: "context/changed"; context: ContextUse }

@@ -180,12 +180,14 @@ export const requestSchemas = {
     model: z.optional(text),
     workspace: z.optional(text),
   }),
-  /** The parent's rights have changed, or its name. */
-  "subagent/follow": z.object({ parent: text }),
+  /** The parent's rights have changed. */
+  "subagent/follow": nothing,
 
   /** The requests from here on need no handshake. */
   "host/ping": nothing,
   "host/status": nothing,
+  /** A subagent's parent has this name now or, with none, is deleted. */
+  "host/parent": z.object({ parent: z.optional(text) }),
   /** What the conversation may do now, for a subagent that the user has opened. */
   "host/rights": nothing,
   /** As `host/status`, and from then on each new status is sent as a `host/changed` notification. */

@@ -94,7 +94,7 @@ export class SavedFile {
   /** A reply or a call in progress comes back only if the log is as it was then. What the user typed always does. */
   load(log: readonly Message[], notify: (text: string) => void): Saved {
     if (!existsSync(this.#path)) return NOTHING;
-    const json = tryJson(new TextDecoder().decode(readBytes(this.#path)));
+    const json = readJson(this.#path);
     const parsed = z.safeParse(schema, json);
     if (parsed.success) {
       const {
@@ -149,10 +149,21 @@ export class SavedFile {
 
 /** What a conversation opens with. Takes no lock, and writes nothing. */
 export function peekSaved(folder: string): { mode?: ApprovalMode; kin?: Kin } {
-  const file = join(folder, SAVED_FILE);
-  const json = existsSync(file) ? tryJson(new TextDecoder().decode(readBytes(file))) : undefined;
+  const json = readJson(join(folder, SAVED_FILE));
   const { mode, parent, readOnly } = z.safeParse(z.object(lasting), json).data ?? {};
   return { mode, kin: parent === undefined ? undefined : { parent, readOnly } };
+}
+
+/** For a subagent that has no host, under its lock. With no `parent` it becomes an ordinary conversation. */
+export function saveParent(folder: string, parent: string | undefined): void {
+  const file = join(folder, SAVED_FILE);
+  const saved = z.safeParse(z.looseObject({ format: z.literal(FORMAT) }), readJson(file)).data;
+  if (!saved) return;
+  replaceFile(file, `${JSON.stringify({ ...saved, parent, readOnly: parent && saved.readOnly })}\n`, { mode: 0o600 });
+}
+
+function readJson(file: string): unknown {
+  return existsSync(file) ? tryJson(new TextDecoder().decode(readBytes(file))) : undefined;
 }
 
 /** Names the end of a log. It begins with the count of its messages. */

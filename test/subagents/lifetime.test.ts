@@ -1,6 +1,7 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { recordedParent } from "../../src/store/parents.ts";
 import { attach, converse, nextApproval } from "../support/view.ts";
 import { createWorld, promptsIn, shellCall, untilFile } from "../support/world.ts";
 import { COSTLY, delegates, has, onlyLive, pause, play, resultsIn } from "./support.ts";
@@ -109,4 +110,29 @@ test("in a subagent the user steers, queues and stops, and the parent gets what 
   ]);
   two.close();
   await onlyLive(sandbox, "p", "p-one");
+});
+
+test("subagents follow a rename of their parent, and are ordinary once it is deleted", async () => {
+  const { model, sandbox } = await createWorld();
+  play(model, { go: [delegates("one", "two"), "Done.", delegates({ task: "More.", name: "one" }), "Done."] });
+  await sandbox.run("segue", ["-n", "--name", "p", "go"]);
+  await onlyLive(sandbox);
+  renameSync(sandbox.folder("p"), sandbox.folder("q"));
+  const [parent, one] = [await attach(sandbox, "q", AUTO), await attach(sandbox, "p-one")];
+  expect(one.state.parent).toBeUndefined();
+  await converse(parent, "on");
+  expect([one.state.parent, resultsIn(sandbox, "q").at(-1).status]).toEqual(["q", "ok"]);
+
+  const parents = () => ["p-one", "p-two"].map((id) => recordedParent(sandbox.folder(id)));
+  for (const [from, to] of ["qp", "pr"]) {
+    renameSync(sandbox.folder(from), sandbox.folder(to));
+    await expect.poll(parents).toEqual([to, to]);
+  }
+  await expect.poll(() => [one.state.parent, one.state.permissions.mode]).toEqual(["r", "auto"]);
+
+  await parent.submit("/delete --force");
+  expect(parents()).toEqual([undefined, undefined]);
+  await expect.poll(() => [one.state.parent, one.state.permissions.mode]).toEqual([undefined, "ask"]);
+  await one.submit("/approvals auto");
+  expect(one.state.permissions.mode).toBe("auto");
 });

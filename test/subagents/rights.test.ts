@@ -1,6 +1,7 @@
 import { renameSync } from "node:fs";
 import { expect, test } from "vitest";
-import { attach, command, converse, nextApproval } from "../support/view.ts";
+import { activityOf } from "../../src/protocol/state.ts";
+import { attach, command, converse, hostsOf, nextApproval } from "../support/view.ts";
 import { createWorld, shellCall } from "../support/world.ts";
 import { delegates, has, offered, onlyLive, pause, play, resultsIn, saves } from "./support.ts";
 
@@ -25,6 +26,7 @@ test("an approval shows in the parent, labelled, and is answered there or in the
   const first = await approvalOf(parent, "mkdir a");
   expect([first.subagent, (await approvalOf(parent, "touch d")).subagent]).toEqual(["p-one", "p-two-deep"]);
   expect(parent.state.running[0].subagent).toMatchObject({ state: "approval", step: "shell mkdir a" });
+  expect(activityOf(parent.state)).toBe("approval");
   await answer(parent, first, "edit", { text: "mkdir edited" });
 
   const child = await attach(sandbox, "p-one");
@@ -56,6 +58,8 @@ test("a subagent follows its parent's mode mid-run, under a new name too, and ha
   await held.reached;
   renameSync(sandbox.folder("p"), sandbox.folder("q"));
   await expect.poll(() => parent.state.id).toBe("q");
+  const parentInList = async () => (await hostsOf(sandbox).list({ only: "p-one" }))[0].status.parent;
+  await expect.poll(parentInList).toBe("q");
   await parent.submit("/approvals ask");
   held.open();
   await answer(parent, await approvalOf(parent, "touch asked"), "no");

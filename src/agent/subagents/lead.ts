@@ -74,8 +74,7 @@ export class Lead {
           () => signal.removeEventListener("abort", stop),
           link.subscribe(follow),
           journal.subscribe(({ type }) => {
-            if (type !== "permissions/changed" && type !== "conversation/renamed") return;
-            link.request("subagent/follow", { parent: journal.state.id }).catch(() => {});
+            if (type === "permissions/changed") link.request("subagent/follow", {}).catch(() => {});
           }),
         ];
         if (signal.aborted) end(STOPPED_WITH_PARENT);

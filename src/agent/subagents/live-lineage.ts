@@ -69,10 +69,18 @@ export class LiveLineage implements Lineage {
     });
   }
 
-  /** The parent's rights or its name have changed. */
-  follow(parent: string): Promise<void> {
+  /** The parent has a new name. */
+  follow(parent: string): void {
     this.#keep({ ...this.#kin, parent });
-    return this.refresh();
+  }
+
+  /** The parent is deleted. From here on the conversation has rights of its own, and none of those that it was lent. */
+  end(): void {
+    const { journal, config } = this.#parts;
+    this.#answered = Number.POSITIVE_INFINITY;
+    const mode = config.current.user.segue.approvals ?? "ask";
+    journal.emit({ type: "permissions/changed", permissions: { ...journal.state.permissions, mode, grants: [] } });
+    journal.emit({ type: "parent/changed" });
   }
 
   async refresh(): Promise<void> {

@@ -23,7 +23,7 @@ export function findSubagent({ site: { places }, journal }: Basics, name?: strin
   if (known && !faultOfId(known) && conversationExists(places, known)) {
     if (busy.some(({ id }) => id === known))
       throw new Refusal("conflict", `${known} has a call in this reply already.`);
-    // A fork has its original's results, but not its subagents. A parent that is gone was this one, before a rename.
+    // A fork has its original's results, but not its subagents. A parent that is gone was this one, renamed with no host.
     const owner = peekSaved(folderOf(places, known)).kin?.parent;
     if (owner === parent || (owner && !conversationExists(places, owner))) return { id: known, isNew: false };
   }
