@@ -10,7 +10,7 @@ const mayImport = {
   server: ["client", "worktrees", ...foundation],
   handover: ["client", "config", "protocol"],
   client: ["worktrees", ...foundation],
-  host: ["commands", "agent", "worktrees", "snapshots", "tools", "models", ...foundation],
+  host: ["commands", "client", "agent", "worktrees", "snapshots", "tools", "models", ...foundation],
   commands: ["client", "agent", "worktrees", "snapshots", "tools", "models", ...foundation],
   agent: ["client", "worktrees", "snapshots", "tools", "models", ...foundation],
   worktrees: ["snapshots", "tools", ...foundation],
