@@ -72,6 +72,7 @@ browserTest(
     expect(await row.textContent()).toContain("waits for you · $0.0150 · shell touch made");
     const { x, width } = await row.boundingBox();
     expect(x + width).toBeLessThanOrEqual(390);
+    expect(await row.locator(".line-text").evaluate((words) => words.scrollWidth - words.clientWidth)).toBe(0);
     await page.locator(".approval button").first().click();
     await row.click();
     await web.shows("Reading the parser");
