@@ -12,7 +12,7 @@ import { conversationExists, folderOf } from "../store/ids.ts";
 import { UNFINISHED_FILE } from "../store/ledger.ts";
 import { parentFinder } from "../store/parents.ts";
 import { readLog } from "../store/read.ts";
-import { peekSaved } from "../store/saved.ts";
+import { NOTHING_SAVED, peekSaved } from "../store/saved.ts";
 import type { WorktreeWish } from "../worktrees/create.ts";
 import { planChange, readConfig } from "./config.ts";
 import { openingMessage } from "./context/messages.ts";
@@ -34,8 +34,9 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
   const recordedKin = seed?.kin ?? peekSaved(folder).kin;
   // One whose parent is gone is an ordinary conversation, as the lists have it.
   const kin = seed?.kin ?? (recordedKin && parentFinder(places)(id) ? recordedKin : undefined);
-  if (kin) requireNoChangeOfRights(kin.parent, settings, readConfig(site, folder).settings.workspace);
-  let changes = planChange(site, folder, settings);
+  if (kin && launch.settings)
+    requireNoChangeOfRights(kin.parent, settings, readConfig(site, folder).settings.workspace);
+  let changes: ChatChanges = launch.settings ? planChange(site, folder, settings) : {};
   const wish = launch.worktree && (await wishForWorktree(site, launch, launch.worktree));
   // A conversation that has its worktree already stays there.
   if (launch.worktree && !wish) delete changes.workspace;
@@ -52,6 +53,8 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
   try {
     const isNew = store.messages.length === 0;
     if (!isNew && launch.expect === "new") throw new Refusal("conflict", `Conversation already exists: ${id}`);
+    // First, since a list must never show a subagent without its parent, and a worktree takes a while.
+    if (isNew && kin) store.save({ ...NOTHING_SAVED, ...kin });
     if (isNew && seed?.config) store.patchConfig(seed.config);
     if (isNew && wish) {
       const workspace = await (await import("./worktree.ts")).enterWorktree(site, wish);
@@ -63,8 +66,6 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     const { journal, config } = conversation;
     conversation.autosave.kin = recordedKin;
     if (kin) conversation.lineage = new (await import("./subagents/live-lineage.ts")).LiveLineage(conversation, kin);
-    // A list must never show a subagent without its parent.
-    if (kin && isNew) conversation.autosave.write();
     // The turn reports a failure.
     if (isConfined(launch.comingMode))
       await conversation.workspace.toolbox.prepareMode(launch.comingMode).catch(() => {});

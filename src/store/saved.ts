@@ -31,7 +31,7 @@ export interface Saved extends Partial<Kin> {
 
 export const SAVED_FILE = "segue.json";
 const FORMAT = 1;
-const NOTHING: Saved = { draft: "", queue: [], reply: null, running: null };
+export const NOTHING_SAVED: Saved = { draft: "", queue: [], reply: null, running: null };
 
 const paths = z.optional(z.array(z.string()));
 const runningCall = z.looseObject({
@@ -72,7 +72,7 @@ export class SavedFile {
   /** Keys that a later version added. */
   #others: object = {};
   #newer = false;
-  #onDisk = NOTHING;
+  #onDisk = NOTHING_SAVED;
 
   constructor(folder: string) {
     this.#folder = folder;
@@ -88,12 +88,12 @@ export class SavedFile {
 
   /** Writes the draft and the queue again if the file is gone. */
   restore(log: readonly Message[]): void {
-    if (this.#onDisk !== NOTHING && !existsSync(this.#path)) this.save(this.#onDisk, log);
+    if (this.#onDisk !== NOTHING_SAVED && !existsSync(this.#path)) this.save(this.#onDisk, log);
   }
 
   /** A reply or a call in progress comes back only if the log is as it was then. What the user typed always does. */
   load(log: readonly Message[], notify: (text: string) => void): Saved {
-    if (!existsSync(this.#path)) return NOTHING;
+    if (!existsSync(this.#path)) return NOTHING_SAVED;
     const json = readJson(this.#path);
     const parsed = z.safeParse(schema, json);
     if (parsed.success) {
@@ -115,7 +115,7 @@ export class SavedFile {
       this.#onDisk = { mode, parent, readOnly, draft, draftMarks, queue, reply, running, alongside } as Saved;
       if (mark === markOf(log)) return this.#onDisk;
       this.settle(log);
-      return { ...NOTHING, mode, draft, draftMarks, queue };
+      return { ...NOTHING_SAVED, mode, draft, draftMarks, queue };
     }
     this.#newer = Number((json as { format?: unknown } | null)?.format) > FORMAT;
     if (this.#newer) {
@@ -125,7 +125,7 @@ export class SavedFile {
       writing(aside, () => renameSync(this.#path, aside));
       notify(`${this.#path} could not be read, and is set aside in ${aside}.`);
     }
-    return NOTHING;
+    return NOTHING_SAVED;
   }
 
   /** Synced when there is a queue or it has changed, since a view shows a queued prompt as sent. */

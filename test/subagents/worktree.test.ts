@@ -1,4 +1,7 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
+import { recordedParent } from "../../src/store/parents.ts";
 import { attach, command, converse } from "../support/view.ts";
 import { createWorld, shellCall } from "../support/world.ts";
 import { createRepository } from "../worktrees/support.ts";
@@ -26,6 +29,8 @@ test("worktrees are merged into the parent's workspace, a conflict is named and 
   });
   const view = await attach(sandbox, "p", { settings: { approvalMode: "auto" } });
   const ended = converse(view, "go");
+  await expect.poll(() => existsSync(join(sandbox.folder("p-one"), "config.toml")), { interval: 5 }).toBe(true);
+  expect(recordedParent(sandbox.folder("p-one"))).toBe("p");
   await Promise.all([first.reached, second.reached]);
   expect(main.read("a.txt")).toBe("old\n");
   first.open();
@@ -55,7 +60,7 @@ test("deleting a parent asks about its subagents' unmerged work, and one that is
 
   expect(await command(view, "/delete p")).toBe("Not deleted.");
   expect(asked).toEqual([
-    expect.stringContaining("2 worktrees go too, with any files there that git ignores."),
+    expect.stringContaining("and so do the files there that git ignores."),
     expect.stringContaining("branch p-one has unmerged work in 1 file (half.txt)"),
   ]);
   expect(await command(view, "/delete p")).toBe("Deleted p, and kept its 1 subagent.");

@@ -46,9 +46,9 @@ export async function delegate(scope: TurnScope, call: string, order: SubagentOr
     : { conversation: id, expect: "existing" };
   const lead = new Lead(scope, call, await attach(scope, launch), progress);
   const worktree = ownWorktree();
-  // A subagent follows a parent that has moved.
-  const workspace = worktree ? undefined : scope.workspace.path;
-  const shortfall = await lead.run({ id: call, text: order.task, turn: turnOptions(scope), kin, model, workspace });
+  // A subagent follows a parent that has moved. A new one has all this in its config.
+  const changes = isNew ? {} : { model, workspace: worktree ? undefined : scope.workspace.path };
+  const shortfall = await lead.run({ id: call, text: order.task, turn: turnOptions(scope), kin, ...changes });
   const result = resultOf(progress, lead.messages, shortfall);
   if (!worktree) return result;
   if (shortfall) return withNote(result, unmergedNote(worktree));

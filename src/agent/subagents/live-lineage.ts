@@ -58,7 +58,7 @@ export class LiveLineage implements Lineage {
     if (turns.busy || this.#leader)
       throw new Refusal("conflict", `${journal.state.id} is in the middle of a turn. Try again once that has ended.`);
     this.#keep({ parent: kin.parent, readOnly: this.#kin.readOnly || kin.readOnly || undefined });
-    config.save(config.plan({ model, workspace }));
+    if (model || workspace) config.save(config.plan({ model, workspace }));
     this.#leader = leader;
     // In the log, a prompt that begins like a command would be taken for one.
     const content = /^\s*[!/]/.test(text) ? `Task: ${text}` : text;

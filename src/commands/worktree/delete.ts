@@ -5,9 +5,9 @@ import { type Asker, confirm } from "../command.ts";
 
 /** What the first question says of the worktrees that would go. No later one names ignored files. */
 export function worktreesNote({ places }: Site, ids: string[]): string[] {
-  const { length } = worktreesOnlyOf(places, ids);
-  const subject = length === 1 ? "Its worktree goes" : `${length} worktrees go`;
-  return length === 0 ? [] : [`${subject} too, with any files there that git ignores.`];
+  if (worktreesOnlyOf(places, ids).length === 0) return [];
+  const what = ids.length === 1 ? "Its worktree goes too" : "A worktree goes with the last conversation that needs it";
+  return [`${what}, and so do the files there that git ignores.`];
 }
 
 /**
