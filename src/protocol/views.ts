@@ -1,4 +1,4 @@
-export const VIEW_KINDS = ["cli", "tui", "web", "script", "api"] as const;
+export const VIEW_KINDS = ["cli", "tui", "web", "script", "api", "editor"] as const;
 export type ViewKind = (typeof VIEW_KINDS)[number];
 export type TerminalKind = "cli" | "tui";
 
@@ -46,6 +46,8 @@ const DECLARATIONS: Record<ViewKind, Declaration> = {
   web: { can: ["answer", "edit", "download", "page"], needs: [] },
   script: { can: [], needs: ["host", "everyEvent"] },
   api: { can: [], needs: [] },
+  // An editor keeps every thread that it has shown, for days, so it lets their hosts rest as a tab does.
+  editor: { can: ["answer"], needs: [] },
 };
 
 export function declareView(id: string, kind: ViewKind, parking?: string): ViewInfo {
