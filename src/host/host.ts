@@ -24,6 +24,7 @@ const SOURCES: Record<HostLaunch["source"], string> = {
   terminal: "a terminal",
   server: "the server",
   script: "a script",
+  editor: "an editor",
 };
 
 /** A parked terminal that outlasted the last host finds a new one within this time. */

@@ -235,7 +235,7 @@ export interface HostLaunch {
   /** The new host replaces one that died or restarted, and takes over that host's approval mode and shell state. */
   recovering?: boolean;
   /** Who starts the host, and so whose environment the host has. */
-  source: "terminal" | "server" | "script";
+  source: "terminal" | "server" | "script" | "editor";
   /** The workspace of a conversation that has none. */
   cwd: string;
   settings?: SettingsChange;

@@ -10,6 +10,7 @@ const JOINERS: Partial<Record<ViewKind, string>> = {
   tui: "A TUI",
   web: "A browser",
   script: "A script",
+  editor: "An editor",
 };
 
 export const CLOSINGS: Partial<Record<Closing["reason"], string>> = {

@@ -8,7 +8,14 @@ import { useWatched } from "../parts/observable.ts";
 import { baseName } from "../parts/words.ts";
 import { useConversation, useDialogue } from "./context.ts";
 
-const VIEW_NAMES = { cli: "CLI", tui: "TUI", web: "another tab", script: "a script", api: "an API client" };
+const VIEW_NAMES = {
+  cli: "CLI",
+  tui: "TUI",
+  web: "another tab",
+  script: "a script",
+  api: "an API client",
+  editor: "an editor",
+};
 
 interface Props {
   page: Page;
