@@ -1,6 +1,7 @@
 import { mkdirSync } from "node:fs";
+import { activeMcpServers, type McpServer } from "../config/mcp.ts";
 import type { Site } from "../config/site.ts";
-import type { SettingsChange } from "../protocol/requests.ts";
+import type { LentServer, SettingsChange } from "../protocol/requests.ts";
 import type { ChatChanges } from "../store/chat-config.ts";
 import { DEFAULT_TOOLS, describeToolChange } from "../tools/selection.ts";
 import { type Config, ownWorkspace, planChange, readConfig, unsaved } from "./config.ts";
@@ -12,6 +13,7 @@ export class LiveConfig {
   readonly #site: Site;
   readonly #journal: Journal;
   readonly #onRead: () => void;
+  #borrowed: McpServer[] = [];
 
   /** `onRead` runs each time that the files have been read again, before any view hears of a change. */
   constructor(site: Site, journal: Journal, first: Config, onRead: () => void) {
@@ -29,7 +31,7 @@ export class LiveConfig {
   /** Says what has changed, but for `told`: the changes that the caller made, and announces itself. */
   reload(told: ChatChanges = {}): void {
     const before = this.current;
-    this.current = this.onDisk();
+    this.current = this.#withBorrowed(this.onDisk());
     this.#onRead();
     const { settings } = this.current;
     if (JSON.stringify(settings) !== JSON.stringify(before.settings))
@@ -37,6 +39,19 @@ export class LiveConfig {
     const news = changesBetween(before, this.current).filter(([key]) => !(key in told));
     if (news.length > 0)
       this.#journal.notice("warning", `The config has changed. ${news.map(([, text]) => text).join(" ")}`);
+  }
+
+  /** Sets the MCP servers that views lend. They are kept in memory alone, and a configured one of the same name wins. */
+  borrow(servers: LentServer[]): void {
+    const configured = this.current.mcpServers.filter((server) => !this.#borrowed.includes(server));
+    this.#borrowed = activeMcpServers({ servers: servers.map((server) => ({ ...server, enabled: true })) });
+    this.current = this.#withBorrowed({ ...this.current, mcpServers: configured });
+    this.#onRead();
+  }
+
+  #withBorrowed(config: Config): Config {
+    const added = this.#borrowed.filter(({ name }) => !config.mcpServers.some((server) => server.name === name));
+    return { ...config, mcpServers: [...config.mcpServers, ...added] };
   }
 
   /** Takes up only the rules, so it is safe during a turn. */

@@ -1,13 +1,14 @@
 import type { Site } from "../config/site.ts";
 import { type DialMode, Link } from "../protocol/link.ts";
 import { loginVariablesOf } from "../protocol/login.ts";
+import type { LentServer } from "../protocol/requests.ts";
 import type { ViewKind } from "../protocol/views.ts";
 import { dialCurrentHost } from "./current-host.ts";
 import type { Hosts, Launch } from "./hosts.ts";
 
 /** Attaches a view. The launch's settings apply once, to a new host or a live one, and never to a later one. */
 export async function openLink(
-  { site, hosts }: { site: Site; hosts: Hosts },
+  { site, hosts, lends }: { site: Site; hosts: Hosts; lends?: LentServer[] },
   launch: Launch,
   kind: ViewKind,
   mode: DialMode = "open",
@@ -19,6 +20,7 @@ export async function openLink(
       conversation,
       kind,
       cwd: site.cwd,
+      lends,
       login:
         kind === "cli" || kind === "tui" ? { since: Date.now(), variables: loginVariablesOf(site.env) } : undefined,
       async dial(dialMode, signal, name) {

@@ -3,7 +3,7 @@ import { newId } from "../protocol/id.ts";
 import type { Question } from "../protocol/outcome.ts";
 import { ConnectionCut } from "../protocol/peer.ts";
 import { Refusal } from "../protocol/refusal.ts";
-import type { Ticket } from "../protocol/requests.ts";
+import type { LentServer, Ticket } from "../protocol/requests.ts";
 import { can, type ViewInfo } from "../protocol/views.ts";
 import type { Connection } from "./connection.ts";
 
@@ -19,6 +19,7 @@ export class View implements CommandView {
   connection: Connection | null = null;
   /** The number of its latest try to attach. */
   attempt = 0;
+  lends: LentServer[] = [];
   /** The user was shown that the workspace is gone, and has not said no to this view's directory in its place. */
   offersOwnDirectory = false;
   readonly #questions = new Map<string, OpenQuestion>();

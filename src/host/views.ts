@@ -30,7 +30,7 @@ export class Views {
   }
 
   /** The snapshot and the events after it leave in one tick, so a view misses none and gets none twice. */
-  attach(connection: Connection, { view: info, cwd, attempt = 0 }: Params<"view/attach">): View {
+  attach(connection: Connection, { view: info, cwd, attempt = 0, lends = [] }: Params<"view/attach">): View {
     const { site, state } = this.#conversation;
     const known = this.attached.find((view) => view.info.id === info.id) ?? this.#away.get(info.id)?.view;
     if (known && attempt < known.attempt) throw new Refusal("unavailable", "This view has attached again since.");
@@ -41,12 +41,13 @@ export class Views {
     if (view.connection !== connection) void view.connection?.end();
     this.#forget(info.id);
 
-    Object.assign(view, { info, attempt, connection });
+    Object.assign(view, { info, attempt, connection, lends });
     connection.needsEveryEvent = needs(info, "everyEvent");
     this.show(view);
     this.#attached.set(connection, view);
     connection.sendSnapshot();
     view.askAgain();
+    this.#borrowFrom(view);
     return view;
   }
 
@@ -56,6 +57,7 @@ export class Views {
     if (!view) return false;
     this.#attached.delete(connection);
     view.connection = null;
+    this.#borrowFrom(view);
     const endEdits = (): void => {
       this.#conversation.queue.close(view.info.id);
       this.#conversation.turns.next();
@@ -77,6 +79,12 @@ export class Views {
   show(joining?: View): void {
     const views = [...this.attached, ...(joining ? [joining] : [])].map(({ info }) => info);
     this.#conversation.journal.emit({ type: "views/changed", views });
+  }
+
+  /** For a view that has come or gone. A turn keeps the MCP servers that it began with. */
+  #borrowFrom(view: View): void {
+    const { turns, config } = this.#conversation;
+    if (view.lends.length > 0) turns.betweenTurns(() => config.borrow(this.attached.flatMap(({ lends }) => lends)));
   }
 
   #forget(id: string): void {

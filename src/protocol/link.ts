@@ -12,7 +12,7 @@ import { isCommand, type Outcome, type Question } from "./outcome.ts";
 import { ConnectionCut, Peer } from "./peer.ts";
 import { isUsersAction, type Pending } from "./pending.ts";
 import { reduce } from "./reducer.ts";
-import type { Method, Params, Result, ViewHandlers } from "./requests.ts";
+import type { LentServer, Method, Params, Result, ViewHandlers } from "./requests.ts";
 import { seenOfAll } from "./seen.ts";
 import type { ConversationState } from "./state.ts";
 import { withOlder } from "./state.ts";
@@ -31,6 +31,8 @@ export interface LinkOptions {
   cwd?: string;
   /** A terminal's. */
   login?: Login;
+  /** MCP servers, for each host that the link attaches to. */
+  lends?: LentServer[];
   /** The way to the host crosses a network, so a connection can die unnoticed, and the host has another clock. */
   remote?: boolean;
 }
@@ -172,7 +174,7 @@ export class Link {
   }
 
   async #attach(mode: DialMode, giveUp: AbortController): Promise<void> {
-    const { cwd, login, dial } = this.#options;
+    const { cwd, login, lends, dial } = this.#options;
     const conversation = this.state?.id ?? this.#options.conversation;
     const peer: Peer = new Peer(await dial(mode, giveUp.signal, conversation), {
       heard: () => peer === this.#peer && this.#liveness.heard(),
@@ -198,6 +200,7 @@ export class Link {
         view: this.view,
         cwd,
         login,
+        lends,
         attempt: ++this.#attempts,
       };
       const { now, questions } = await Promise.race([

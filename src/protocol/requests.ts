@@ -25,6 +25,15 @@ const view = z.object({
   parking: z.optional(text),
 });
 
+const lentServer = z.object({
+  name: text,
+  command: z.optional(text),
+  args: texts,
+  env: z.record(text, text),
+  url: z.optional(text),
+  headers: z.record(text, text),
+});
+
 const message = z.object({
   role: z.enum(["system", "user", "assistant"]),
   content: text,
@@ -90,6 +99,8 @@ export const requestSchemas = {
     cwd: z.optional(text),
     attempt: z.optional(index),
     login: z.optional(z.object({ since: z.number(), variables: z.record(text, text) })),
+    /** MCP servers that the conversation has while this view is attached. They are never saved. */
+    lends: z.optional(z.array(lentServer)),
   }),
   "view/update": z.object({ view }),
   /** The view can show questions now: the host asks about the workspace, trust and a model, and then answers. */
@@ -182,6 +193,7 @@ export type Method = keyof typeof requestSchemas;
 export type Params<M extends Method> = z.infer<(typeof requestSchemas)[M]>;
 export type SettingsChange = z.infer<typeof settingsChange>;
 export type TurnOptions = z.infer<typeof turnOptions>;
+export type LentServer = z.infer<typeof lentServer>;
 export type ApprovalAnswer = z.infer<typeof approvalAnswer>;
 
 export interface HostStatus {
