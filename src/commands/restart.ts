@@ -18,8 +18,10 @@ export const restart: Command = {
     const target = argument.toLowerCase();
     if (target === "") return restartHost(context);
     if (target !== "cli" && target !== "tui" && target !== "web") throw wrongUsage(restart);
-    if (!can(context.view.info, "page")) return { action: { type: "switch", target } };
-    return target === "web" ? say("This is the web interface already.") : toTerminal(context, target);
+    const { info, interactive } = context.view;
+    if (target === "web" && can(info, "page")) return say("This is the web interface already.");
+    if (target !== "web" && interactive && !can(info, "terminal")) return toTerminal(context, target);
+    return { action: { type: "switch", target } };
   },
 };
 

@@ -15,6 +15,8 @@ export interface WebHandover {
   link: Link;
   /** A link or a command is said as a line of its own. What becomes of the server is said while parked too. */
   say(line: string): void;
+  /** The link has been said and opened. All that is left is to wait for the browser. */
+  onOffered?(): void;
   /** Gives up the handover, which then rejects with the signal's reason. */
   signal: AbortSignal;
 }
@@ -54,6 +56,7 @@ async function share(handover: WebHandover, server: CheckedServer, page: string)
   );
   const opened = await openBrowser(address, site.env);
   if (!opened || isOverSsh(site.env)) sayTunnel(handover, server);
+  handover.onOffered?.();
   await browserAttached(link, AbortSignal.any([signal, lost.signal]));
   attached = true;
   return "attached";
