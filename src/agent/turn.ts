@@ -60,7 +60,7 @@ export async function runTurn(scope: TurnScope): Promise<TurnEnding> {
     if (problem) journal.record({ role: "system", content: problem });
     if (calls.length > 0 || signal.aborted) continue;
     if (!problem && (await scope.turnHooks?.holdsOpen(reply, options.scripted))) continue;
-    if (!problem) return { kind: signal.aborted ? "interrupted" : "done" };
+    if (!problem) return { kind: signal.aborted ? "interrupted" : "done", truncated };
     if (corrections > MOST_CORRECTIONS) {
       const cause = `${modelId} wrote a call that cannot run, ${corrections} times in a row.`;
       throw new ModelFailure("other", `${cause} Ask for smaller steps, or change /model.`);

@@ -65,7 +65,9 @@ export interface Retry {
 }
 
 export type TurnEnding =
-  { kind: "done" | "interrupted" | "stepLimit" } | { kind: "failed"; message: string; exitCode: number };
+  /** With `truncated`, the last reply stopped at the model's output limit. */
+  | { kind: "done" | "interrupted" | "stepLimit"; truncated?: boolean }
+  | { kind: "failed"; message: string; exitCode: number };
 
 export interface EndedTurn {
   id: string;
