@@ -1,0 +1,86 @@
+import type { Hosts } from "../../client/hosts.ts";
+import type { Site } from "../../config/site.ts";
+import { openingCommand } from "../../protocol/command-lines.ts";
+import { fenced } from "../../protocol/fence.ts";
+import type { Link } from "../../protocol/link.ts";
+import { type Outcome, type Output, outputText } from "../../protocol/outcome.ts";
+import { Refusal } from "../../protocol/refusal.ts";
+import { visible } from "../../protocol/visible.ts";
+import { asMarkdown, type Thread } from "./thread.ts";
+
+export interface SessionParts {
+  site: Site;
+  hosts: Hosts;
+  link: Link;
+  thread: Thread;
+}
+
+/** Shows what a command returned, and does what is left to the view, or says why an editor cannot. */
+export class Outcomes {
+  readonly #parts: SessionParts;
+  #handover: AbortController | undefined;
+
+  constructor(parts: SessionParts) {
+    this.#parts = parts;
+  }
+
+  async take({ output = [], action }: Outcome): Promise<void> {
+    const { link, thread } = this.#parts;
+    for (const item of output) thread.print(markdownOf(item));
+    switch (action?.type) {
+      case undefined:
+      case "pick":
+        return;
+      case "switch":
+        return this.#toWeb();
+      case "restart":
+        return this.#startNextHost();
+      case "open":
+        thread.note(
+          `This thread stays with ${link.state.id}. Open ${action.conversation} from the editor's history, or with:`,
+        );
+        return thread.print(fenced("", openingCommand(action.conversation, "cli")));
+      case "leave":
+        return thread.note("Close this thread to leave it.");
+      case "clear":
+        return thread.note("Only the editor can clear its thread.");
+      default: {
+        const opening = openingCommand(link.state.id, "tui");
+        throw new Refusal("invalid", `An editor cannot show that. Use /restart web, or "${opening}" in a terminal.`);
+      }
+    }
+  }
+
+  /** The editor stays usable, so it does not wait for the browser. The server is looked after from then on. */
+  async #toWeb(): Promise<void> {
+    const { thread } = this.#parts;
+    const { handToWeb } = await import("../../handover/web/hand-over.ts");
+    this.#handover?.abort();
+    this.#handover = new AbortController();
+    const { signal } = this.#handover;
+    await new Promise<unknown>((resolve, reject) => {
+      const say = (line: string): void => thread.note(line);
+      handToWeb({ ...this.#parts, say, signal, onOffered: () => resolve(null) }).then(resolve, reject);
+    });
+  }
+
+  /** The view that asked for a restart starts the next host, once the old one has let go. */
+  async #startNextHost(): Promise<void> {
+    const { link, thread } = this.#parts;
+    const isEnding = (): boolean => link.status.kind === "live" && link.state.closed !== null;
+    await new Promise<void>((resolve) => {
+      const look = (): void => {
+        if (!isEnding()) resolve(stop());
+      };
+      const stop = link.subscribe(look);
+      look();
+    });
+    await link.request("host/ping", {});
+    thread.note("The host has restarted.");
+  }
+}
+
+function markdownOf(output: Output): string {
+  const text = outputText(output);
+  return output.kind === "text" ? asMarkdown(text) : fenced(output.kind === "changes" ? "diff" : "", visible(text));
+}
