@@ -6,6 +6,7 @@ const mayImport = {
   "views/tui": terminal,
   "views/terminal": terminal,
   "views/script": terminal,
+  "views/acp": ["handover", "client", "config", "protocol"],
   "views/web": ["protocol"],
   server: ["client", ...foundation],
   handover: ["client", "config", "protocol"],

@@ -27,7 +27,7 @@ const forNode = {
 };
 
 async function launchers() {
-  const entryPoints = ["segue", "segue-tui", "segue-server", "segue-host", "segue-sandbox"].map(
+  const entryPoints = ["segue", "segue-tui", "segue-server", "segue-acp", "segue-host", "segue-sandbox"].map(
     (name) => `src/bin/${name}.ts`,
   );
   return (await build({ ...forNode, entryPoints })).metafile;
@@ -60,6 +60,7 @@ const parts = {
   terminal: () => bundle("terminal"),
   host: () => bundle("host"),
   server: () => bundle("server"),
+  acp: () => bundle("acp"),
   web: async () => (await import("./build-web.mjs")).buildWeb({ outdir: "dist/web", define }),
 };
 

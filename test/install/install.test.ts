@@ -3,6 +3,7 @@ import { appendFileSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSyn
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { expect, test } from "vitest";
+import { openEditor } from "../acp/editor.ts";
 import { openTerminal } from "../support/pty.ts";
 import { createWorld, shellCall } from "../support/world.ts";
 
@@ -54,6 +55,11 @@ async function expectInstallWorks({ sandbox, run }, prefix) {
   tui.enter("/exit");
   expect(await tui.exited).toBe(0);
 
+  const editor = await openEditor(sandbox, { program: installed("segue-acp") });
+  const thread = await editor.load("first");
+  expect(await thread.prompt("from the editor")).toBe("end_turn");
+  expect(thread.text()).toMatch(/Echo: hello.*Echo: again.*Echo: from the editor/s);
+
   const origin = `http://127.0.0.1:${sandbox.env.GPTME_SERVER_PORT}`;
   await openTerminal(sandbox, installed("segue-server")).waitFor(origin);
   const assets = (await (await fetch(origin)).text()).match(/\/assets\/[^"]+/g);
@@ -85,7 +91,7 @@ test("npm start on a fresh clone installs, builds and runs Segue where the user 
   expect(await start("--version")).toEqual({ stdout: `segue ${version}\nchanged\n`, stderr: "Building Segue…\n" });
 });
 
-test("installed from npm pack's tarball, all three programs run and the web UI is served", async () => {
+test("installed from npm pack's tarball, all four programs run and the web UI is served", async () => {
   const world = await worldWithRepository();
   const { sandbox, run, repository } = world;
   await run("npm", ["pack", "--pack-destination", sandbox.root], repository);
@@ -95,7 +101,7 @@ test("installed from npm pack's tarball, all three programs run and the web UI i
   await expectInstallWorks(world, prefix);
 });
 
-test("installed from git, all three programs run and the web UI is served", async () => {
+test("installed from git, all four programs run and the web UI is served", async () => {
   const world = await worldWithRepository();
   const { sandbox, run, repository } = world;
   const prefix = join(sandbox.root, "prefix");

@@ -12,13 +12,13 @@ test("the lockfile names no registry, so it installs from whichever the user has
   expect(read("package-lock.json")).not.toContain('"resolved"');
 });
 
-test.each(["terminal", "host", "server"])("the %s bundle is ASCII, as the loader takes it to be", (name) => {
+test.each(["terminal", "host", "server", "acp"])("the %s bundle is ASCII, as the loader takes it to be", (name) => {
   expect(isAscii(readFileSync(join(dist, `${name}.cjs`)))).toBe(true);
 });
 
 test("the notices hold the licence of the programs' libraries and the web UI's, and of no build tool", () => {
   const notices = read("dist/THIRD-PARTY-NOTICES.txt");
-  for (const name of ["commander", "hono", "react-dom"]) {
+  for (const name of ["commander", "hono", "react-dom", "@agentclientprotocol/sdk"]) {
     expect(notices).toContain(read(`node_modules/${name}/LICENSE`).trim());
   }
   expect(notices).toMatch(/^@earendil-works\/pi-tui \S+ \(MIT\)\n\nMIT License/m);
