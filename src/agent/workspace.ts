@@ -28,6 +28,8 @@ export class Workspace {
   #directory: string | null;
   #prompt: { inputs: string; built: Promise<BuiltPrompt> } | null = null;
   #connected = "[]";
+  /** The built-in tools that can work here. Finding out searches the disk, so it is kept until the config is read again. */
+  #available: Tool[] | undefined;
 
   constructor(site: Site, journal: Journal, config: Config, limits: Limits, previous?: Workspace) {
     this.path = config.settings.workspace;
@@ -52,7 +54,7 @@ export class Workspace {
       replacesShell: knowsShell(journal.messages),
       todos: () => journal.state.todos ?? [],
       replacesPython: journal.messages.some(({ metadata }) => metadata?.tool === "ipython"),
-      onJobs: (jobs) => journal.emit({ type: "jobs/changed", jobs }),
+      onJobs: (jobs, usersJobs) => journal.emit({ type: "jobs/changed", jobs, usersJobs }),
       onJobExit: ({ line, status }) => journal.notice(status.endsWith(" 0") ? "info" : "warning", line),
       warn: (text) => journal.notice("warning", text),
     };
@@ -74,12 +76,17 @@ export class Workspace {
     this.#config = config;
     this.#directory ??= directory;
     this.library.expire();
+    this.#available = undefined;
     this.#connectMcp();
     return this;
   }
 
   tools(): { tools: Tool[]; lacking: string[] } {
-    return offeredTools(this.#config.settings.tools, this.toolbox);
+    this.#available ??= this.toolbox.builtin.filter(({ unavailable }) => !unavailable?.());
+    return offeredTools(this.#limits.tools?.() ?? this.#config.settings.tools, {
+      builtin: this.#available,
+      mcp: this.toolbox.mcp,
+    });
   }
 
   /** For the system prompt: what the MCP servers say about those of their tools that are on offer. */

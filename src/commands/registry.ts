@@ -13,8 +13,10 @@ import { jobs } from "./jobs.ts";
 import { detach, exit } from "./leave.ts";
 import { clear, log } from "./log.ts";
 import { mcp } from "./mcp.ts";
+import { merge } from "./merge.ts";
 import { effort, model, models } from "./model.ts";
 import { newCommand } from "./new.ts";
+import { overview } from "./overview.ts";
 import { ownCommands } from "./own.ts";
 import { plan } from "./plan.ts";
 import { queue } from "./queue.ts";
@@ -27,6 +29,7 @@ import { setup } from "./setup.ts";
 import { shell } from "./shell.ts";
 import { lesson, skills } from "./skills.ts";
 import { summarize } from "./summarize.ts";
+import { terminal } from "./terminal.ts";
 import { todo } from "./todo.ts";
 import { tools } from "./tools.ts";
 import { trust } from "./trust.ts";
@@ -39,11 +42,14 @@ export const commands: readonly Command[] = [
   ...[model, models, effort, tools, mcp, approvals, plan, workspace, trust],
   ...[context, tokens, compact, summarize, todo],
   ...[skills, lesson],
-  ...[shell, jobs, diff, rewind, checkpoint, backtrack, commit],
+  ...[shell, terminal, jobs, diff, rewind, checkpoint, backtrack, commit, merge],
   ...[undo, edit, retry, queue],
-  ...[newCommand, resume, fork, rename, deleteCommand],
+  ...[newCommand, resume, overview, fork, rename, deleteCommand],
   ...[log, exportCommand, clear, setup, doctor],
 ];
+
+/** With the aliases. */
+export const commandNames: string[] = commands.flatMap(({ name, aliases = [] }) => [name, ...aliases]);
 
 /** The built-in commands, and after them the user's and the project's as they are on disk now. */
 export async function allCommands({ workspace }: Conversation): Promise<Command[]> {

@@ -8,6 +8,7 @@ import { retype } from "../agent/retype.ts";
 import { requireLogSeen, requireNoOtherTurn, seenMessage } from "../agent/stale.ts";
 import { complete } from "../commands/complete.ts";
 import { forkConversation } from "../commands/fork.ts";
+import { commandNames } from "../commands/registry.ts";
 import { PROTOCOL_VERSION } from "../protocol/build.ts";
 import { limits, refuseOver } from "../protocol/limits.ts";
 import type { Message } from "../protocol/message.ts";
@@ -21,7 +22,8 @@ import type { HostAccess } from "./access.ts";
 import type { Connection } from "./connection.ts";
 import { greet } from "./greet.ts";
 import { takeInput } from "./input.ts";
-import { statusOf } from "./status.ts";
+import { statusReader } from "./status.ts";
+import { typeInTerminal, watchTerminal } from "./terminal.ts";
 import type { View } from "./view.ts";
 
 type Answer<M extends Method> = Result<M> extends null ? unknown : Result<M> | Promise<Result<M>>;
@@ -76,13 +78,14 @@ function openHandlers(host: HostAccess): Handlers<OpenMethod, Connection> {
       const view = host.views.attach(connection, hello);
       if (hello.login) host.conversation.workspace.toolbox.logIn(hello.login);
       host.compareBuild(view, hello.build);
-      return { now: Date.now(), questions: view.questionIds };
+      return { now: Date.now(), questions: view.questionIds, commands: commandNames };
     },
     "host/ping": () => ({ now: Date.now() }),
-    "host/status": () => statusOf(journal.state),
+    "host/rights": async () => (await import("../agent/subagents/rights.ts")).rightsOf(host.conversation),
+    "host/status": () => statusReader(journal)(),
     "host/watch"(_, connection) {
       connection.watchStatus();
-      return statusOf(journal.state);
+      return statusReader(journal)();
     },
     "host/stop"({ reason }, connection) {
       if (reason === "released") turns.requireIdle("A handover to gptme-server");
@@ -181,6 +184,8 @@ function viewHandlers(host: HostAccess): Handlers<Exclude<Method, OpenMethod>, V
       deleteMessage(journal, seenMessage(journal, message, seen));
     },
     "changes/list": () => import("../agent/changes/turns.ts").then(({ listChanges }) => listChanges(conversation)),
+    "terminal/watch": (request) => watchTerminal(conversation, request),
+    "terminal/type": (request) => typeInTerminal(conversation, request),
     async "settings/change"(change) {
       const { workspace, workspaceMissing } = journal.state.settings;
       const wanted = change.workspace === "@log" ? ownWorkspace(journal.store.folder) : change.workspace;
@@ -201,5 +206,10 @@ function viewHandlers(host: HostAccess): Handlers<Exclude<Method, OpenMethod>, V
       return { conversation: forkConversation(conversation, undefined, seenMessage(journal, after, seen)) };
     },
     "conversation/delete": (_, view) => host.close({ reason: "deleted", by: view.info.id }),
+    "subagent/task"(task, { info, connection }) {
+      if (!conversation.lineage || !connection) throw new Refusal("invalid", `${journal.state.id} is no subagent.`);
+      return conversation.lineage.take(task, { view: info.id, request: connection.request.bind(connection) });
+    },
+    "subagent/follow": ({ parent }) => conversation.lineage?.follow(parent),
   };
 }

@@ -19,11 +19,11 @@ export const webRoutes = {
   news: `${base}/news`,
   /** GET gives `WebDefaults`. */
   defaults: `${base}/defaults`,
-  /** GET `?workspace=&text=` gives the `Completions` of the path that the text ends in. */
-  paths: `${base}/paths`,
+  /** GET `?workspace=&text=` gives the `Completions` of a skill's `/NAME`, or of the path that the text ends in. */
+  completions: `${base}/completions`,
   /** POST `{workspace, text}`: the files that a first prompt would attach. */
   namedFiles: `${base}/named-files`,
-  /** GET `?q=&limit=&follow=&follow=` gives `WebListing`. POST `{workspace?, model?}` makes a conversation and gives `{id}`. */
+  /** GET `?q=&limit=&follow=&follow=` gives `WebListing`. POST `{workspace?, model?, worktree?}` makes a conversation and gives `{id}`. */
   conversations: `${base}/conversations`,
   /** GET `?before=` gives a resting `ConversationState`, read from the disk with no host. */
   conversation,

@@ -20,8 +20,8 @@ const NEEDLESS = ["complete", "lessons"];
 
 const GPTME_ONLY = (
   "autocommit autocompact chats choice clarify computer convert elicit form gh hashline_edit lessons memory " +
-  "morph patch_anchored patch_many precommit progress rag recall request_tool_change restart screenshot subagent " +
-  "tmux vent view_anchored vision watch"
+  "morph patch_anchored patch_many precommit progress rag recall request_tool_change restart screenshot " +
+  "vent view_anchored vision watch"
 ).split(" ");
 
 /**
@@ -71,12 +71,12 @@ export function offeredTools(
     [ALL_SERVERS, `${server}.*`, `${server}.${remoteName}`].some((entry) => entries.has(entry)),
   );
   return {
-    tools: [...toolbox.builtin.filter(({ name, unavailable }) => entries.has(name) && !unavailable?.()), ...served],
+    tools: [...toolbox.builtin.filter(({ name }) => entries.has(name)), ...served],
     lacking: [...entries].filter((name) => !NEEDLESS.includes(name) && !isUsable(name)),
   };
 }
 
-function expanded(selected: string[]): Set<string> {
+export function expanded(selected: string[]): Set<string> {
   return new Set(selected.flatMap((name) => PRESETS.get(name) ?? name));
 }
 

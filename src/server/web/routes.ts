@@ -10,6 +10,7 @@ import { readBytes } from "../../config/read.ts";
 import { limits } from "../../protocol/limits.ts";
 import { DIAL_MODES } from "../../protocol/link.ts";
 import type { ConversationSummary, ListedConversation } from "../../protocol/listing.ts";
+import { commandName } from "../../protocol/outcome.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import { pageOf, restingState } from "../../protocol/state.ts";
 import { todosIn } from "../../protocol/todos/log.ts";
@@ -27,7 +28,7 @@ import { ListingWatch, sendNews } from "./news.ts";
 
 const text = z.optional(z.string());
 const sessionBody = z.object({ code: z.string(), attempt: text });
-const newBody = z.object({ workspace: text, model: z.nullish(z.string()) });
+const newBody = z.object({ workspace: text, model: z.nullish(z.string()), worktree: z.optional(z.boolean()) });
 const listQuery = z.object({ q: text, limit: z.optional(wholeNumber(1)) });
 const pathsQuery = z.object({ workspace: text, text: z.string() });
 const pageQuery = z.object({ before: z.optional(wholeNumber(0)) });
@@ -74,13 +75,14 @@ export function addWebRoutes(app: Hono<HttpEnv>, { site, hosts, agent, credentia
     return c.json<WebDefaults>({ workspace, model, models: [...new Set([...(model ? [model] : []), ...usable])] });
   });
 
-  app.get(webRoutes.paths, signedIn, async (c) => {
+  app.get(webRoutes.completions, signedIn, async (c) => {
     const query = checked(pathsQuery, c.req.query());
-    return c.json(await agent.completePath(typedWorkspace(query.workspace), query.text));
+    return c.json(await agent.complete(typedWorkspace(query.workspace), query.text));
   });
 
   app.post(webRoutes.namedFiles, signedIn, async (c) => {
     const body = await readBody(c, pathsQuery);
+    if (agent.commands.includes(commandName(body.text))) return c.json([]);
     return c.json(agent.namedFiles(typedWorkspace(body.workspace), body.text));
   });
 
@@ -102,13 +104,14 @@ export function addWebRoutes(app: Hono<HttpEnv>, { site, hosts, agent, credentia
   });
 
   app.post(webRoutes.conversations, signedIn, async (c) => {
-    const { workspace, model } = await readBody(c, newBody);
+    const { workspace, model, worktree } = await readBody(c, newBody);
     const settings = {
       workspace: workspace === "@log" ? workspace : typedWorkspace(workspace),
       model: model?.trim() || undefined,
     };
     const id = generateId(places);
-    (await openLink({ site, hosts }, { conversation: id, expect: "new", settings }, "api")).close();
+    const launch = { conversation: id, expect: "new", settings, worktree: worktree ? "commit" : undefined } as const;
+    (await openLink({ site, hosts }, launch, "api")).close();
     return c.json({ id });
   });
 

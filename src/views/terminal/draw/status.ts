@@ -20,7 +20,9 @@ const MODE_STYLES = { ask: "dim", sandbox: "good", plan: "accent", auto: "warnin
 
 const modeLabel = (state: ConversationState): Span => span(MODE_TEXTS[modeOf(state)].label, MODE_STYLES[modeOf(state)]);
 
-function workspaceOf({ settings: { workspace } }: ConversationState, home: string): string {
+/** A worktree's path is long and says little, so its branch stands for it. */
+function workspaceOf({ settings: { workspace, branch } }: ConversationState, home: string): string {
+  if (branch) return `${workspace.split("/").at(-1)} on ${branch}`;
   return `${workspace}/`.startsWith(`${home}/`) ? `~${workspace.slice(home.length)}` : workspace;
 }
 
@@ -42,23 +44,29 @@ export function headline(state: ConversationState, home: string): Line {
   ]);
 }
 
+export function wayBack({ parent }: ConversationState): Line {
+  return parent ? [span(`Alt+↑ back to ${parent}`, "dim")] : [];
+}
+
 /** The CLI has no status bar, so a line of their own shows the jobs, and any mode but the default. */
 export function standingLines(state: ConversationState): Line[] {
   const parts = [
     ...(modeOf(state) === "ask" ? [] : [modeLabel(state)]),
     ...(state.jobs > 0 ? [span(`${counted(state.jobs, "job")} · /jobs`, "dim")] : []),
+    ...wayBack(state),
   ];
   return parts.length > 0 ? [joined(parts)] : [];
 }
 
-/** Where the width runs out, the cost goes first, then the workspace's parents. */
-export function statusBar(link: Link, home: string, width: number): Line {
+/** Where the width runs out, the cost goes first, then the workspace's parents. `waiting` counts other conversations. */
+export function statusBar(link: Link, home: string, waiting: number, width: number): Line {
   const { state } = link;
   const others = state.views.filter(({ id, parked }) => id !== link.view.id && !parked).map(({ kind }) => kind);
   const right = state.context ? contextMeter(state.context) : [];
   const left = joined([
     stateOf(link),
     modeLabel(state),
+    ...(waiting > 0 ? [span(`${counted(waiting, "other")} ${waiting === 1 ? "waits" : "wait"} (F4)`, "warning")] : []),
     ...(others.length > 0 ? [span(`+${[...new Set(others)].join(" +")}`, "accent")] : []),
     ...(state.jobs > 0 ? [span(counted(state.jobs, "job"), "dim")] : []),
     modelOf(state),
@@ -67,15 +75,20 @@ export function statusBar(link: Link, home: string, width: number): Line {
   const cost = state.context?.spent.cost ? [span(`${dollars(state.context.spent.cost)}  `, "dim")] : [];
   const room = width - lineWidth(left) - lineWidth(right) - 5;
   const fits = (text: string, beside: Line = []): boolean => lineWidth([span(text), ...beside]) <= room;
-  const place = [workspace, `…/${workspace.split("/").at(-1)}`].find((text) => fits(text));
+  const { branch } = state.settings;
+  const shorter = branch
+    ? [`on ${branch}`, `on …${branch.slice(-Math.max(room - 4, 6))}`]
+    : [`…/${workspace.split("/").at(-1)}`];
+  const place = [workspace, ...shorter].find((text) => fits(text));
   if (place === undefined) return spread(left, right, width);
   return spread([...left, DOT, span(place, "dim")], fits(place, cost) ? [...cost, ...right] : right, width);
 }
 
 /** What the turn is doing, while it does not wait for the user. */
-export function activityLine({ turn, reply, approvals }: ConversationState, width: number): Line | null {
+export function activityLine({ turn, reply, approvals, running }: ConversationState, width: number): Line | null {
   if (!turn || approvals.length > 0) return null;
-  const stop = span(" · Esc interrupts", "dim");
+  const wayIn = running.some(({ subagent }) => subagent) ? " · Alt+↓ opens a subagent" : "";
+  const stop = span(` · Esc interrupts${wayIn}`, "dim");
   if (turn.retry) {
     const { at, attempt, reason } = turn.retry;
     const countdown = `Retrying in ${shortDuration(at - Date.now() + 999)} (attempt ${attempt}): ${reason}`;

@@ -19,7 +19,7 @@ interface Props {
 /** Nothing is made on disk until the form is sent. A field that is left empty takes the server's default. */
 export function NewConversation({ server, prompt, onCreated }: Props): ReactNode {
   const [defaults, setDefaults] = useState<WebDefaults | null>(null);
-  const { workspace, model, mode = "" } = useWatched(prompt, ({ fields }) => fields);
+  const { workspace, model, mode = "", worktree = false } = useWatched(prompt, ({ fields }) => fields);
   const problem = useWatched(prompt, (source) => source.problem);
   const [busy, setBusy] = useState(false);
   const field = useRef<HTMLTextAreaElement>(null);
@@ -30,13 +30,14 @@ export function NewConversation({ server, prompt, onCreated }: Props): ReactNode
     return () => prompt.report(null);
   }, [server, prompt]);
 
-  // Only paths: commands are a host's, and there is none yet.
+  // The built-in commands are left out, as they work on a conversation, and there is none yet.
   const completer = useCallback<Completer>(
     async (before) => {
+      if (/^\/\S*$/.test(before)) return server.complete(workspace, before);
       const mention = mentionAtEnd(before);
       if (mention === undefined) return { from: 0, items: [] };
       const start = before.length - mention.length - 1;
-      const { from, items } = await server.completePath(workspace, before.slice(start));
+      const { from, items } = await server.complete(workspace, before.slice(start));
       return { from: start + from, items };
     },
     [server, workspace],
@@ -55,7 +56,7 @@ export function NewConversation({ server, prompt, onCreated }: Props): ReactNode
     setBusy(true);
     prompt.report(null);
     try {
-      onCreated((await server.create({ workspace, model })).id);
+      onCreated((await server.create({ workspace, model, worktree })).id);
     } catch (error) {
       prompt.report(messageOf(error));
       setBusy(false);
@@ -125,6 +126,14 @@ export function NewConversation({ server, prompt, onCreated }: Props): ReactNode
               <option key={known} value={known} />
             ))}
           </datalist>
+          <label className="check">
+            <input
+              type="checkbox"
+              checked={worktree}
+              onChange={({ target }) => prompt.set({ worktree: target.checked })}
+            />
+            Work in a new git worktree
+          </label>
           <button type="submit" className="button primary" aria-disabled={busy}>
             Start
           </button>

@@ -1,5 +1,6 @@
 import type { ReactNode } from "react";
 import type { ViewInfo } from "../../../protocol/views.ts";
+import { visible } from "../../../protocol/visible.ts";
 import type { Page } from "../app/page.ts";
 import type { PanelName } from "../panels/panel.tsx";
 import { Icon } from "../parts/icon.tsx";
@@ -7,6 +8,7 @@ import { Menu } from "../parts/menu.tsx";
 import { useWatched } from "../parts/observable.ts";
 import { baseName } from "../parts/words.ts";
 import { useConversation, useDialogue } from "./context.ts";
+import { ParentLink } from "./parent-link.tsx";
 
 const VIEW_NAMES = {
   cli: "CLI",
@@ -14,6 +16,7 @@ const VIEW_NAMES = {
   web: "another tab",
   script: "a script",
   api: "an API client",
+  parent: "its parent",
   editor: "an editor",
 };
 
@@ -47,7 +50,9 @@ export function Header({ page, panel, onToggle, onFind }: Props): ReactNode {
       <div className="chat-title">
         <h1>{settings?.title ?? id}</h1>
         <p title={settings?.workspace}>
-          {settings && baseName(settings.workspace)} {company && <span className="company">{company}</span>}
+          <ParentLink />
+          {settings && baseName(settings.workspace)} {settings?.branch && `on ${visible(settings.branch)} `}
+          {company && <span className="company">{company}</span>}
         </p>
       </div>
       {ownView && (
@@ -74,6 +79,7 @@ export function Header({ page, panel, onToggle, onFind }: Props): ReactNode {
             items={[
               { label: "Find in conversation", run: onFind },
               { label: "Rename", hint: "/rename", run: rename },
+              ...(settings?.branch ? [command("Merge the worktree", "/merge")] : []),
               command("Fork", "/fork"),
               command("Save as Markdown", "/export md"),
               command("Save as HTML", "/export html"),

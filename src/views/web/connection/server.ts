@@ -27,15 +27,15 @@ export class Server {
     return (await this.#ask(path, query === "" ? SILENCE_MS.usual : SILENCE_MS.slowWork)).json();
   }
 
-  async completePath(workspace: string, text: string): Promise<Completions> {
-    return (await this.#ask(`${webRoutes.paths}?${new URLSearchParams({ workspace, text })}`)).json();
+  async complete(workspace: string, text: string): Promise<Completions> {
+    return (await this.#ask(`${webRoutes.completions}?${new URLSearchParams({ workspace, text })}`)).json();
   }
 
   async namedFiles(workspace: string, text: string): Promise<NamedFile[]> {
     return (await this.#ask(webRoutes.namedFiles, undefined, { workspace, text })).json();
   }
 
-  async create(settings: { workspace?: string; model?: string }): Promise<{ id: string }> {
+  async create(settings: { workspace?: string; model?: string; worktree?: boolean }): Promise<{ id: string }> {
     return (await this.#ask(webRoutes.conversations, SILENCE_MS.slowWork, settings)).json();
   }
 
