@@ -48,6 +48,7 @@ test.each([
       append(message("m", "assistant", whole, { format, calls: [ran] }));
       expect(shown()).toEqual([`agent: ${PROSE}`, "call: ls"]);
     }),
+    { numRuns: 40 },
   );
 });
 

@@ -1,10 +1,16 @@
-import type { ElicitationPropertySchema, PermissionOption, RequestPermissionRequest } from "@agentclientprotocol/sdk";
+import { resolve } from "node:path";
+import type {
+  CreateElicitationRequest,
+  ElicitationPropertySchema,
+  PermissionOption,
+  RequestPermissionRequest,
+} from "@agentclientprotocol/sdk";
 import { openingCommand } from "../../protocol/command-lines.ts";
 import { newId } from "../../protocol/id.ts";
 import type { Question } from "../../protocol/outcome.ts";
 import { exact } from "../../protocol/visible.ts";
 import type { CallFields, Calls } from "./calls.ts";
-import { textContent } from "./diff.ts";
+import { diffContent, textContent } from "./diff.ts";
 import { asMarkdown, type Thread } from "./thread.ts";
 
 const CANCEL: PermissionOption = { optionId: "segue:cancel", name: "Cancel", kind: "reject_once" };
@@ -25,8 +31,11 @@ export class Asker {
     return Boolean(this.#thread.editor.abilities.elicitation?.form);
   }
 
-  /** A command's question: in a form, or else, if it is a choice, as a request for permission. */
-  async ask(question: Question, withdrawn: AbortSignal): Promise<string | null> {
+  /**
+   * A command's question: in a form, or else, if it is a choice, as a request for permission. Only that has room for
+   * diffs, whose paths start at `root`.
+   */
+  async ask(question: Question, withdrawn: AbortSignal, root = "/"): Promise<string | null> {
     const { text } = question;
     if (question.kind === "text") {
       // The protocol forbids a form to ask for a secret.
@@ -37,8 +46,8 @@ export class Asker {
       );
       return null;
     }
-    const { choices } = question;
-    if (this.hasForms) {
+    const { choices, changes = [] } = question;
+    if (this.hasForms && changes.length === 0) {
       const oneOf = choices.map(({ value, label }) => ({ const: value, title: label }));
       const answer = await this.#form(text, { oneOf, default: choices[0]?.value }, withdrawn);
       return choices.some(({ value }) => value === answer) ? answer : null;
@@ -52,8 +61,13 @@ export class Asker {
     );
     if (!options.some(({ kind }) => kind === "reject_once")) options.push(CANCEL);
     const [title = "", ...more] = text.split("\n");
-    const content = more.length > 0 ? [textContent(asMarkdown(more.join("\n")))] : undefined;
-    const answer = await this.permission(null, { title: exact(title), status: "pending", content }, options, withdrawn);
+    const content = [
+      ...(more.length > 0 ? [textContent(asMarkdown(more.join("\n")))] : []),
+      ...changes.flatMap(({ diff, path }) => diffContent(diff, resolve(root, path)).content),
+    ];
+    const kind = changes.length > 0 ? "edit" : undefined;
+    const fields: CallFields = { title: exact(title), kind, status: "pending", content };
+    const answer = await this.permission(null, fields, options, withdrawn);
     return answer === CANCEL.optionId ? null : answer;
   }
 
@@ -84,7 +98,7 @@ export class Asker {
     const { editor, id: sessionId } = this.#thread;
     const answer: ElicitationPropertySchema = { type: "string", title: "Answer", ...field };
     const requestedSchema = { type: "object" as const, properties: { answer }, required: ["answer"] };
-    const form = { mode: "form", sessionId, message, requestedSchema } as const;
+    const form: CreateElicitationRequest = { mode: "form", sessionId, message, requestedSchema };
     const asked = editor.client.request("elicitation/create", form, until(withdrawn));
     const response = await asked.catch(() => null);
     const given = response?.action === "accept" && (response.content as { answer?: unknown } | null)?.answer;

@@ -2,13 +2,14 @@ import { isAbsolute, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import type { ToolCall as ShownCall, ToolCallContent, ToolKind } from "@agentclientprotocol/sdk";
 import { fenced } from "../../protocol/fence.ts";
-import type { ToolCall } from "../../protocol/message.ts";
+import type { SubagentFacts, ToolCall } from "../../protocol/message.ts";
 import type { ToolResultRow } from "../../protocol/results.ts";
-import type { Approval, ConversationState } from "../../protocol/state.ts";
+import type { Approval, ConversationState, SubagentProgress } from "../../protocol/state.ts";
+import { subagentWords } from "../../protocol/subagents.ts";
 import type { ToolRow } from "../../protocol/transcript.ts";
 import { exact, visible } from "../../protocol/visible.ts";
 import { diffContent, textContent } from "./diff.ts";
-import { fileLink, type Thread } from "./thread.ts";
+import { asMarkdown, fileLink, type Thread } from "./thread.ts";
 
 export type CallFields = Omit<ShownCall, "toolCallId">;
 
@@ -66,8 +67,9 @@ export class Calls {
 
   /** Shows the output so far. Once no turn runs, a call that has no result will get none. */
   showRunning({ running, turn, settings }: ConversationState, asked: ReadonlySet<string>): void {
-    for (const { id, call, summary, output } of running) {
-      const content = output === "" ? undefined : [outputContent(output)];
+    for (const { id, call, summary, output, subagent } of running) {
+      const parts = [...subagentContent(subagent), ...outputContent(output)];
+      const content = parts.length > 0 ? parts : undefined;
       this.show(id, { ...headingOf(call.tool, summary, call, settings.workspace), status: "in_progress", content });
     }
     if (turn) return;
@@ -76,9 +78,11 @@ export class Calls {
 }
 
 /** A call that waits, with exactly what it will run or change. */
-export function approvalFields({ call, summary, preview, question }: Approval, workspace: string): CallFields {
+export function approvalFields(approval: Approval, workspace: string): CallFields {
+  const { call, summary, preview, question, subagent } = approval;
   const heading = headingOf(call.tool, summary, call, workspace);
-  const title = question === undefined ? heading.title : exact(`${question} ${heading.title}`);
+  const before = [subagent && `Subagent ${subagent}:`, question].flatMap((words) => (words ? exact(words) : []));
+  const title = [...before, heading.title].join(" ");
   const pending = { ...heading, title, status: "pending" } as const;
   if (preview.kind === "diff" && preview.change)
     return { ...pending, kind: "edit", ...diffContent(preview.text, resolve(workspace, preview.change.path)) };
@@ -101,14 +105,19 @@ function headingOf(tool: string, summary: string, call: ToolCall | null, workspa
   };
 }
 
-function resultOf({ status, diff, change, output, files }: ToolResultRow, workspace: string): Partial<CallFields> {
+function resultOf(result: ToolResultRow, workspace: string): Partial<CallFields> {
+  const { status, diff, change, output, files, subagent } = result;
   const ending = { status: status === "ok" ? "completed" : "failed" } as const;
   if (diff && change) return { ...ending, kind: "edit", ...diffContent(diff, resolve(workspace, change.path)) };
-  const text = output();
   const links = files.filter(isAbsolute).map((file): ToolCallContent => ({ type: "content", content: fileLink(file) }));
-  return { ...ending, content: text.trim() === "" ? links : [outputContent(text), ...links] };
+  return { ...ending, content: [...subagentContent(subagent), ...outputContent(output()), ...links] };
 }
 
-function outputContent(output: string): ToolCallContent {
-  return textContent(fenced("", visible(output).trimEnd()));
+function outputContent(output: string): ToolCallContent[] {
+  return output.trim() === "" ? [] : [textContent(fenced("", visible(output).trimEnd()))];
+}
+
+/** The subagent's name is what opens its own conversation. */
+function subagentContent(subagent?: SubagentFacts & Partial<SubagentProgress>): ToolCallContent[] {
+  return subagent ? [textContent(asMarkdown([subagent.id, ...subagentWords(subagent)].join(" · ")))] : [];
 }

@@ -30,7 +30,8 @@ export class Notices {
     // In the middle of a reply, a notice might land inside a code block.
     if (turn && reply?.text) return;
     const due = notices.filter(({ id, level }) => this.#told.has(id) || level !== "error" || !holdsErrors);
-    for (const { id, level, text } of due) if (!this.#told.has(id)) this.#thread.notice(level, text);
+    for (const { id, level, text, diffOf } of due)
+      if (!this.#told.has(id)) this.#thread.notice(level, diffOf ? `${text} · /diff 1 shows it` : text);
     this.#told = new Set(due.map(({ id }) => id));
   }
 

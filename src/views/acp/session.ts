@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ContentBlock, LoadSessionResponse, SessionConfigOption, StopReason } from "@agentclientprotocol/sdk";
 import { canonical } from "../../config/paths.ts";
+import { worktreeAt } from "../../config/worktree.ts";
 import type { LinkUpdate } from "../../protocol/link.ts";
 import { isCommand, type Question } from "../../protocol/outcome.ts";
 import { awaitsPlanAnswer } from "../../protocol/state.ts";
@@ -57,14 +58,16 @@ export class Session {
   /** Gathers all that `start` needs, and sends nothing. */
   async prepare(): Promise<void> {
     const { link, site } = this.#parts;
-    const { workspace, workspaceMissing } = link.state.settings;
+    const { workspace, workspaceMissing, branch } = link.state.settings;
     // Some editors grant every request by themselves, so trust is asked for only on /trust. The host warns instead.
     link.handlers.ask = async ({ text }) => {
       if (workspaceMissing) this.#greetings.push(text);
       return null;
     };
-    if (!workspaceMissing && canonical(workspace) !== canonical(site.cwd))
-      this.#greetings.push(`This conversation works in ${workspace}. /workspace DIR moves it.`);
+    if (!workspaceMissing && canonical(workspace) !== canonical(site.cwd)) {
+      const next = branch ? `, on the branch ${branch}. /merge brings its work over.` : ". /workspace DIR moves it.";
+      this.#greetings.push(`This conversation works in ${workspace}${next}`);
+    }
     await Promise.all([link.request("view/greet", {}), this.#controls.loadCommands(), this.#controls.loadModels()]);
     await this.#loadOlder();
   }
@@ -182,7 +185,11 @@ export class Session {
   }
 
   #ask(question: Question, withdrawn: AbortSignal): Promise<string | null> {
-    return this.#asker.ask(question, AbortSignal.any([withdrawn, this.#cancelled.signal]));
+    const { site, link } = this.#parts;
+    const { workspace } = link.state.settings;
+    // The diffs of /merge are what the checkout will get.
+    const root = worktreeAt(site.places, workspace)?.checkout ?? workspace;
+    return this.#asker.ask(question, AbortSignal.any([withdrawn, this.#cancelled.signal]), root);
   }
 
   #see(update: LinkUpdate): void {
@@ -205,7 +212,8 @@ export class Session {
       if (closing?.reason === "deleted" && closing.by !== link.view.id) thread.note("This conversation was deleted.");
     }
     // A turn may have written a skill. Listing the models asks the user's servers, so that is done less often.
-    if (update.type === "turn/ended" || update.type === "settings/changed") this.#showAfter(this.#controls.loadCommands());
+    if (update.type === "turn/ended" || update.type === "settings/changed")
+      this.#showAfter(this.#controls.loadCommands());
     if (update.type === "settings/changed") this.#showAfter(this.#controls.loadModels());
   }
 

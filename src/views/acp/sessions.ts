@@ -13,7 +13,7 @@ import type { Launch } from "../../client/hosts.ts";
 import { LocalHosts } from "../../client/local/hosts.ts";
 import { openLink } from "../../client/open.ts";
 import type { Site } from "../../config/site.ts";
-import { Refusal } from "../../protocol/refusal.ts";
+import { isRefusal, Refusal } from "../../protocol/refusal.ts";
 import type { LentServer } from "../../protocol/requests.ts";
 import { Session } from "./session.ts";
 import { type Editor, Thread } from "./thread.ts";
@@ -60,11 +60,12 @@ export class Sessions {
       sound: true,
       listsBlank: (id) => this.#open.has(id),
     });
-    const sessions = found.slice(start, start + PAGE).map(({ id, workspace, title, preview, modified }) => ({
+    const sessions = found.slice(start, start + PAGE).map(({ id, workspace, title, preview, modified, parent }) => ({
       sessionId: id,
       // The editor compares this with its own spelling of the folder, which may lead through a link.
       cwd: cwd || (workspace ?? places.home),
-      title: title ?? preview,
+      // An editor's list is flat.
+      title: parent === undefined ? (title ?? preview) : `Subagent: ${title ?? id}`,
       updatedAt: new Date(modified).toISOString(),
     }));
     return { sessions, nextCursor: found.length > start + PAGE ? `${start + PAGE}` : undefined };
@@ -82,7 +83,11 @@ export class Sessions {
     const id = launch.conversation;
     const site = { ...this.#machine, cwd: folder(cwd) };
     const hosts = new LocalHosts(site, { source: "editor" });
-    const link = await openLink({ site, hosts, lends: mcpServers.map(lentServer) }, launch, "editor");
+    const link = await openLink({ site, hosts, lends: mcpServers.map(lentServer) }, launch, "editor").catch((error) => {
+      // A host from before an upgrade may know no such kind of view.
+      if (!isRefusal(error, "invalid") || !error.message.includes("view.kind")) throw error;
+      throw new Refusal("conflict", `An older Segue hosts ${id}. Type /restart in another view of it, and try again.`);
+    });
     const session = new Session({ site, hosts, link, thread: new Thread(this.#editor(), id) });
     try {
       await session.prepare();
