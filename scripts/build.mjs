@@ -37,9 +37,10 @@ async function launchers() {
  * A bundle is one file, so that an upgrade on disk cannot break a process that runs. It is one function, in ASCII,
  * so that src/bin/load.ts can hand it to V8 as it is: wrapping and decoding it there cost a host 9 MB.
  */
-async function bundle(name) {
+async function bundle(name, options = {}) {
   const { metafile, outputFiles } = await build({
     ...forNode,
+    ...options,
     entryPoints: [`src/bin/bundles/${name}.ts`],
     banner: { js: "(function (module, exports, require, __moduleUrl) {" },
     footer: { js: "})" },
@@ -60,7 +61,8 @@ const parts = {
   terminal: () => bundle("terminal"),
   host: () => bundle("host"),
   server: () => bundle("server"),
-  acp: () => bundle("acp"),
+  // Most of this one is the protocol's SDK, whose names are a third of its size.
+  acp: () => bundle("acp", { minifyIdentifiers: true }),
   web: async () => (await import("./build-web.mjs")).buildWeb({ outdir: "dist/web", define }),
 };
 

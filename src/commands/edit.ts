@@ -11,7 +11,8 @@ export const edit: Command = {
   needsIdle: true,
   actsOn: "log",
   run({ conversation: { journal }, view, seen }, argument) {
-    if (!can(view.info, "edit")) throw new Refusal("invalid", "/edit needs an interface to edit in.");
+    if (!can(view.info, "edit"))
+      throw new Refusal("invalid", "/edit needs an interface to edit in. Use the CLI, the TUI or the web UI.");
     const log = journal.messages;
     const index = argument ? parseCount(edit, argument) : log.findLastIndex(({ role }) => role === "user");
     if (index < 0) return say("There is no prompt to edit yet.");

@@ -1,4 +1,5 @@
 import { requireWorkspace } from "../agent/gate.ts";
+import { openingCommand } from "../protocol/command-lines.ts";
 import { isConfined } from "../protocol/permissions.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import { modeOf } from "../protocol/state.ts";
@@ -19,7 +20,9 @@ export const terminal: Command = {
     if (!can(view.info, "terminal") && !can(view.info, "page"))
       throw new Refusal(
         "invalid",
-        "/terminal needs a keyboard, and a script has none. Use the CLI, the TUI or the web UI.",
+        view.interactive
+          ? `/terminal cannot be shown here. Give it after /restart web, or after "${openingCommand(state.id, "tui")}" in a terminal.`
+          : "/terminal needs a keyboard, and a script has none. Use the CLI, the TUI or the web UI.",
       );
     const { terminals } = workspace.toolbox;
     if (!terminals.isInstalled) throw new Refusal("missing", `/terminal needs tmux. ${NO_TMUX}`);
