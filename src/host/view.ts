@@ -22,6 +22,7 @@ export class View implements CommandView {
   lends: LentServer[] = [];
   /** The user was shown that the workspace is gone, and has not said no to this view's directory in its place. */
   offersOwnDirectory = false;
+  onAsk: () => void = () => {};
   readonly #questions = new Map<string, OpenQuestion>();
   readonly #answers = new Map<number, Promise<unknown>>();
   #oldest = 0;
@@ -66,6 +67,7 @@ export class View implements CommandView {
       signal?.addEventListener("abort", () => settle(null));
       this.#questions.set(id, { question, settle });
       this.#put(id, { question, settle });
+      this.onAsk();
     });
   }
 
