@@ -14,7 +14,7 @@ import { ConnectionCut, Peer } from "./peer.ts";
 import { isUsersAction, type Pending } from "./pending.ts";
 import { PresenceReporter } from "./presence.ts";
 import { reduce } from "./reducer.ts";
-import type { Method, Params, Result, ViewHandlers } from "./requests.ts";
+import type { LentServer, Method, Params, Result, ViewHandlers } from "./requests.ts";
 import { seenOfAll } from "./seen.ts";
 import type { ConversationState } from "./state.ts";
 import { withOlder } from "./state.ts";
@@ -33,6 +33,8 @@ export interface LinkOptions {
   cwd?: string;
   /** A terminal's. */
   login?: Login;
+  /** MCP servers, for each host that the link attaches to. */
+  lends?: LentServer[];
   /** The way to the host crosses a network, so a connection can die unnoticed, and the host has another clock. */
   remote?: boolean;
 }
@@ -186,7 +188,7 @@ export class Link {
   }
 
   async #attach(mode: DialMode, giveUp: AbortController): Promise<void> {
-    const { cwd, login, dial } = this.#options;
+    const { cwd, login, lends, dial } = this.#options;
     const conversation = this.state?.id ?? this.#options.conversation;
     let machine: FarMachine | null = null;
     const peer: Peer = new Peer(await dial(mode, giveUp.signal, conversation), {
@@ -216,6 +218,7 @@ export class Link {
         view: this.view,
         cwd,
         login,
+        lends,
         attempt: ++this.#attempts,
         after:
           this.state && needs(this.view, "everyEvent") ? { epoch: this.state.epoch, seq: this.state.seq } : undefined,

@@ -31,6 +31,15 @@ const view = z.object({
   parking: z.optional(text),
 });
 
+const lentServer = z.object({
+  name: text,
+  command: z.optional(text),
+  args: texts,
+  env: z.record(text, text),
+  url: z.optional(text),
+  headers: z.record(text, text),
+});
+
 const message = z.object({
   role: z.enum(["system", "user", "assistant"]),
   content: text,
@@ -100,6 +109,8 @@ export const requestSchemas = {
     /** The last event that a view which needs every one has had. It gets the rest in place of a snapshot, if it can. */
     after: z.optional(z.object({ epoch: text, seq: index })),
     login: z.optional(z.object({ since: z.number(), variables: z.record(text, text) })),
+    /** MCP servers that the conversation has while this view is attached. They are never saved. */
+    lends: z.optional(z.array(lentServer)),
   }),
   "view/update": z.object({ view }),
   /** The view can show questions now: the host asks about the workspace, trust and a model, and then answers. */
@@ -215,6 +226,7 @@ export type Method = keyof typeof requestSchemas;
 export type Params<M extends Method> = z.infer<(typeof requestSchemas)[M]>;
 export type SettingsChange = z.infer<typeof settingsChange>;
 export type TurnOptions = z.infer<typeof turnOptions>;
+export type LentServer = z.infer<typeof lentServer>;
 export type ApprovalAnswer = z.infer<typeof approvalAnswer>;
 
 export interface HostStatus {
@@ -277,7 +289,7 @@ export interface HostLaunch {
   /** The new host replaces one that died or restarted, and takes over that host's approval mode and shell state. */
   recovering?: boolean;
   /** Who starts the host, and so whose environment the host has. */
-  source: "terminal" | "server" | "script";
+  source: "terminal" | "server" | "script" | "editor";
   /** The workspace of a conversation that has none. */
   cwd: string;
   settings?: SettingsChange;

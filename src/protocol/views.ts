@@ -1,4 +1,4 @@
-export const VIEW_KINDS = ["cli", "tui", "web", "script", "api", "parent"] as const;
+export const VIEW_KINDS = ["cli", "tui", "web", "script", "api", "parent", "editor"] as const;
 export type ViewKind = (typeof VIEW_KINDS)[number];
 export type TerminalKind = "cli" | "tui";
 
@@ -49,6 +49,8 @@ const DECLARATIONS: Record<ViewKind, Declaration> = {
   script: { can: ["move"], needs: ["host", "everyEvent"] },
   api: { can: [], needs: [] },
   parent: { can: [], needs: ["host", "everyEvent"] },
+  // An editor keeps every thread that it has shown, for days, so it lets their hosts rest as a tab does.
+  editor: { can: ["answer"], needs: [] },
 };
 
 export function declareView(id: string, kind: ViewKind, parking?: string): ViewInfo {

@@ -17,6 +17,7 @@ const VIEW_NAMES = {
   script: "a script",
   api: "an API client",
   parent: "its parent",
+  editor: "an editor",
 };
 
 interface Props {
