@@ -8,3 +8,4 @@ import "./subagents.ts";
 import "./stream.ts";
 import "./footprint.ts";
 import "./scale.ts";
+import "./growth.ts";

@@ -16,3 +16,8 @@ export function pssAlone(pids) {
   const own = pids.map((pid) => memory(pid, "Anonymous"));
   return sum(own) + Math.max(...pids.map((pid, n) => memory(pid, "Rss") - own[n]));
 }
+
+/** The most that a process has had resident, in MB. */
+export function peakMemory(pid) {
+  return /VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1] / 1024;
+}
