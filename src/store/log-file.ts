@@ -19,13 +19,16 @@ import { messageOf, Refusal } from "../protocol/refusal.ts";
 import { freePath } from "./disk.ts";
 import { LOG_FILE } from "./ids.ts";
 import { checkMessage, encodeLine, localTimestamp } from "./line.ts";
-import { linesIn, type ParsedLog, readLog, revisionOnDisk } from "./read.ts";
+import { linesIn, type ParsedLog, REPLACED_FOLDER, readLog, revisionOnDisk } from "./read.ts";
+import { diffBack } from "./replaced.ts";
 
 export type OutsideChange = "same" | "grew" | "replaced";
 
 const FEED = Buffer.from("\n");
 const OPENING_BRACE = 0x7b;
 const MOST_LINES_NAMED = 5;
+/** A branch, as gptme has it, is a whole log. Of a longer log than this, a rewrite keeps only the lines that it changes. */
+const LONGEST_COPIED = 1024 * 1024;
 
 /** `conversation.jsonl`, for the holder of the lock. */
 export class LogFile {
@@ -84,14 +87,31 @@ export class LogFile {
     return stored;
   }
 
-  /** Saves gptme's backup branch, then replaces the log at once. */
+  /** Keeps what it replaces, then changes the log at once. */
   rewrite(messages: Message[], reason: "undo" | "edit"): void {
     const bytes = this.bytesOf(messages);
-    replaceFile(this.#freeBranch(reason), readBytes(this.#path));
-    replaceFile(this.#path, bytes);
+    const before = readBytes(this.#path);
+    const isLong = before.length > LONGEST_COPIED;
+    const freeDiff = (): string => freePath(join(this.#folder, REPLACED_FOLDER), (count) => `${count}.diff`);
+    if (isLong) replaceFile(freeDiff(), diffBack(bytes, before));
+    else replaceFile(this.#freeBranch(reason), before);
+    if (isLong && before.subarray(0, bytes.length).equals(bytes)) this.#cutTo(bytes.length);
+    else replaceFile(this.#path, bytes);
     this.#stamp = this.#currentStamp();
     this.messages = [...messages];
     this.#revise();
+  }
+
+  #cutTo(length: number): void {
+    writing(this.#path, () => {
+      const descriptor = openSync(this.#path, "r+");
+      try {
+        ftruncateSync(descriptor, length);
+        fdatasyncSync(descriptor);
+      } finally {
+        closeSync(descriptor);
+      }
+    });
   }
 
   /** A log of these messages, in which those that are unchanged keep their very bytes. */

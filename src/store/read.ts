@@ -7,6 +7,9 @@ import { Refusal } from "../protocol/refusal.ts";
 import { LOG_FILE } from "./ids.ts";
 import { decodeLine } from "./line.ts";
 
+/** What the rewrites of a long log replaced. */
+export const REPLACED_FOLDER = "segue-replaced";
+
 export interface ParsedLog {
   messages: Message[];
   /** The bytes of each message's line, without its line feed. */
@@ -60,16 +63,21 @@ export function readLog(folder: string, name: string = LOG_FILE): ParsedLog {
 }
 
 export function branchNames(folder: string): string[] {
-  const names = existsSync(join(folder, "branches")) ? readdirSync(join(folder, "branches")) : [];
-  return names.filter((name) => name.endsWith(".jsonl")).map((name) => name.slice(0, -".jsonl".length));
+  return namesIn(join(folder, "branches"), ".jsonl");
+}
+
+function namesIn(folder: string, extension: string): string[] {
+  const names = existsSync(folder) ? readdirSync(folder) : [];
+  return names.filter((name) => name.endsWith(extension)).map((name) => name.slice(0, -extension.length));
 }
 
 /**
- * A log's revision, which begins with the count of its branches. Segue and gptme leave a branch at each rewrite, and
+ * A log's revision, which begins with the count of its rewrites. Segue and gptme leave a branch or a diff at each, and
  * most editors a new inode, so every host of an unchanged log gives the same revision with nothing stored.
  */
 export function revisionOnDisk(folder: string): string {
-  return `${branchNames(folder).length}-${statSync(join(folder, LOG_FILE), { throwIfNoEntry: false })?.ino}`;
+  const rewrites = branchNames(folder).length + namesIn(join(folder, REPLACED_FOLDER), ".diff").length;
+  return `${rewrites}-${statSync(join(folder, LOG_FILE), { throwIfNoEntry: false })?.ino}`;
 }
 
 export function readBranches(folder: string): Record<string, Message[]> {

@@ -21,6 +21,7 @@ vi.mock("node:fs", async (original) => {
     },
     appendFileSync: noted("appendFileSync", "append"),
     fdatasyncSync: noted("fdatasyncSync", "sync"),
+    ftruncateSync: noted("ftruncateSync", "cut"),
     fsyncSync: noted("fsyncSync", "sync"),
     renameSync: noted("renameSync", "rename to"),
   };
@@ -39,14 +40,20 @@ test.each([
     (store) => store.rewrite([], "undo"),
     ["sync ", ...replacing("branches/", "main-undo-0.jsonl"), ...replacing("", "conversation.jsonl")],
   ],
+  [
+    "an undo in a long log, diff first,",
+    (store) => store.rewrite([], "undo"),
+    ["sync ", ...replacing("segue-replaced/", "0.diff"), "cut conversation.jsonl", "sync conversation.jsonl"],
+    "a".repeat(2 ** 20),
+  ],
   ["a setting", (store) => store.updateConfig({ name: "n" }), replacing("", "config.toml")],
   [
     "a queued prompt",
     (store) => store.save({ draft: "", queue: [{ id: "1", text: "b" }], reply: null, running: null }),
     replacing("", "segue.json"),
   ],
-])("%s is synced before it returns", async (_, write, expected) => {
-  const { store } = await storeWith(linesOf(user("a")));
+])("%s is synced before it returns", async (_, write, expected, first = "a") => {
+  const { store } = await storeWith(linesOf(user(first)));
   calls.length = 0;
   write(store);
   expect(calls.map(([what, path]) => `${what} ${relative(store.folder, path)}`)).toEqual(expected);
