@@ -21,12 +21,13 @@ import { faultOfId, folderOf, LOG_FILE } from "./ids.ts";
 import { LEDGER_FILE, ledgerOfFork, readLedger, UNFINISHED_FILE } from "./ledger.ts";
 import { FolderLock } from "./lock.ts";
 import { LogFile, type OutsideChange } from "./log-file.ts";
+import { PROGRESS_FILE } from "./progress.ts";
 import { REPLACED_FOLDER } from "./read.ts";
 import { SAVED_FILE, type Saved, SavedFile } from "./saved.ts";
 
 /** What a fork from an earlier message takes along, and what no fork does. */
 const PARTIAL_FORK = ["config.toml", "files", "attachments", "workspace"];
-const NEVER_FORKED = [".lock", LOG_FILE, SAVED_FILE, UNFINISHED_FILE];
+const NEVER_FORKED = [".lock", LOG_FILE, SAVED_FILE, PROGRESS_FILE, UNFINISHED_FILE];
 const WRITTEN_FOLDERS = [".", "branches", REPLACED_FOLDER, "files", "attachments"];
 
 /** A conversation's folder, held under its lock. There is no other way to write to one. */

@@ -1,15 +1,17 @@
 import { createHash } from "node:crypto";
 import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import * as z from "zod/mini";
 import { readBytes } from "../config/read.ts";
 import { replaceFile, writing } from "../config/write.ts";
 import { tryJson } from "../protocol/json.ts";
 import type { Message } from "../protocol/message.ts";
 import type { ApprovalMode } from "../protocol/permissions.ts";
-import type { Draft, QueuedPrompt, Reply, RunningTool } from "../protocol/state.ts";
+import type { Draft, QueuedPrompt } from "../protocol/state.ts";
 import { freePath } from "./disk.ts";
 import { faultOfId } from "./ids.ts";
+import { appendProgress, hashOf, PROGRESS_FILE, type Progress, progressShape, readProgress, removeProgress } from "./progress.ts";
 
 /** What makes a conversation a subagent. */
 export interface Kin {
@@ -18,27 +20,22 @@ export interface Kin {
 }
 
 /** The live state that the log has no place for. */
-export interface Saved extends Partial<Kin> {
+export interface Saved extends Partial<Kin>, Omit<Progress, "log"> {
   mode?: ApprovalMode;
   draft: string;
   draftMarks?: Pick<Draft, "id" | "revision" | "sent" | "leftOut">;
   queue: QueuedPrompt[];
-  reply: Reply | null;
-  running: RunningTool | null;
-  /** The calls that run beside the first. */
-  alongside?: RunningTool[];
 }
 
 export const SAVED_FILE = "segue.json";
 const FORMAT = 1;
+/** Once the file is longer than this, a turn's progress is appended to another, so that each save costs only what is new. */
+const LONGEST_REWRITTEN = 64 * 1024;
+/** The appended lines are folded in when they have grown to this many times the file's length. */
+const FOLD_AT = 4;
 const NOTHING: Saved = { draft: "", queue: [], reply: null, running: null };
 
 const paths = z.optional(z.array(z.string()));
-const runningCall = z.looseObject({
-  call: z.looseObject({ tool: z.string() }),
-  summary: z.string(),
-  output: z.string(),
-});
 
 const lasting = {
   mode: z.catch(z.optional(z.enum(["ask", "sandbox", "plan"])), undefined),
@@ -48,7 +45,7 @@ const lasting = {
 
 const schema = z.looseObject({
   format: z.literal(FORMAT),
-  log: z.string(),
+  ...progressShape,
   ...lasting,
   draft: z.string(),
   draftMarks: z.optional(z.object({ id: z.string(), revision: z.string(), sent: z.array(z.string()), leftOut: paths })),
@@ -61,18 +58,17 @@ const schema = z.looseObject({
       leftOut: paths,
     }),
   ),
-  reply: z.nullable(z.object({ text: z.string(), reasoning: z.string() })),
-  running: z.nullable(runningCall),
-  alongside: z.optional(z.array(runningCall)),
 });
 
-/** `segue.json`. */
+/** `segue.json`, and the progress that goes on from it. */
 export class SavedFile {
   #folder: string;
   /** Keys that a later version added. */
   #others: object = {};
   #newer = false;
   #onDisk = NOTHING;
+  /** While lines may be appended to the progress: the hash of `segue.json`, and how much more they may take. */
+  #appending: { of: string; room: number } | null = null;
 
   constructor(folder: string) {
     this.#folder = folder;
@@ -80,6 +76,10 @@ export class SavedFile {
 
   get #path(): string {
     return join(this.#folder, SAVED_FILE);
+  }
+
+  get #progressPath(): string {
+    return join(this.#folder, PROGRESS_FILE);
   }
 
   movedTo(folder: string): void {
@@ -94,7 +94,8 @@ export class SavedFile {
   /** A reply or a call in progress comes back only if the log is as it was then. What the user typed always does. */
   load(log: readonly Message[], notify: (text: string) => void): Saved {
     if (!existsSync(this.#path)) return NOTHING;
-    const json = tryJson(new TextDecoder().decode(readBytes(this.#path)));
+    const text = new TextDecoder().decode(readBytes(this.#path));
+    const json = tryJson(text);
     const parsed = z.safeParse(schema, json);
     if (parsed.success) {
       const {
@@ -110,7 +111,7 @@ export class SavedFile {
         running,
         alongside,
         ...others
-      } = parsed.data;
+      } = { ...parsed.data, ...readProgress(this.#progressPath, hashOf(text), parsed.data as Progress) };
       this.#others = others;
       this.#onDisk = { mode, parent, readOnly, draft, draftMarks, queue, reply, running, alongside } as Saved;
       if (mark === markOf(log)) return this.#onDisk;
@@ -131,9 +132,22 @@ export class SavedFile {
   /** Synced when there is a queue or it has changed, since a view shows a queued prompt as sent. */
   save(saved: Saved, log: readonly Message[]): void {
     if (this.#newer) return;
+    const appending = this.#appending;
+    // A write that fails may leave half a line, which nothing can follow.
+    this.#appending = null;
+    if (appending && appending.room > 0 && isOnlyProgress(this.#onDisk, saved) && existsSync(this.#path)) {
+      const progress = { log: markOf(log), reply: saved.reply, running: saved.running, alongside: saved.alongside };
+      const length = appendProgress(this.#progressPath, appending.of, this.#onDisk.reply, progress);
+      this.#appending = { ...appending, room: appending.room - length };
+    } else this.#replace(saved, log);
+    this.#onDisk = saved;
+  }
+
+  #replace(saved: Saved, log: readonly Message[]): void {
     const text = `${JSON.stringify({ format: FORMAT, log: markOf(log), ...saved, ...this.#others })}\n`;
     replaceFile(this.#path, text, { mode: 0o600, sync: saved.queue.length + this.#onDisk.queue.length > 0 });
-    this.#onDisk = saved;
+    removeProgress(this.#progressPath);
+    if (text.length > LONGEST_REWRITTEN) this.#appending = { of: hashOf(text), room: FOLD_AT * text.length };
   }
 
   /** The log has moved on from the saved reply or call. Left there, it would come back when an undo restores that log. */
@@ -145,6 +159,14 @@ export class SavedFile {
       // The log's change is made, and must not be reported as failed. The next one tries again.
     }
   }
+}
+
+/** A reply that has ended is taken out of the file itself, unless that would write a long draft or queue again. */
+function isOnlyProgress(before: Saved, now: Saved): boolean {
+  const typed = now.queue.reduce((length, { text }) => length + text.length, now.draft.length);
+  if (!now.reply && !now.running && typed <= LONGEST_REWRITTEN) return false;
+  const rest = (saved: Saved): object => ({ ...saved, reply: null, running: null, alongside: null });
+  return isDeepStrictEqual(rest(before), rest(now));
 }
 
 /** What a conversation opens with. Takes no lock, and writes nothing. */
