@@ -135,10 +135,13 @@ for (const [kind, start] of [
       const devtools = await context.newCDPSession(page);
       await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
       const busyMs = async () =>
-        (await devtools.send("Performance.getMetrics")).metrics.find(({ name }) => name === "TaskDuration").value * 1000;
+        (await devtools.send("Performance.getMetrics")).metrics.find(({ name }) => name === "TaskDuration").value *
+        1000;
       const reply = deltas("word ");
       model.reply({ text: [`${start(length)}Now `, ...reply.pieces, gate()] });
-      return costOfDelta(busyMs, link, reply, () => page.waitForFunction(() => document.body.textContent.includes("Now ")));
+      return costOfDelta(busyMs, link, reply, () =>
+        page.waitForFunction(() => document.body.textContent.includes("Now ")),
+      );
     }),
   );
 }
@@ -150,7 +153,9 @@ test("growth: a delta in the TUI", () =>
     const piece = (call) => ({ choices: [{ index: 0, delta: { tool_calls: [{ index: 0, ...call }] } }] });
     const input = `{"path":"long.js","content":"${filled('const fields = line.split(\\",\\");\\n', length)}`;
     const reply = deltas(piece({ function: { arguments: "word " } }));
-    model.reply({ events: [piece({ id: "long", function: { name: "save", arguments: input } }), ...reply.pieces, gate()] });
+    model.reply({
+      events: [piece({ id: "long", function: { name: "save", arguments: input } }), ...reply.pieces, gate()],
+    });
     return costOfDelta(
       () => cpuMs(terminal.pid),
       link,
@@ -182,7 +187,15 @@ async function served(sandbox) {
     for await (const _ of response.body);
   };
   await get("/api/v2");
-  return { cpu: () => cpuMs(server.pid), get, silence: (path) => longestWait(() => get("/api/v2"), () => get(path)) };
+  return {
+    cpu: () => cpuMs(server.pid),
+    get,
+    silence: (path) =>
+      longestWait(
+        () => get("/api/v2"),
+        () => get(path),
+      ),
+  };
 }
 
 test("growth: the server's pages", () => {
@@ -206,14 +219,22 @@ test("growth: the server's pages", () => {
 
 test("growth: a search", () => {
   const silent = atMost(100);
-  const targets = { "the server's longest silence, ms": silent, "the same in `/api/v2`, ms": silent, "CPU, ms": linear };
+  const targets = {
+    "the server's longest silence, ms": silent,
+    "the same in `/api/v2`, ms": silent,
+    "CPU, ms": linear,
+  };
   return compare("a search of 100,000 messages and 1,000 conversations", 100_000, targets, async (length) => {
     const { sandbox } = await createScene(length);
     const log = `${JSON.stringify({ role: "user", content: PARAGRAPH })}\n`.repeat(20);
     for (let n = 0; n < length / 100; n++) sandbox.write(join(sandbox.folder(`other-${n}`), "conversation.jsonl"), log);
     const { cpu, get, silence } = await served(sandbox);
     const search = `${webRoutes.conversations}?q=nowhere`;
-    return [await silence(search), await silence("/api/v2/conversations?q=nowhere"), await rise(cpu, () => get(search))];
+    return [
+      await silence(search),
+      await silence("/api/v2/conversations?q=nowhere"),
+      await rise(cpu, () => get(search)),
+    ];
   });
 });
 

@@ -11,8 +11,10 @@ import { isUnfinished } from "../protocol/transcript.ts";
 import { type ChatConfig, readChatConfig } from "./chat-config.ts";
 import { faultOfId, LOG_FILE } from "./ids.ts";
 import { parentFinder } from "./parents.ts";
-import { type ParsedLog, parseLog, readLog } from "./read.ts";
+import { logHolds } from "./pieces.ts";
+import { type ParsedLog, parseLog } from "./read.ts";
 import { SAVED_FILE } from "./saved.ts";
+import { atOnce, type Steps } from "./steps.ts";
 
 export interface ListOptions {
   /** Text in the name, the title, the workspace or the last words; with `searchContent`, in any message that shows. */
@@ -42,7 +44,11 @@ const PREVIEW_LENGTH = 100;
  * Newest first, with subagents beneath their parent, which is as new as they are. Only as many are read as it takes to
  * fill the limit, and a broken one never breaks the list.
  */
-export function listConversations(
+export function listConversations(places: Places, options: ListOptions): Nested<ConversationSummary>[] {
+  return atOnce(listingSteps(places, options));
+}
+
+export function* listingSteps(
   places: Places,
   {
     query = "",
@@ -53,7 +59,7 @@ export function listConversations(
     listsBlank,
     limit = Number.POSITIVE_INFINITY,
   }: ListOptions,
-): Nested<ConversationSummary>[] {
+): Steps<Nested<ConversationSummary>[]> {
   const sought = query.toLowerCase();
   const holds = (text: string | null): boolean => text?.toLowerCase().includes(sought) ?? false;
   // Nearly all workspaces share their parents' names, so those count only for a query that is a path.
@@ -61,7 +67,8 @@ export function listConversations(
     sought.includes("/") ? [path, abbreviateHome(path, places.home)] : [basename(path)];
   const here = workspace && canonical(workspace);
   const parentOf = parentFinder(places);
-  const matching = (stored: Stored, evenIfBlank: boolean): ConversationSummary | null => {
+  function* matching(stored: Stored, evenIfBlank: boolean): Steps<ConversationSummary | null> {
+    yield;
     const { id } = stored;
     const folder = join(places.logs, id);
     const config = configOf(places, id);
@@ -74,22 +81,21 @@ export function listConversations(
     const isBlank = summary.preview === null && summary.title === null && end?.damaged.length === 0;
     if (isBlank && !evenIfBlank && !listsBlank?.(id) && !hasUnsentText(folder)) return null;
     const words = [id, summary.title, summary.preview, ...(config.workspace ? namesOf(config.workspace) : [])];
-    const inContent = (): boolean =>
-      orElse(false, () => readLog(folder).messages.some(({ content, hide }) => !hide && holds(content)));
-    return words.some(holds) || (searchContent && inContent()) ? { ...summary, parent: parentOf(id) } : null;
-  };
+    const isMatch = words.some(holds) || (searchContent && (yield* logHolds(folder, sought)));
+    return isMatch ? { ...summary, parent: parentOf(id) } : null;
+  }
   const found = new Map<string, ConversationSummary>();
   const triedAsParent = new Set<string>();
   for (const stored of storedIds(places)) {
     if (found.size >= limit) break;
-    const summary = !found.has(stored.id) && matching(stored, false);
+    const summary = !found.has(stored.id) && (yield* matching(stored, false));
     if (!summary) continue;
     found.set(summary.id, summary);
     // A parent writes nothing while its subagents work, so it may be older than all that fill the limit.
     const untried = ancestorsOf(summary.id, parentOf).filter((id) => !found.has(id) && !triedAsParent.has(id));
     for (const ancestor of withLogs(places, untried)) {
       triedAsParent.add(ancestor.id);
-      const listed = matching(ancestor, true);
+      const listed = yield* matching(ancestor, true);
       if (listed) found.set(listed.id, listed);
     }
   }
@@ -197,7 +203,7 @@ function hasUnsentText(folder: string): boolean {
 }
 
 /** Reads the log from its end, further each time, until a prompt or a reply turns up. */
-function readEnd(folder: string): ParsedLog {
+export function readEnd(folder: string): ParsedLog {
   const file = join(folder, LOG_FILE);
   const { size } = statSync(file);
   const descriptor = openSync(file, "r");

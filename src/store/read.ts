@@ -80,7 +80,11 @@ export function revisionOnDisk(folder: string): string {
   return `${rewrites}-${statSync(join(folder, LOG_FILE), { throwIfNoEntry: false })?.ino}`;
 }
 
+export function branchFile(folder: string, name: string): string {
+  return join(folder, "branches", `${name}.jsonl`);
+}
+
 export function readBranches(folder: string): Record<string, Message[]> {
-  const read = (name: string): Message[] => parseLog(readBytes(join(folder, "branches", `${name}.jsonl`))).messages;
+  const read = (name: string): Message[] => parseLog(readBytes(branchFile(folder, name))).messages;
   return Object.fromEntries(branchNames(folder).map((name) => [name, read(name)]));
 }

@@ -11,7 +11,15 @@ import type { ApprovalMode } from "../protocol/permissions.ts";
 import type { Draft, QueuedPrompt } from "../protocol/state.ts";
 import { freePath } from "./disk.ts";
 import { faultOfId } from "./ids.ts";
-import { appendProgress, hashOf, PROGRESS_FILE, type Progress, progressShape, readProgress, removeProgress } from "./progress.ts";
+import {
+  appendProgress,
+  hashOf,
+  PROGRESS_FILE,
+  type Progress,
+  progressShape,
+  readProgress,
+  removeProgress,
+} from "./progress.ts";
 
 /** What makes a conversation a subagent. */
 export interface Kin {

@@ -63,7 +63,11 @@ test("a long reply is saved in proportion to its length, and comes back whole", 
   saving.save(growing("Another try"));
   expect(saving.load().reply).toEqual({ text: "Another try", reasoning: "" });
   saving.store.append({ role: "assistant", content: "Another try" });
-  expect([saving.load().reply, statSync(saving.file).size < 200, existsSync(saving.progress)]).toEqual([null, true, false]);
+  expect([saving.load().reply, statSync(saving.file).size < 200, existsSync(saving.progress)]).toEqual([
+    null,
+    true,
+    false,
+  ]);
 });
 
 test("a turn does not write a long draft again, and its progress outlasts a torn line", async () => {

@@ -12,6 +12,7 @@ import { describeRoutes } from "./openapi.ts";
 import type { Api, Route } from "./route.ts";
 import { Sessions } from "./sessions.ts";
 import { turnRoutes } from "./turns.ts";
+import { WrittenLogs } from "./written-logs.ts";
 
 const routes: Route[] = [
   ...aboutRoutes,
@@ -29,7 +30,8 @@ export function openApiDocument(): object {
 /** gptme's HTTP API. It reads from the disk, and makes every change through the conversation's host. */
 export function addApi(app: Hono<HttpEnv>, services: Services): void {
   const sessions = new Sessions();
-  const api: Api = { ...services, sessions, feeds: new Feeds(services.site.places, services.hosts, sessions) };
+  const feeds = new Feeds(services.site.places, services.hosts, sessions);
+  const api: Api = { ...services, sessions, feeds, logs: new WrittenLogs() };
   const signedIn = requireToken(services.credentials, fromCookie, fromQuery);
 
   for (const route of routes) {

@@ -11,12 +11,14 @@ import { checkChatPatch, readChatConfig } from "../../store/chat-config.ts";
 import { folderOf } from "../../store/ids.ts";
 import { orElse } from "../../store/list.ts";
 import { readLog } from "../../store/read.ts";
+import { inSlices } from "../../store/steps.ts";
 import { existingConversation, wholeNumber } from "../input.ts";
-import { autoConfirm, fileWithin, newMessage, optionalText } from "./fields.ts";
+import { autoConfirm, fileWithin, newMessage, onOff, optionalText } from "./fields.ts";
 import { agentOf } from "./list.ts";
 import { nameMessage } from "./messages.ts";
+import { logResponse } from "./read-log.ts";
 import { CONVERSATION, type Route, route } from "./route.ts";
-import { apiConfig, apiConversation } from "./shapes.ts";
+import { apiConfig, apiNames } from "./shapes.ts";
 
 /** gptme's names for its own system prompts. Any other text is the prompt itself. */
 const BUILT_IN_PROMPTS = ["", "full", "full-noexamples", "short"];
@@ -62,8 +64,8 @@ export const conversationRoutes: Route[] = [
     path: CONVERSATION,
     summary: "Read a conversation, or the page of its log that ends before an index",
     tagged: true,
-    query: z.object({ limit: z.optional(wholeNumber(1)), before: z.optional(wholeNumber(0)) }),
-    async handle({ site, hosts, sessions }, { c, query: { limit, before } }) {
+    query: z.object({ limit: z.optional(wholeNumber(1)), before: z.optional(wholeNumber(0)), branches: onOff }),
+    async handle({ site, hosts, sessions, logs }, { c, query }) {
       const { places } = site;
       const { id, folder } = existingConversation(c, places);
       // Even a page comes with every branch whole, which can take longer than a handover's check waits.
@@ -71,8 +73,8 @@ export const conversationRoutes: Route[] = [
       const session = sessions.of(id).at(-1);
       const status = session && (await hosts.list({ only: id }).catch(() => []))[0]?.status;
       const agentPath = orElse(undefined, () => readChatConfig(places, folder).agentPath);
-      const whole = {
-        ...apiConversation(places, folder, readLog(folder).messages),
+      const fields = {
+        ...apiNames(places, folder),
         logdir: folder,
         agent: agentPath && agentOf(places, agentPath),
         session: session && {
@@ -81,11 +83,7 @@ export const conversationRoutes: Route[] = [
           last_error: session.lastError,
         },
       };
-      if (limit === undefined && before === undefined) return whole;
-      const end = Math.min(before ?? whole.log.length, whole.log.length);
-      const start = Math.max(0, end - (limit ?? end));
-      const page = { log: whole.log.slice(start, end), has_more: start > 0, before: start > 0 ? start : undefined };
-      return { ...whole, ...page, total_messages: whole.log.length };
+      return inSlices(logResponse({ places, logs }, folder, fields, query));
     },
   }),
   route({

@@ -5,8 +5,10 @@ import { loadProjectConfig } from "../../config/project.ts";
 import type { Message } from "../../protocol/message.ts";
 import { type ChatConfig, readChatConfig } from "../../store/chat-config.ts";
 import { LOG_FILE } from "../../store/ids.ts";
-import { isSaid, listIds, orElse, previewOf } from "../../store/list.ts";
-import { branchNames, readLog } from "../../store/read.ts";
+import { isSaid, listIds, orElse, previewOf, readEnd } from "../../store/list.ts";
+import { readMessages } from "../../store/pieces.ts";
+import { branchNames } from "../../store/read.ts";
+import { inSlices, type Steps } from "../../store/steps.ts";
 import { wholeNumber } from "../input.ts";
 import { onOff } from "./fields.ts";
 import { type Route, route } from "./route.ts";
@@ -42,16 +44,8 @@ export const listRoutes: Route[] = [
     summary: "List conversations, newest first",
     tagged: true,
     query: listQuery,
-    handle({ site: { places } }, { query: { limit = 100, cursor, paginated, ...query } }) {
-      const sought = (query.q ?? query.search ?? "").toLowerCase();
-      const found: Entry[] = [];
-      for (const { id, modified } of listIds(places)) {
-        if (found.length > limit) break;
-        if (cursor && !comesAfter(cursor, modified / 1000, id)) continue;
-        const entry = describe(places, id, modified / 1000);
-        const words = [id, entry.name, entry.last_message_preview];
-        if (words.some((word) => word?.toLowerCase().includes(sought))) found.push(entry);
-      }
+    async handle({ site: { places } }, { query: { limit = 100, cursor, paginated, ...query } }) {
+      const found = await inSlices(entries(places, (query.q ?? query.search ?? "").toLowerCase(), cursor, limit + 1));
       const conversations = found.slice(0, limit);
       const last = found.length > limit ? conversations.at(-1) : undefined;
       if (!paginated && cursor === undefined) return conversations;
@@ -92,11 +86,37 @@ type Entry = { id: string; name: string; modified: number; last_message_preview:
   unknown
 >;
 
+/** Only those that match are read whole. */
+function* entries(places: Places, sought: string, cursor: string | undefined, most: number): Steps<Entry[]> {
+  const holds = (text = ""): boolean => text.toLowerCase().includes(sought);
+  const endsWithIt = (id: string): boolean => {
+    const last = orElse([], () => readEnd(join(places.logs, id)).messages).findLast(isSaid);
+    return holds(last && previewOf(last));
+  };
+  const found: Entry[] = [];
+  for (const { id, modified } of listIds(places)) {
+    if (found.length >= most) break;
+    if (cursor && !comesAfter(cursor, modified / 1000, id)) continue;
+    if (holds(id) || holds(configOf(places, id).name) || endsWithIt(id))
+      found.push(yield* describe(places, id, modified / 1000));
+    yield;
+  }
+  return found;
+}
+
 /** A conversation that cannot be read is still listed. */
-function describe(places: Places, id: string, modified: number): Entry {
+function* messagesOrNone(folder: string): Steps<Message[]> {
+  try {
+    return yield* readMessages(folder);
+  } catch {
+    return [];
+  }
+}
+
+function* describe(places: Places, id: string, modified: number): Steps<Entry> {
   const folder = join(places.logs, id);
   const { name = id, workspace = join(folder, "workspace"), agentPath } = configOf(places, id);
-  const log = orElse([], () => readLog(folder).messages);
+  const log = yield* messagesOrNone(folder);
   const last = log.findLast(isSaid);
   const usage = usageByModel(log);
   const total = (key: keyof ModelUsage): number => [...usage.values()].reduce((sum, used) => sum + used[key], 0);

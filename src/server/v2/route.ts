@@ -2,12 +2,14 @@ import type * as z from "zod/mini";
 import type { Exchange, Services } from "../context.ts";
 import type { Feeds } from "./feeds.ts";
 import type { Sessions } from "./sessions.ts";
+import type { WrittenLogs } from "./written-logs.ts";
 
 export const CONVERSATION = "/api/v2/conversations/:id";
 
 export interface Api extends Services {
   sessions: Sessions;
   feeds: Feeds;
+  logs: WrittenLogs;
 }
 
 /** All that there is to know about a route. Its schemas check requests, and make the OpenAPI document. */

@@ -43,25 +43,26 @@ function toolUse(call: ToolCall, editable: string | undefined): PendingTool["too
 }
 
 /** In `log`, as in gptme, a file of the workspace has its relative path. */
-export function wholeLog(places: Places, folder: string, messages: Message[]): WholeLog {
-  const main = messages.map(apiMessage);
+export function withShortPaths(places: Places, folder: string): (message: Message) => Message {
   const inside = `${orElse(undefined, () => readChatConfig(places, folder).workspace) ?? folder}/`;
   const short = (file: string): string => (file.startsWith(inside) ? file.slice(inside.length) : file);
-  const others = Object.entries(readBranches(folder)).map(([name, branch]) => [name, branch.map(apiMessage)]);
-  return {
-    log: main.map((message) => (message.files ? { ...message, files: message.files.map(short) } : message)),
-    branches: { ...Object.fromEntries(others), main },
-  };
+  return (message) => (message.files ? { ...message, files: message.files.map(short) } : message);
 }
 
-export function apiConversation(
-  places: Places,
-  folder: string,
-  messages: Message[],
-): WholeLog & { id: string; name: string; logfile: string } {
+export function wholeLog(places: Places, folder: string, messages: Message[]): WholeLog {
+  const main = messages.map(apiMessage);
+  const others = Object.entries(readBranches(folder)).map(([name, branch]) => [name, branch.map(apiMessage)]);
+  return { log: main.map(withShortPaths(places, folder)), branches: { ...Object.fromEntries(others), main } };
+}
+
+export function apiNames(places: Places, folder: string): { id: string; name: string; logfile: string } {
   const id = basename(folder);
   const name = orElse(undefined, () => readChatConfig(places, folder).name) ?? id;
-  return { id, name, logfile: join(folder, LOG_FILE), ...wholeLog(places, folder, messages) };
+  return { id, name, logfile: join(folder, LOG_FILE) };
+}
+
+export function apiConversation(places: Places, folder: string, messages: Message[]): object {
+  return { ...apiNames(places, folder), ...wholeLog(places, folder, messages) };
 }
 
 /** `config.toml`, with the defaults that gptme's clients count on. */

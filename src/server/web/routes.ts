@@ -17,8 +17,9 @@ import { todosIn } from "../../protocol/todos/log.ts";
 import { type WebDefaults, type WebListing, webRoutes } from "../../protocol/web.ts";
 import { attachmentPath, imageMediaType } from "../../store/attachments.ts";
 import { generateId } from "../../store/ids.ts";
-import { listConversations, summariesOf } from "../../store/list.ts";
-import { readLog } from "../../store/read.ts";
+import { listingSteps, summariesOf } from "../../store/list.ts";
+import { readMessages } from "../../store/pieces.ts";
+import { inSlices } from "../../store/steps.ts";
 import type { HttpEnv, Services } from "../context.ts";
 import { dialPolitely } from "../dial.ts";
 import { fromSubprotocol, requireToken } from "../guards.ts";
@@ -94,7 +95,9 @@ export function addWebRoutes(app: Hono<HttpEnv>, { site, hosts, agent, credentia
     );
     const withLive = (summary: ConversationSummary): ListedConversation => ({ ...summary, live: live.get(summary.id) });
     const isOpen = (id: string): boolean => (live.get(id)?.views.length ?? 0) > 0;
-    const found = listConversations(places, { query: q, searchContent: true, listsBlank: isOpen, limit: limit + 1 });
+    const found = await inSlices(
+      listingSteps(places, { query: q, searchContent: true, listsBlank: isOpen, limit: limit + 1 }),
+    );
     const followed = summariesOf(places, [...new Set([...live.keys(), ...(c.req.queries("follow") ?? [])])]);
     return c.json<WebListing>({
       conversations: found.slice(0, limit).map(withLive),
@@ -115,18 +118,18 @@ export function addWebRoutes(app: Hono<HttpEnv>, { site, hosts, agent, credentia
     return c.json({ id });
   });
 
-  app.get(conversation, signedIn, (c) => {
+  app.get(conversation, signedIn, async (c) => {
     const { id, folder } = existingConversation(c, places);
     const { before } = checked(pageQuery, c.req.query());
-    const { messages } = readLog(folder);
+    const messages = await inSlices(readMessages(folder));
     const state = restingState(id, "", pageOf(messages, "", before), agent.settings(folder));
     return c.json({ ...state, todos: todosIn(messages) });
   });
 
-  app.get(`${conversation}/files/:message/:file`, signedIn, (c) => {
+  app.get(`${conversation}/files/:message/:file`, signedIn, async (c) => {
     const { folder } = existingConversation(c, places);
     const at = checked(filePath, c.req.param());
-    const message = readLog(folder).messages[at.message];
+    const message = (await inSlices(readMessages(folder)))[at.message];
     const file = message?.files?.[at.file];
     const path = message && file && attachmentPath(folder, message, file);
     // A log can name any path.

@@ -1,0 +1,24 @@
+import { setImmediate as breathe } from "node:timers/promises";
+
+/** Long work, which yields wherever it can pause. */
+export type Steps<Result> = Generator<void, Result>;
+
+const SLICE_MS = 10;
+
+export function atOnce<Result>(steps: Steps<Result>): Result {
+  for (;;) {
+    const step = steps.next();
+    if (step.done) return step.value;
+  }
+}
+
+/** For a process that must go on answering others. */
+export async function inSlices<Result>(steps: Steps<Result>): Promise<Result> {
+  for (let began = performance.now(); ; ) {
+    const step = steps.next();
+    if (step.done) return step.value;
+    if (performance.now() - began < SLICE_MS) continue;
+    await breathe();
+    began = performance.now();
+  }
+}
