@@ -27,7 +27,7 @@ const forNode = {
 };
 
 async function launchers() {
-  const entryPoints = ["segue", "segue-tui", "segue-server", "segue-host", "segue-sandbox"].map(
+  const entryPoints = ["segue", "segue-tui", "segue-server", "segue-host", "segue-sandbox", "segue-worker"].map(
     (name) => `src/bin/${name}.ts`,
   );
   return (await build({ ...forNode, entryPoints })).metafile;

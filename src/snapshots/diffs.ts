@@ -2,7 +2,7 @@ import { isUtf8 } from "node:buffer";
 import { setImmediate as breathe } from "node:timers/promises";
 import type { FileChange } from "../protocol/message.ts";
 import type { Version } from "../store/ledger.ts";
-import { difference } from "../tools/files/diff.ts";
+import { compare } from "../tools/files/compare.ts";
 import { shownPath } from "../tools/paths.ts";
 import { LINK, modeOf, oidOf } from "./files.ts";
 import { type Archive, type FileHistory, joined, storeOf } from "./history.ts";
@@ -41,7 +41,8 @@ export async function diffsOf(archive: Archive, files: FileHistory[], workspace:
       ...(await store.blobs([...(await store.sizes(compared))].filter(fits).map(([oid]) => oid))),
     ]);
     for (const { file, before, after } of pairs.filter((pair) => pair.before !== pair.after)) {
-      const change = diffOf(shownPath(file.place, workspace), before, after, blobs, Math.min(LONGEST_DIFF, textLeft));
+      const room = Math.min(LONGEST_DIFF, textLeft);
+      const change = await diffOf(archive, shownPath(file.place, workspace), { before, after }, blobs, room);
       textLeft = Math.max(0, textLeft - change.diff.length);
       if (diffs.push(change) <= MOST_FILES_COMPARED) await breathe();
     }
@@ -49,7 +50,7 @@ export async function diffsOf(archive: Archive, files: FileHistory[], workspace:
   return diffs;
 }
 
-function diffOf(path: string, before: Version, after: Version, blobs: Map<string, Buffer>, room: number): FileChange {
+async function diffOf({ programs }: Archive, path: string, { before, after }: { before: Version; after: Version }, blobs: Map<string, Buffer>, room: number): Promise<FileChange> {
   const modes =
     before && after && modeOf(before) !== modeOf(after) ? `\\ ${kindOf(before)} became ${kindOf(after)}\n` : "";
   const noted = (note: string): FileChange => ({ path, added: 0, removed: 0, diff: note + modes });
@@ -62,14 +63,14 @@ function diffOf(path: string, before: Version, after: Version, blobs: Map<string
   const [old = null, now = null] = [before, after].map((version, at) =>
     version ? (modeOf(version) === LINK ? `A link to ${contents[at]}\n` : `${contents[at]}`) : null,
   );
-  const { added, removed, unified } = difference(path, old, now);
+  const { added, removed, diffs } = await compare(programs, { path, before: old, after: now, limits: [room] });
   const unseen =
     added + removed > 0
       ? ""
       : what === "changed"
         ? "\\ Only line ends or a BOM changed\n"
         : `\\ A ${what} empty file\n`;
-  return { path, added, removed, diff: unified(room) + unseen + modes };
+  return { path, added, removed, diff: diffs.join("") + unseen + modes };
 }
 
 function kindOf(version: string): string {

@@ -11,6 +11,8 @@ export interface Archive {
   ledger: Ledger;
   places: Places;
   git: string | null;
+  /** The folder of the built programs. */
+  programs: string;
 }
 
 /** One file's changes that are still in effect, the oldest first. */

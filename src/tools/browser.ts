@@ -1,16 +1,18 @@
 import * as z from "zod/mini";
 import { isConfined } from "../protocol/permissions.ts";
-import { Refusal } from "../protocol/refusal.ts";
+import { messageOf, Refusal } from "../protocol/refusal.ts";
 import { Capture } from "./capture.ts";
 import { type Clearance, grantedByTool } from "./grant.ts";
 import type { Limits } from "./limits.ts";
 import { oneLine } from "./text.ts";
 import type { ToolContext, ToolResult } from "./tool.ts";
 import { defineTool } from "./tool.ts";
-import { allowedUrl, fetchPage, type UrlCheck } from "./web/fetch.ts";
+import { allowedUrl, fetchPage, type Page, type UrlCheck } from "./web/fetch.ts";
 import { hostClearance, hostOf, requireAllowedHost } from "./web/hosts.ts";
 
 const KEPT = { head: 30_000, tail: 2_000 };
+/** A last resort for a page that the libraries choke on. */
+const CONVERSION_SECONDS = 20;
 
 export const browser = defineTool({
   name: "browser",
@@ -48,7 +50,7 @@ function clearanceOf(url: URL, limits: Limits): Clearance {
   };
 }
 
-async function browse(url: URL, { limits, outputs }: ToolContext, signal: AbortSignal): Promise<ToolResult> {
+async function browse(url: URL, { limits, outputs, programs }: ToolContext, signal: AbortSignal): Promise<ToolResult> {
   const checkRedirect: UrlCheck = (next, subject) => {
     requireAllowedHost(next, limits, subject);
     const { confined, isCoveredBy } = clearanceOf(next, limits);
@@ -56,10 +58,23 @@ async function browse(url: URL, { limits, outputs }: ToolContext, signal: AbortS
     throw new Refusal("denied", `${subject} is on another host. To ask the user for that one, fetch it directly.`);
   };
   const page = await fetchPage(url, checkRedirect, signal);
-  const { pageText } = await import("./web/readable.ts");
+  const text = await textOf(page, programs, signal);
   const capture = new Capture(outputs(), KEPT);
-  capture.write(Buffer.from(pageText(page)));
+  capture.write(Buffer.from(text));
   capture.end();
   const heading = page.ok ? `Content of ${page.url}` : `Error: ${page.url} answered with HTTP ${page.status}`;
   return { status: page.ok ? "ok" : "failed", content: `${heading}\n\n${capture.text() || "The page has no text."}` };
+}
+
+async function textOf({ url, type, bytes }: Page, programs: string, signal: AbortSignal): Promise<string> {
+  const { inThread } = await import("./worker/thread.ts");
+  const charset = type.params.get("charset") ?? undefined;
+  const late = AbortSignal.timeout(CONVERSION_SECONDS * 1000);
+  try {
+    const source = { url: url.href, isHtml: /html/.test(type.subtype), charset, bytes };
+    return await inThread(programs, "pageText", source, AbortSignal.any([signal, late]));
+  } catch (error) {
+    const cause = late.aborted ? `it took over ${CONVERSION_SECONDS} s` : messageOf(error);
+    throw new Refusal("invalid", `${url} could not be converted (${cause}). Download it in the shell.`);
+  }
 }

@@ -28,7 +28,7 @@ export const patch = defineTool({
   fromText: (path, hunks) => ({ path: path.trim(), patch: hunks }),
   async prepare({ path, patch: hunks }, context) {
     try {
-      return prepareEdit(context, edit, path, hunks);
+      return await prepareEdit(context, edit, path, hunks);
     } catch (error) {
       // A miss comes before any approval, so it quotes only a file that could be read unasked.
       const mayQuote = error instanceof HunkMissed && (await read.prepare({ path }, context)).harmless;

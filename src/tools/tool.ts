@@ -17,6 +17,8 @@ export interface ToolContext {
   workspace: string;
   home: string;
   env: Environment;
+  /** The folder of the built programs. */
+  programs: string;
   /** The folder for long output. */
   outputs: () => string;
   /** Relative paths follow this shell's `cd`. */

@@ -96,6 +96,7 @@ export class Toolbox {
       workspace,
       home: site.places.home,
       env,
+      programs: site.programs,
       outputs,
       shell,
       python: this.#python,
@@ -186,8 +187,8 @@ export class Toolbox {
     this.shell.reset(state);
   }
 
-  changes(): FileChange[] {
-    return this.#originals.changes(this.#options.workspace);
+  changes(): Promise<FileChange[]> {
+    return this.#originals.changes(this.#options.site.programs, this.#options.workspace);
   }
 
   async close(): Promise<void> {

@@ -59,6 +59,7 @@ export class Work {
     this.archive = {
       ledger: new Ledger(() => worktree.home),
       places: site.places,
+      programs: site.programs,
       git: requireGit(site, worktree.project),
     };
     this.store = storeOf(this.archive, keptFile(worktree, "store"));

@@ -5,6 +5,7 @@ import { beforeEach, expect, onTestFinished } from "vitest";
 import { findProgram } from "../../src/config/programs.ts";
 import { Recorder } from "../../src/snapshots/recorder.ts";
 import { Ledger } from "../../src/store/ledger.ts";
+import { dist } from "../support/sandbox.ts";
 import { attach, converse } from "../support/view.ts";
 import { createWorld, shellCall } from "../support/world.ts";
 
@@ -41,6 +42,7 @@ export function createRecorder(sandbox, id = "c", workspace = sandbox.workspace)
   const archive = {
     ledger: new Ledger(() => sandbox.folder(id)),
     places: sandbox.places,
+    programs: dist,
     git: findProgram("git", workspace, sandbox.env),
   };
   const warnings = [];

@@ -4,6 +4,8 @@ import { join } from "node:path";
 import { applyPatch as applyDiff, parsePatch } from "diff";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { compare } from "../../src/tools/files/compare.ts";
+import { dist } from "../support/sandbox.ts";
 import { difference } from "../../src/tools/files/diff.ts";
 import { applyPatch } from "../../src/tools/files/hunks.ts";
 import { createToolbox } from "../support/toolbox.ts";
@@ -155,7 +157,7 @@ test("a diff turns the old text into the new", () => {
   fc.assert(
     fc.property(text, text, text, text, (head, old, now, tail) => {
       const [before, after] = [head + old + tail, head + now + tail];
-      expect(applyDiff(before, difference("f", before, after).unified(1e6))).toBe(after);
+      expect(applyDiff(before, difference({ path: "f", before, after, limits: [1e6] }).diffs[0])).toBe(after);
     }),
     { numRuns: 500 },
   );
@@ -163,9 +165,17 @@ test("a diff turns the old text into the new", () => {
 
 test("the diff of two huge, unlike files is counted whole, and cut to a diff that still parses", () => {
   const lines = (word) => Array.from({ length: 100_000 }, (_, at) => `${word} ${at}\n`).join("");
-  const { added, removed, unified } = difference("f", lines("old"), lines("new"));
-  expect([added, removed, unified(1000).length < 1200]).toEqual([100_000, 100_000, true]);
-  expect(parsePatch(unified(1000))[0].hunks[0].lines.at(-1)).toMatch(/cut here: \d+ more lines/);
+  const { added, removed, diffs } = difference({ path: "f", before: lines("old"), after: lines("new"), limits: [1000] });
+  expect([added, removed, diffs[0].length < 1200]).toEqual([100_000, 100_000, true]);
+  expect(parsePatch(diffs[0])[0].hunks[0].lines.at(-1)).toMatch(/cut here: \d+ more lines/);
+});
+
+test("a diff that is slow to find is made in a thread, and coarsely if that cannot start", async () => {
+  const text = (word) => Array.from({ length: 1200 }, (_, at) => `${at % 10 ? "same" : word} ${at}\n`).join("");
+  const comparison = { path: "f", before: text("old"), after: text("new"), limits: [1e6] };
+  expect(await compare(dist, comparison)).toMatchObject({ added: 120, removed: 120, isShortest: true });
+  const coarse = await compare(`${dist}/removed`, comparison);
+  expect([coarse.isShortest, applyDiff(comparison.before, coarse.diffs[0])]).toEqual([false, comparison.after]);
 });
 
 test("changes run from each file's first original to now, also in a later toolbox", async () => {
@@ -175,7 +185,7 @@ test("changes run from each file's first original to now, also in a later toolbo
   await call("save", { path: "edited", content: "2\n" });
   await call("save", { path: "restored", content: "0\n" });
   fs.rmSync(path("removed"));
-  expect((await createToolbox({ sandbox })).toolbox.changes()).toEqual([
+  expect(await (await createToolbox({ sandbox })).toolbox.changes()).toEqual([
     { path: "edited", added: 1, removed: 1, diff: "--- edited\n+++ edited\n@@ -1,1 +1,1 @@\n-0\n+2\n" },
     { path: "new", added: 1, removed: 0, diff: "--- /dev/null\n+++ new\n@@ -0,0 +1,1 @@\n+1\n" },
     { path: "removed", added: 0, removed: 1, diff: "--- removed\n+++ /dev/null\n@@ -1,1 +0,0 @@\n-0\n" },

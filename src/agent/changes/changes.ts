@@ -40,6 +40,7 @@ export class Changes {
     return {
       ledger: this.ledger,
       places: site.places,
+      programs: site.programs,
       git: findProgram("git", journal.state.settings.workspace, site.env),
     };
   }

@@ -74,7 +74,7 @@ export async function listChanges(parts: Parts, prompt?: Prompt): Promise<FileCh
   const spans = prompt ? (spansByPrompt(ledger.entries).get(prompt.id) ?? []) : ledger.entries.filter(isSpan);
   const recorded = await diffsOf(archive, archive.git ? historiesOf(archive, spans) : [], workspace.path);
   // The file tools keep the first version of a file that no snapshot covers, as release 1 did of all.
-  const older = prompt ? [] : workspace.toolbox.changes();
+  const older = prompt ? [] : await workspace.toolbox.changes();
   const rest = recorded.filter(({ path }) => !older.some((change) => change.path === path));
   return [...older, ...rest.map((change) => ({ ...change, canTakeBack: true }))].sort((a, b) =>
     a.path < b.path ? -1 : 1,

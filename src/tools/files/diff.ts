@@ -2,11 +2,24 @@ import { structuredPatch } from "diff";
 import { startOf } from "../text.ts";
 import { withLf, withoutBom } from "./text-file.ts";
 
+/** `null` stands for a file that does not exist. */
+export interface Comparison {
+  path: string;
+  before: string | null;
+  after: string | null;
+  /** A diff is written for each. Past that many characters it stops, with a `\` line that says so. */
+  limits: number[];
+  /** The search for a shortest diff is quadratic in the lines that differ, so it gives up after this many. */
+  mostEdits?: number;
+}
+
 export interface Difference {
   added: number;
   removed: number;
-  /** A unified diff. Past `limit` characters it stops, with a `\` line that says so. */
-  unified(limit: number): string;
+  /** A unified diff for each limit. */
+  diffs: string[];
+  /** If not, all between the common ends is one change. */
+  isShortest: boolean;
 }
 
 interface Hunk {
@@ -18,22 +31,23 @@ interface Hunk {
 const CONTEXT = 3;
 const NO_NEWLINE = "\\ No newline at end of file";
 
-/** `null` stands for a file that does not exist. The BOM and CRs are not shown, since edits keep them. */
-export function difference(path: string, before: string | null, after: string | null): Difference {
+/** The BOM and CRs are not shown, since edits keep them. */
+export function difference({ path, before, after, limits, mostEdits = 2000 }: Comparison): Difference {
   const [old = [], now = []] = [before, after].map(
     (text) => withLf(withoutBom(text ?? "")).match(/[^\n]*\n|[^\n]+/g) ?? [],
   );
-  const hunks = hunksBetween(old, now);
+  const { hunks, isShortest } = hunksBetween(old, now, mostEdits);
   const lines = hunks.flatMap((hunk) => hunk.lines);
   const header = [`--- ${before === null ? "/dev/null" : path}`, `+++ ${after === null ? "/dev/null" : path}`];
   return {
     added: countOf(lines, "+"),
     removed: countOf(lines, "-"),
-    unified: (limit) => `${[...header, ...formatted(hunks, lines.length, limit)].join("\n")}\n`,
+    diffs: limits.map((limit) => `${[...header, ...formatted(hunks, lines.length, limit)].join("\n")}\n`),
+    isShortest,
   };
 }
 
-function hunksBetween(oldLines: string[], newLines: string[]): Hunk[] {
+function hunksBetween(oldLines: string[], newLines: string[], mostEdits: number): { hunks: Hunk[]; isShortest: boolean } {
   const shorter = Math.min(oldLines.length, newLines.length);
   let head = 0;
   while (head < shorter && oldLines[head] === newLines[head]) head++;
@@ -42,13 +56,12 @@ function hunksBetween(oldLines: string[], newLines: string[]): Hunk[] {
   const start = Math.max(head - CONTEXT, 0);
   const middle = (lines: string[]): string => lines.slice(start, lines.length - Math.max(tail - CONTEXT, 0)).join("");
 
-  // The search for a shortest diff is quadratic. Past its bounds, all between the common ends is one change.
-  const bounds = { context: CONTEXT, maxEditLength: 2000, timeout: 1000 };
+  const bounds = { context: CONTEXT, maxEditLength: mostEdits, timeout: 1000 };
   const isReplaced = head + tail < shorter;
   const found = isReplaced && structuredPatch("", "", middle(oldLines), middle(newLines), "", "", bounds);
-  if (found)
-    return found.hunks.map((hunk) => ({ ...hunk, oldStart: hunk.oldStart + start, newStart: hunk.newStart + start }));
-  if (!isReplaced && oldLines.length === newLines.length) return [];
+  const placed = (hunk: Hunk): Hunk => ({ ...hunk, oldStart: hunk.oldStart + start, newStart: hunk.newStart + start });
+  if (found) return { hunks: found.hunks.map(placed), isShortest: true };
+  if (!isReplaced && oldLines.length === newLines.length) return { hunks: [], isShortest: true };
   const marked = (sign: string, lines: string[]): string[] =>
     lines.flatMap((line) => (line.endsWith("\n") ? sign + line.slice(0, -1) : [sign + line, NO_NEWLINE]));
   const lines = [
@@ -57,7 +70,7 @@ function hunksBetween(oldLines: string[], newLines: string[]): Hunk[] {
     ...marked("+", newLines.slice(head, newLines.length - tail)),
     ...marked(" ", oldLines.slice(oldLines.length - tail).slice(0, CONTEXT)),
   ];
-  return [{ oldStart: start + 1, newStart: start + 1, lines }];
+  return { hunks: [placed({ oldStart: 1, newStart: 1, lines })], isShortest: !isReplaced };
 }
 
 function* formatted(hunks: Hunk[], total: number, limit: number): Generator<string> {

@@ -7,7 +7,7 @@ import { Refusal } from "../../protocol/refusal.ts";
 import { isAllowedPath, locate, openPlace, writePlace } from "../file-access.ts";
 import { isInside, realPlace, shownPath } from "../paths.ts";
 import type { PreparedCall, ToolContext } from "../tool.ts";
-import { difference } from "./diff.ts";
+import { compare } from "./compare.ts";
 import { fingerprint } from "./fingerprint.ts";
 import { BOM, LARGEST_EDIT, readEditable, withoutBom } from "./text-file.ts";
 
@@ -29,7 +29,7 @@ const LONGEST_PREVIEW = 2_000_000;
 /** The result's diff goes into the log and into every snapshot. */
 const LONGEST_RECORD = 100_000;
 
-export function prepareEdit(context: ToolContext, edit: Edit, path: string, text: string): PreparedCall {
+export async function prepareEdit(context: ToolContext, edit: Edit, path: string, text: string): Promise<PreparedCall> {
   const { workspace, originals } = context;
   refuseOver(LARGEST_EDIT, text.length, "The text");
   if (path.endsWith("/")) throw new Refusal("invalid", `${path} names a folder. Name a file.`);
@@ -45,12 +45,14 @@ export function prepareEdit(context: ToolContext, edit: Edit, path: string, text
       : resolve(context.shell.cwd, expandHome(path, context.home));
   const hash = before === null ? undefined : fingerprint(before);
   const shown = shownPath(place, workspace);
-  const { added, removed, unified } = difference(shown, before, after);
+  const limits = [LONGEST_PREVIEW, LONGEST_RECORD];
+  const { added, removed, diffs } = await compare(context.programs, { path: shown, before, after, limits });
+  const [preview = "", diff] = diffs;
   const change = { path: shown, added, removed };
   const isOrdinary = isInside(workspace, place) && !GIVES_ORDERS.test(shown);
   return {
     summary: `${shown} +${added} -${removed}`,
-    preview: { kind: "diff", text: unified(LONGEST_PREVIEW), change },
+    preview: { kind: "diff", text: preview, change },
     harmless: false,
     confined: context.confinement() !== null,
     grant: isOrdinary ? ALL_EDITS : null,
@@ -72,7 +74,7 @@ export function prepareEdit(context: ToolContext, edit: Edit, path: string, text
         await writePlace(place, after, context);
       }
       const touched = [{ place, hash: fingerprint(after), partOf: edit.replacesWhole ? undefined : hash }];
-      return { status: "ok", content: edit.done(named, place), diff: unified(LONGEST_RECORD), change, touched };
+      return { status: "ok", content: edit.done(named, place), diff, change, touched };
     },
   };
 }

@@ -6,7 +6,7 @@ import { replaceFile } from "../../config/write.ts";
 import type { FileChange } from "../../protocol/message.ts";
 import { messageOf } from "../../protocol/refusal.ts";
 import { shownPath } from "../paths.ts";
-import { difference } from "./diff.ts";
+import { compare } from "./compare.ts";
 import { readEditable } from "./text-file.ts";
 
 interface Original {
@@ -34,24 +34,25 @@ export class Originals {
     if (!existsSync(file)) replaceFile(file, JSON.stringify(original));
   }
 
-  changes(workspace: string): FileChange[] {
+  async changes(programs: string, workspace: string): Promise<FileChange[]> {
     const names = existsSync(this.#folder) ? readdirSync(this.#folder) : [];
-    return names
-      .filter((name) => name.endsWith(".json"))
-      .flatMap((name) => changeSince(join(this.#folder, name), workspace))
-      .sort((a, b) => (a.path < b.path ? -1 : 1));
+    const changes: FileChange[] = [];
+    for (const name of names.filter((each) => each.endsWith(".json")))
+      changes.push(...(await changeSince(programs, join(this.#folder, name), workspace)));
+    return changes.sort((a, b) => (a.path < b.path ? -1 : 1));
   }
 }
 
-function changeSince(record: string, workspace: string): FileChange[] {
+async function changeSince(programs: string, record: string, workspace: string): Promise<FileChange[]> {
   let path = record;
   try {
     const original: Original = JSON.parse(readBytes(record).toString());
     path = shownPath(original.path, workspace);
     const now = readEditable(original.path);
     if (now === original.text) return [];
-    const { added, removed, unified } = difference(path, original.text, now);
-    return [{ path, added, removed, diff: unified(LONGEST_DIFF) }];
+    const comparison = { path, before: original.text, after: now, limits: [LONGEST_DIFF] };
+    const { added, removed, diffs } = await compare(programs, comparison);
+    return [{ path, added, removed, diff: diffs.join("") }];
   } catch (error) {
     return [{ path, added: 0, removed: 0, diff: `\\ No diff: ${messageOf(error)}\n` }];
   }

@@ -1,38 +1,32 @@
-import { runInNewContext } from "node:vm";
 import { Readability } from "@mozilla/readability";
 import sniffEncoding from "html-encoding-sniffer";
 import { parseHTML } from "linkedom";
 import TurndownService from "turndown";
-import { messageOf, Refusal } from "../../protocol/refusal.ts";
 import { occurrences } from "../files/text-file.ts";
-import type { Page } from "./fetch.ts";
 
 const MOST_TAGS = 300_000;
 /** Past either, Markdown takes too long, and the page is read as plain text. */
 const MARKDOWN_LIMITS = { tags: 20_000, depth: 100 };
-const CONVERSION_MS = 20_000;
 const BLOCKS = "p, div, li, tr, br, pre, dt, dd, h1, h2, h3, h4, h5, h6";
 
-export function pageText({ url, type, bytes }: Page): string {
-  const isHtml = /html/.test(type.subtype);
-  const declared = type.params.get("charset") ?? undefined;
-  const hints = { xml: !isHtml, transportLayerEncodingLabel: declared, defaultEncoding: "UTF-8" };
+export interface PageSource {
+  url: string;
+  isHtml: boolean;
+  /** As the server declared it. */
+  charset: string | undefined;
+  bytes: Uint8Array;
+}
+
+export function pageText({ url, isHtml, charset, bytes }: PageSource): string {
+  const hints = { xml: !isHtml, transportLayerEncodingLabel: charset, defaultEncoding: "UTF-8" };
   // Without `stream`, Node 20 reads windows-1252 as ISO 8859-1.
   const text = new TextDecoder(sniffEncoding(bytes, hints)).decode(bytes, { stream: true });
   if (!isHtml) return text;
   const tags = occurrences(text, "<");
-  if (tags > MOST_TAGS) throw new Refusal("tooLarge", `${url} has over ${MOST_TAGS} tags. Download it in the shell.`);
-  const convert = (): string => {
-    const document = parsePage(text);
-    const isSimple = tags <= MARKDOWN_LIMITS.tags && !isDeeper(document.body, MARKDOWN_LIMITS.depth);
-    return isSimple ? toMarkdown(document, url) : toPlainText(document);
-  };
-  try {
-    // A last resort for a page that these libraries choke on. Only vm can stop code that does not yield.
-    return runInNewContext("convert()", { convert }, { timeout: CONVERSION_MS });
-  } catch (error) {
-    throw new Refusal("invalid", `${url} could not be converted (${messageOf(error)}). Download it in the shell.`);
-  }
+  if (tags > MOST_TAGS) throw new Error(`it has over ${MOST_TAGS} tags`);
+  const document = parsePage(text);
+  const isSimple = tags <= MARKDOWN_LIMITS.tags && !isDeeper(document.body, MARKDOWN_LIMITS.depth);
+  return isSimple ? toMarkdown(document, new URL(url)) : toPlainText(document);
 }
 
 function isDeeper(element: Element, depth: number): boolean {
