@@ -12,9 +12,10 @@ import { startServer } from "../test/support/server.ts";
 import { attach, converse } from "../test/support/view.ts";
 import { shellCall } from "../test/support/world.ts";
 import { report, timed } from "./figures.ts";
+import { startLightModel } from "./light-model.ts";
 import { peakMemory, sum } from "./memory.ts";
 import { cpuMs, rise, writtenMB } from "./process.ts";
-import { createScene, LAST_REPLY, NAME, shown } from "./scene.ts";
+import { createScene, LAST_REPLY, NAME, SHORT, shown } from "./scene.ts";
 
 const linear = { target: "linear", isMet: (whole, tenth) => whole <= 10 * tenth };
 const flat = { target: "flat, within 1.5 times", isMet: (whole, tenth) => whole <= 1.5 * tenth };
@@ -30,15 +31,22 @@ async function compare(subject, size, targets, sample) {
   }
 }
 
-async function hosted(length) {
+async function hosted(length, env) {
   const scene = await createScene(length);
-  const link = await attach(scene.sandbox, NAME, { settings: { approvalMode: "auto" } });
+  const link = await attach(scene.sandbox, NAME, { settings: { approvalMode: "auto" }, env });
   const turn = async (...steps) => {
     scene.model.reply(...steps);
     expect(await converse(link, "Go.")).toEqual({ kind: "done" });
   };
   return { ...scene, link, turn, host: scene.sandbox.hostPid(NAME) };
 }
+
+async function lightlyHosted() {
+  const light = await startLightModel();
+  return { ...(await hosted(SHORT, light.env)), light };
+}
+
+const resultsIn = (sandbox) => sandbox.log(NAME).flatMap(({ metadata }) => metadata?.segue?.result?.status ?? []);
 
 /** The pieces, each behind a gate, and a function that opens those at a steady pace. */
 function paced(pieces, everyMs) {
@@ -60,12 +68,11 @@ const filled = (unit, length) => unit.repeat(Math.round(length / unit.length));
 
 test("growth: calls in a turn", () =>
   compare("2,000 calls in a turn", 2000, { "the host's CPU, ms": linear }, async (count) => {
-    const { model, turn, host } = await hosted();
-    // The model keeps each request, and these are long.
-    const call = (at) => () => model.requests.splice(0) && shellCall(`true ${at}`);
-    const calls = Array.from({ length: count }, (_, at) => call(at));
-    const work = () => turn(...calls, "Done.");
-    return [await rise(() => cpuMs(host), work)];
+    const { light, turn, host, sandbox } = await lightlyHosted();
+    for (let at = 0; at < count; at++) light.call("shell", { command: `true ${at}` });
+    const cpu = await rise(() => cpuMs(host), turn);
+    expect(resultsIn(sandbox)).toEqual(Array(count).fill("ok"));
+    return [cpu];
   }));
 
 test("growth: undo", () => {
@@ -112,8 +119,9 @@ test("growth: a long reply", () => {
   });
 });
 
-const DELTAS = 100;
-const deltas = (unit) => paced(Array(DELTAS).fill(unit), 30);
+const DELTAS = 40;
+/** So far apart that each gets a frame of its own. */
+const deltas = (unit) => paced(Array(DELTAS).fill(unit), 100);
 
 /** Sends what precedes the deltas, and gives the cost of each of those once the view has drawn that. */
 async function costOfDelta(cost, link, reply, drawn) {
@@ -140,7 +148,7 @@ for (const [kind, start] of [
       const reply = deltas("word ");
       model.reply({ text: [`${start(length)}Now `, ...reply.pieces, gate()] });
       return costOfDelta(busyMs, link, reply, () =>
-        page.waitForFunction(() => document.body.textContent.includes("Now ")),
+        page.waitForFunction(() => document.body.textContent.includes("Now")),
       );
     }),
   );
@@ -238,16 +246,16 @@ test("growth: a search", () => {
   });
 });
 
-const hostSilence = ({ link, turn }, call) =>
-  longestWait(
-    () => link.request("host/ping", {}),
-    () => turn({ calls: [call] }, "Done."),
-  );
+function hostSilence({ link, light, turn }, name, input) {
+  light.call(name, input);
+  return longestWait(() => link.request("host/ping", {}), turn);
+}
+
 const SILENCE = { "the host's longest silence, ms": atMost(100) };
 
 test("growth: silence in a diff", () =>
   compare("a 5 MB diff", 5e6, SILENCE, async (length) => {
-    const scene = await hosted();
+    const scene = await lightlyHosted();
     const lines = Array.from({ length: length / 50 }, (_, n) => `${`const field${n} = 1;`.padEnd(49)}\n`);
     scene.sandbox.write("long.js", lines.join(""));
     // A hunk at each end, and many between them.
@@ -255,29 +263,27 @@ test("growth: silence in a diff", () =>
       .filter((_, n) => n % (lines.length / 20) === 0)
       .map((line) => `<<<<<<< ORIGINAL\n${line}=======\n${line.replace("= 1", "= 2")}>>>>>>> UPDATED`);
     const content = lines.map((line, n) => (n % 20 === 0 ? line.replace("const", "let  ") : line)).join("");
-    await scene.turn(shellCall("true"), "Ready.");
+    await hostSilence(scene, "shell", { command: "true" });
     const silences = [
-      await hostSilence(scene, { name: "patch", input: { path: "long.js", patch: patch.join("\n") } }),
-      await hostSilence(scene, { name: "save", input: { path: "long.js", content } }),
+      await hostSilence(scene, "patch", { path: "long.js", patch: patch.join("\n") }),
+      await hostSilence(scene, "save", { path: "long.js", content }),
     ];
-    const results = scene.sandbox.log(NAME).flatMap(({ metadata }) => metadata?.segue?.result?.status ?? []);
-    expect(results).toEqual(["ok", "ok", "ok"]);
-    console.log(silences);
+    expect(resultsIn(scene.sandbox)).toEqual(["ok", "ok", "ok"]);
     return [Math.max(...silences)];
   }));
 
 test("growth: silence in a page", () =>
   compare("a 4 MB page", 4e6, SILENCE, async (length) => {
-    const scene = await hosted();
+    const scene = await lightlyHosted();
     const part = `<h2>Fields</h2><p>${PARAGRAPH.repeat(8)}<a href="/more">More</a></p>`;
     const site = createServer((_, response) =>
       response.setHeader("content-type", "text/html").end(`<html><body>${filled(part, length)}</body></html>`),
     ).listen(0, "127.0.0.1");
     onTestFinished(() => void site.close());
     await once(site, "listening");
-    await scene.turn(shellCall("true"), "Ready.");
+    await hostSilence(scene, "shell", { command: "true" });
     const url = `http://127.0.0.1:${site.address().port}/`;
-    const silence = await hostSilence(scene, { name: "browser", input: { url } });
+    const silence = await hostSilence(scene, "browser", { url });
     expect(scene.sandbox.log(NAME).at(-2).content).toContain("## Fields");
     return [silence];
   }));

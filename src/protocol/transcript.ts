@@ -1,4 +1,5 @@
-import { CUT_MARKER, type Segment, splitMessage, splitStreaming } from "./calls/split.ts";
+import { CUT_MARKER, type Segment, splitMessage } from "./calls/split.ts";
+import { StreamingSplitter } from "./calls/streaming.ts";
 import type { Message, ToolCall } from "./message.ts";
 import { callId } from "./message-ids.ts";
 import { shellCommandOf } from "./outcome.ts";
@@ -62,10 +63,10 @@ export function historyRows(
   return rows;
 }
 
-/** The rows of the reply so far. They have the keys that they will have in the history. */
-export function replyRows(reply: Reply, index: number, reading: Reading): Row[] {
+/** The rows of the reply so far. They have the keys that they will have in the history. A view keeps its `splitter`. */
+export function replyRows(reply: Reply, index: number, reading: Reading, splitter = new StreamingSplitter()): Row[] {
   const reasoning: Segment[] = reply.reasoning ? [{ kind: "reasoning", text: reply.reasoning }] : [];
-  return segmentRows([...reasoning, ...splitStreaming(reply.text, reading)], index, null, "");
+  return segmentRows([...reasoning, ...splitter.split(reply.text, reading)], index, null, "");
 }
 
 /** Rows for the calls that run or wait and that no reply holds, such as the user's own command. */

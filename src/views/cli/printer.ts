@@ -1,4 +1,5 @@
 import { counted } from "../../protocol/amounts.ts";
+import { StreamingSplitter } from "../../protocol/calls/streaming.ts";
 import type { Message } from "../../protocol/message.ts";
 import { type ConversationState, type History, messageCount } from "../../protocol/state.ts";
 import { historyRows, replyRows, unmarkedText } from "../../protocol/transcript.ts";
@@ -13,13 +14,14 @@ const RECENT = { prompts: 3, messages: 30 };
 interface Progress {
   index: number;
   done: boolean;
-  text?: { stream: MarkdownStream; printed: number };
+  text?: MarkdownStream;
 }
 
 /** Works out what is new in a conversation, so that each line is printed once. */
 export class Printer {
   readonly #showHidden: boolean;
   readonly #progress = new Map<string, Progress>();
+  readonly #splitter = new StreamingSplitter();
   #seenAsides = new Set<string>();
   /** All messages before this one have been printed or passed over. */
   #from = 0;
@@ -81,7 +83,7 @@ export class Printer {
       settings,
       this.#showHidden,
     );
-    const growing = reply ? replyRows(reply, count, settings) : [];
+    const growing = reply ? replyRows(reply, count, settings, this.#splitter) : [];
     const fresh = asides.filter(({ key }) => !this.#seenAsides.has(key));
     if (fresh.length > 0) this.#seenAsides = new Set(asides.map(({ key }) => key));
     const lastSaid = history.start + history.messages.findLastIndex(({ role }) => role !== "system");
@@ -124,18 +126,17 @@ export class Printer {
 
   #putText(item: Extract<Item, { kind: "assistant" }>, progress: Progress, look: Look, isGrowing: boolean): Line[] {
     const text = unmarkedText(item);
-    if (progress.text && !progress.text.stream.accepts(text) && !progress.text.stream.repeats(text)) {
+    if (progress.text && !progress.text.accepts(text) && !progress.text.repeats(text)) {
       this.put("notice", [[span("· That reply was dropped. It begins again:", "dim")]]);
       progress.text = undefined;
     }
-    progress.text ??= { stream: new MarkdownStream(look.layout), printed: 0 };
-    const { stream, printed } = progress.text;
+    progress.text ??= new MarkdownStream(look.layout);
+    const stream = progress.text;
+    const goesOn = stream.hasSettled && this.#last === "assistant";
     stream.update(text, !isGrowing);
-    const goesOn = printed > 0 && this.#last === "assistant";
-    this.put("assistant", [...stream.settled.slice(printed), ...cutLines(item.message)], goesOn);
-    progress.text.printed = stream.settled.length;
+    this.put("assistant", [...stream.settled.splice(0), ...cutLines(item.message)], goesOn);
     progress.done = item.message !== null;
-    return stream.settled.length === 0 && stream.open.length > 0 ? [[], ...stream.open] : stream.open;
+    return !stream.hasSettled && stream.open.length > 0 ? [[], ...stream.open] : stream.open;
   }
 }
 

@@ -1,3 +1,4 @@
+import { StreamingSplitter } from "../../protocol/calls/streaming.ts";
 import { type ConversationState, type History, messageCount } from "../../protocol/state.ts";
 import { historyRows, looseCallRows, replyRows, unmarkedText } from "../../protocol/transcript.ts";
 import { cutLines, isParted, itemLines, thinkingLine } from "../terminal/draw/item.ts";
@@ -28,6 +29,7 @@ export class Transcript {
   readonly #showHidden: boolean;
   readonly #toggled = new Set<string>();
   readonly #drawn = new Map<string, Drawn>();
+  readonly #splitter = new StreamingSplitter();
   #state!: ConversationState;
   #asides: readonly Aside[] = [];
   #size = { width: 0, columns: 0 };
@@ -75,7 +77,7 @@ export class Transcript {
     }
     if (changed || reply !== last.reply || running !== last.running) {
       this.#live = inOrder(
-        reply ? replyRows(reply, count, settings) : [],
+        reply ? replyRows(reply, count, settings, this.#splitter) : [],
         asides.filter(({ index }) => index > count),
       );
       this.#live.push(...looseCallRows(state, this.#settled));

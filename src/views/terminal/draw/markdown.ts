@@ -18,7 +18,9 @@ interface Fence {
  * screen needs, and what keeps the work linear. The result does not depend on how the text was cut.
  */
 export class MarkdownStream {
+  /** A screen that has no more use for these may take them out. */
   readonly settled: Line[] = [];
+  hasSettled = false;
   /** The end of the text, which may yet be drawn otherwise. */
   open: Line[] = [];
   readonly #layout: Layout;
@@ -36,7 +38,8 @@ export class MarkdownStream {
 
   /** Whether a text goes on from what has been settled. */
   accepts(text: string): boolean {
-    return text.startsWith(this.#source) || text === this.#source.trimEnd();
+    // `startsWith` compares a character at a time, and is many times slower.
+    return text.slice(0, this.#source.length) === this.#source || text === this.#source.trimEnd();
   }
 
   /** Whether a text has so far only said again what has been settled, as a second try at a reply may. */
@@ -78,7 +81,7 @@ export class MarkdownStream {
     this.#endTable();
     const [, indent = "", marker = "", language = ""] = FENCE.exec(line) ?? [];
     if (marker) this.#fence = { marker, indent: indent.length, highlighter: new Highlighter(language) };
-    if (marker || line.trim() === "") this.#gap = this.settled.length > 0;
+    if (marker || line.trim() === "") this.#gap = this.hasSettled;
     else this.#settle(this.#prose(line));
   }
 
@@ -124,6 +127,7 @@ export class MarkdownStream {
     if (this.#gap) this.settled.push([]);
     this.#gap = false;
     for (const line of lines) this.settled.push(line);
+    this.hasSettled ||= this.settled.length > 0;
   }
 }
 

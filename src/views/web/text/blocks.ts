@@ -22,7 +22,7 @@ export class BlockSplitter {
 
   split(text: string): Block[] {
     // The last block's first line may have been incomplete, and may yet join the block before it.
-    const settled = text.startsWith(this.#text) ? this.#blocks.slice(0, -2) : [];
+    const settled = text.slice(0, this.#text.length) === this.#text ? this.#blocks.slice(0, -2) : [];
     const from = settled.length > 0 ? (this.#blocks[settled.length]?.start ?? 0) : 0;
     this.#text = text;
     this.#blocks = settled;
@@ -91,10 +91,11 @@ function* blocksFrom(text: string, from: number): Generator<Block> {
 
 /** Where a fence's body ends, and where its closing line does. */
 function closingFence(text: string, from: number, marks: string): [number, number] {
-  for (let at = from; at < text.length; ) {
+  for (let found = text.indexOf(marks, from); found >= 0; ) {
+    const at = text.lastIndexOf("\n", found) + 1;
     const [line, next] = lineAt(text, at);
     if (closes(line, marks) && /^ {0,3}\S/.test(line)) return [at, next];
-    at = next;
+    found = text.indexOf(marks, next);
   }
   return [text.length, text.length];
 }

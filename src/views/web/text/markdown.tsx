@@ -8,6 +8,8 @@ import { CodeBlock } from "./code-block.tsx";
 import { PlainText } from "./plain-text.tsx";
 
 const DEFINITION = /^\[[^\]\n]{1,100}\]: /m;
+/** Blocks are drawn in groups, so that React and the browser pass over all but the last as a reply grows. */
+const GROUP = 24;
 const PLUGINS = [remarkGfm, () => flattenIfDeep, () => wrapHtml];
 
 function flattenIfDeep(root: Tree, source: { toString(): string }): void {
@@ -56,13 +58,24 @@ export const Markdown = memo(function Markdown({ text, growing }: { text: string
   const [splitter] = useState(() => new BlockSplitter());
   // A reference link needs its definition in the same parse.
   const whole = !growing && DEFINITION.test(text) && parsesQuickly(text);
-  const draw = (block: Block): ReactNode => {
-    if (block.kind === "prose") return <Prose key={block.start} text={block.text} />;
-    if (block.kind === "rest") return <PlainText key={block.start} text={block.text} />;
-    return <CodeBlock key={block.start} code={block.text} language={block.language} growing={growing && block.open} />;
-  };
-  return <div className="markdown">{whole ? <Prose text={text} /> : splitter.split(text).map(draw)}</div>;
+  const blocks = whole ? [] : splitter.split(text);
+  const groups = Array.from({ length: Math.ceil(blocks.length / GROUP) }, (_, at) => blocks.slice(at * GROUP, (at + 1) * GROUP));
+  const draw = (group: Block[]): ReactNode => <Group key={group[0]?.start} blocks={group} growing={growing} />;
+  return <div className="markdown">{whole ? <Prose text={text} /> : groups.map(draw)}</div>;
 });
+
+const Group = memo(
+  function Group({ blocks, growing }: { blocks: Block[]; growing: boolean }): ReactNode {
+    const draw = (block: Block): ReactNode => {
+      if (block.kind === "prose") return <Prose key={block.start} text={block.text} />;
+      if (block.kind === "rest") return <PlainText key={block.start} text={block.text} />;
+      return <CodeBlock key={block.start} code={block.text} language={block.language} growing={growing && block.open} />;
+    };
+    return <div className="blocks">{blocks.map(draw)}</div>;
+  },
+  // The splitter makes anew every block from the first that has changed.
+  (before, now) => before.growing === now.growing && before.blocks.at(-1) === now.blocks.at(-1),
+);
 
 const Prose = memo(function Prose({ text }: { text: string }): ReactNode {
   const asWritten = <PlainText text={text} />;

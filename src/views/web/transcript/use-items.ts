@@ -1,4 +1,5 @@
-import { useMemo } from "react";
+import { useMemo, useState } from "react";
+import { StreamingSplitter } from "../../../protocol/calls/streaming.ts";
 import { messageCount } from "../../../protocol/state.ts";
 import { historyRows, isUnfinished, looseCallRows, replyRows, withNotices } from "../../../protocol/transcript.ts";
 import { useConversation, useDialogue, useIdle } from "../chat/context.ts";
@@ -24,6 +25,7 @@ export function useItems(): Items {
   const printed = useWatched(dialogue, (source) => source.printed);
   const cleared = useWatched(dialogue, (source) => source.cleared);
 
+  const [splitter] = useState(() => new StreamingSplitter());
   const rows = useMemo(() => (history && settings ? historyRows(history, settings) : []), [history, settings]);
   const closing = useMemo(() => closingKeys(rows), [rows]);
   const index = history ? messageCount(history) : 0;
@@ -40,12 +42,12 @@ export function useItems(): Items {
 
   return useMemo(() => {
     if (reply && settings) {
-      const growing = replyRows(reply, index, settings);
+      const growing = replyRows(reply, index, settings, splitter);
       const below = printed.filter(({ after }) => after > index).map(printedItem);
       return { items: [...settled, ...growing, ...below], activeKey: growing.at(-1)?.key ?? null, closing };
     }
     const last: Item[] = history && running && approvals ? looseCallRows({ history, running, approvals }, rows) : [];
     if (offersRetry) last.push({ kind: "unfinished", key: "unfinished", index });
     return { items: last.length > 0 ? [...settled, ...last] : settled, activeKey: null, closing };
-  }, [history, settings, reply, running, approvals, rows, settled, closing, printed, index, offersRetry]);
+  }, [history, settings, reply, running, approvals, rows, settled, closing, printed, index, offersRetry, splitter]);
 }
