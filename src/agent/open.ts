@@ -7,11 +7,13 @@ import { isRefusal, Refusal } from "../protocol/refusal.ts";
 import type { HostLaunch, WorktreeStart } from "../protocol/requests.ts";
 import { type ChatChanges, checkChatPatch } from "../store/chat-config.ts";
 import { ConversationStore } from "../store/conversation-store.ts";
+import { ARRIVAL_FILE, requireOwned } from "../store/departure.ts";
 import { isDiskFull } from "../store/disk.ts";
 import { conversationExists, folderOf } from "../store/ids.ts";
 import { UNFINISHED_FILE } from "../store/ledger.ts";
+import { parentFinder } from "../store/parents.ts";
 import { readLog } from "../store/read.ts";
-import { peekSaved } from "../store/saved.ts";
+import { NOTHING_SAVED, peekSaved } from "../store/saved.ts";
 import type { WorktreeWish } from "../worktrees/create.ts";
 import { planChange, readConfig } from "./config.ts";
 import { openingMessage } from "./context/messages.ts";
@@ -26,13 +28,17 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
   const { conversation: id, settings = {}, seed } = launch;
   const { places } = site;
   const folder = folderOf(places, id);
+  requireOwned(places, id);
   if (launch.expect === "existing" && !conversationExists(places, id)) {
     throw new Refusal("missing", `There is no conversation named ${id}. "segue ls" lists them.`);
   }
   if (seed?.config) checkChatPatch(places, seed.config);
-  const kin = seed?.kin ?? peekSaved(folder).kin;
-  if (kin) requireNoChangeOfRights(kin.parent, settings, readConfig(site, folder).settings.workspace);
-  let changes = planChange(site, folder, settings);
+  const recordedKin = seed?.kin ?? peekSaved(folder).kin;
+  // One whose parent is gone is an ordinary conversation, as the lists have it.
+  const kin = seed?.kin ?? (recordedKin && parentFinder(places)(id) ? recordedKin : undefined);
+  if (kin && launch.settings)
+    requireNoChangeOfRights(kin.parent, settings, readConfig(site, folder).settings.workspace);
+  let changes: ChatChanges = launch.settings ? planChange(site, folder, settings) : {};
   const wish = launch.worktree && (await wishForWorktree(site, launch, launch.worktree));
   // A conversation that has its worktree already stays there.
   if (launch.worktree && !wish) delete changes.workspace;
@@ -47,8 +53,12 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
   let notify = (text: string): void => void notes.push(text);
   const store = new ConversationStore(places, id, (text) => notify(text));
   try {
+    // The last host may have let go between the first look and the lock.
+    requireOwned(places, id);
     const isNew = store.messages.length === 0;
     if (!isNew && launch.expect === "new") throw new Refusal("conflict", `Conversation already exists: ${id}`);
+    // First, since a list must never show a subagent without its parent, and a worktree takes a while.
+    if (isNew && kin) store.save({ ...NOTHING_SAVED, ...kin });
     if (isNew && seed?.config) store.patchConfig(seed.config);
     if (isNew && wish) {
       const workspace = await (await import("./worktree.ts")).enterWorktree(site, wish);
@@ -58,9 +68,8 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     }
     const conversation = new Conversation(store, site);
     const { journal, config } = conversation;
+    conversation.autosave.kin = recordedKin;
     if (kin) conversation.lineage = new (await import("./subagents/live-lineage.ts")).LiveLineage(conversation, kin);
-    // A list must never show a subagent without its parent.
-    if (kin && isNew) conversation.autosave.write();
     // The turn reports a failure.
     if (isConfined(launch.comingMode))
       await conversation.workspace.toolbox.prepareMode(launch.comingMode).catch(() => {});
@@ -93,6 +102,7 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     const { lacking } = conversation.workspace.tools();
     if (lacking.length > 0)
       journal.notice("warning", `Segue lacks these tools of this conversation: ${lacking.join(", ")}.`);
+    if (existsSync(join(store.folder, ARRIVAL_FILE))) (await import("./arrival.ts")).arrive(conversation);
     return conversation;
   } catch (error) {
     try {

@@ -32,6 +32,8 @@ export interface TurnScope extends Parts {
   /** The date and the branch, as they were when the turn began. */
   readonly situation: string;
   authority: Authority;
+  /** Waits while a move holds the conversation still. */
+  beforeStep(): Promise<void> | null;
   /** None where there are no hooks, nor for the user's own `!command`. */
   turnHooks?: TurnHooks;
   /** What the turn may cost, with its subagents. `require` throws once that is spent. */

@@ -36,6 +36,7 @@ export async function runTurn(scope: TurnScope): Promise<TurnEnding> {
       journal.notice("warning", `Stopped at the step limit of ${maxSteps}.`);
       return { kind: "stepLimit" };
     }
+    await scope.beforeStep();
     if (step > 0) await refreshRights(scope);
     if (signal.aborted) break;
     budget.require();

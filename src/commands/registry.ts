@@ -15,6 +15,7 @@ import { clear, log } from "./log.ts";
 import { mcp } from "./mcp.ts";
 import { merge } from "./merge.ts";
 import { effort, model, models } from "./model.ts";
+import { move } from "./move.ts";
 import { newCommand } from "./new.ts";
 import { overview } from "./overview.ts";
 import { ownCommands } from "./own.ts";
@@ -42,7 +43,7 @@ export const commands: readonly Command[] = [
   ...[model, models, effort, tools, mcp, approvals, plan, workspace, trust],
   ...[context, tokens, compact, summarize, todo],
   ...[skills, lesson],
-  ...[shell, terminal, jobs, diff, rewind, checkpoint, backtrack, commit, merge],
+  ...[shell, terminal, jobs, diff, rewind, checkpoint, backtrack, commit, merge, move],
   ...[undo, edit, retry, queue],
   ...[newCommand, resume, overview, fork, rename, deleteCommand],
   ...[log, exportCommand, clear, setup, doctor],

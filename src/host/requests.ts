@@ -17,12 +17,12 @@ import { messageOf, Refusal } from "../protocol/refusal.ts";
 import { type Method, type Params, type Result, requestSchemas, ticketSchema } from "../protocol/requests.ts";
 import type { LogSeen } from "../protocol/seen.ts";
 import { pageOf } from "../protocol/state.ts";
-import { can } from "../protocol/views.ts";
+import { can, needs } from "../protocol/views.ts";
 import type { HostAccess } from "./access.ts";
 import type { Connection } from "./connection.ts";
 import { greet } from "./greet.ts";
 import { takeInput } from "./input.ts";
-import { statusReader } from "./status.ts";
+import { statusOf } from "./status.ts";
 import { typeInTerminal, watchTerminal } from "./terminal.ts";
 import type { View } from "./view.ts";
 
@@ -47,7 +47,12 @@ export function requestHandler(host: HostAccess): (connection: Connection, metho
     const view = host.views.on(connection);
     if (!view) throw new Refusal("invalid", "The first request must be view/attach.");
     const { ticket } = parsed(ticketSchema, method, params);
-    const carryOut = (): unknown => ofViews[method]?.(checked(), view);
+    const carryOut = (): unknown => {
+      const request = checked();
+      host.phone.heard(view, method as Method, request as { id?: string });
+      const handle = (): unknown => ofViews[method]?.(request, view);
+      return host.moving?.delay(method as Method, request)?.then(handle) ?? handle();
+    };
     return ticket ? view.once(ticket, carryOut) : carryOut();
   };
 }
@@ -74,19 +79,24 @@ function openHandlers(host: HostAccess): Handlers<OpenMethod, Connection> {
     "view/attach"(hello, connection) {
       const { id } = journal.state;
       if (hello.conversation !== id) throw new Refusal("invalid", `This host serves ${id}, not ${hello.conversation}.`);
-      if (can(hello.view, "answer")) turns.betweenTurns(() => host.conversation.modes.takeDefault());
-      const view = host.views.attach(connection, hello);
+      if (can(hello.view, "answer"))
+        turns.betweenTurns(() => host.conversation.modes.takeDefault(), { mayLapse: true });
+      const seen = hello.after?.epoch === journal.state.epoch ? hello.after.seq : undefined;
+      const mayMiss = hello.far && needs(hello.view, "everyEvent");
+      const view = host.views.attach(connection, hello, () => (mayMiss ? host.eventsAfter(seen) : null));
       if (hello.login) host.conversation.workspace.toolbox.logIn(hello.login);
       host.compareBuild(view, hello.build);
       return { now: Date.now(), questions: view.questionIds, commands: commandNames };
     },
     "host/ping": () => ({ now: Date.now() }),
+    "host/parent": ({ parent }) => host.conversation.retie(parent),
     "host/rights": async () => (await import("../agent/subagents/rights.ts")).rightsOf(host.conversation),
-    "host/status": () => statusReader(journal)(),
+    "host/status": () => statusOf(journal.state),
     "host/watch"(_, connection) {
       connection.watchStatus();
-      return statusReader(journal)();
+      return statusOf(journal.state);
     },
+    "host/move": async (step, connection) => (await host.moves()).take(step, connection),
     "host/stop"({ reason }, connection) {
       if (reason === "released") turns.requireIdle("A handover to gptme-server");
       return host.close({ reason, by: host.views.on(connection)?.info.id });
@@ -111,6 +121,7 @@ function viewHandlers(host: HostAccess): Handlers<Exclude<Method, OpenMethod>, V
       host.views.show();
     },
     "view/greet": (_, view) => greet(conversation, view).catch((error) => journal.notice("error", messageOf(error))),
+    "view/presence": ({ sign }, view) => host.phone.notePresence(view, sign),
     "input/submit": (input, view) => takeInput(host, view, input),
     "input/complete": ({ text }) => complete(conversation, text),
     "input/preview": ({ text }) => namedFiles(text, conversation.workspace.path, conversation.site.places.home),
@@ -206,10 +217,12 @@ function viewHandlers(host: HostAccess): Handlers<Exclude<Method, OpenMethod>, V
       return { conversation: forkConversation(conversation, undefined, seenMessage(journal, after, seen)) };
     },
     "conversation/delete": (_, view) => host.close({ reason: "deleted", by: view.info.id }),
-    "subagent/task"(task, { info, connection }) {
+    async "subagent/task"(task, { info, connection }) {
+      // Its parent may have been renamed while neither had a host.
+      if (!conversation.lineage) await conversation.retie(task.kin.parent);
       if (!conversation.lineage || !connection) throw new Refusal("invalid", `${journal.state.id} is no subagent.`);
       return conversation.lineage.take(task, { view: info.id, request: connection.request.bind(connection) });
     },
-    "subagent/follow": ({ parent }) => conversation.lineage?.follow(parent),
+    "subagent/follow": () => conversation.lineage?.refresh(),
   };
 }

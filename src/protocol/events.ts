@@ -47,12 +47,13 @@ export type ConversationEvent =
   | { type: "draft/changed"; draft: Draft }
   // The rest
   | { type: "conversation/renamed"; id: string; from: string }
-  | { type: "parent/changed"; parent: string }
+  | { type: "parent/changed"; parent?: string }
   | { type: "permissions/changed"; permissions: Permissions }
   | { type: "settings/changed"; settings: Settings }
   | { type: "context/changed"; context: ContextUse }
   | { type: "views/changed"; views: ViewInfo[] }
   | { type: "jobs/changed"; jobs: number; usersJobs?: number }
+  | { type: "move/changed"; moving: string | null }
   | { type: "notice/added"; notice: Notice }
   | { type: "host/closed"; closing: Closing };
 

@@ -8,16 +8,18 @@ import { newId } from "./id.ts";
 import { limits, refuseOver } from "./limits.ts";
 import { Liveness } from "./liveness.ts";
 import type { Login } from "./login.ts";
+import { type FarMachine, MACHINE_NOTIFICATION } from "./machines.ts";
 import { commandName, isCommand, type Outcome, type Question } from "./outcome.ts";
 import { ConnectionCut, Peer } from "./peer.ts";
 import { isUsersAction, type Pending } from "./pending.ts";
+import { PresenceReporter } from "./presence.ts";
 import { reduce } from "./reducer.ts";
 import type { Method, Params, Result, ViewHandlers } from "./requests.ts";
 import { seenOfAll } from "./seen.ts";
 import type { ConversationState } from "./state.ts";
 import { withOlder } from "./state.ts";
 import type { TerminalKind, ViewInfo, ViewKind } from "./views.ts";
-import { declareView, needs } from "./views.ts";
+import { can, declareView, needs } from "./views.ts";
 
 export { DIAL_MODES, type DialMode } from "./dial.ts";
 export type { LinkStatus };
@@ -44,6 +46,12 @@ export class Link {
   view: ViewInfo;
   /** Set by the first snapshot, before `open` returns. */
   state!: ConversationState;
+  /** The machine that the host is on, if that is another. */
+  machine: FarMachine | null = null;
+  /** A report that is lost is not sent again, since it would be stale. */
+  readonly presence = new PresenceReporter(
+    (sign) => can(this.view, "answer") && this.#peer?.request("view/presence", { sign }).catch(() => {}),
+  );
 
   readonly #options: LinkOptions;
   readonly #listeners = new Set<(update: LinkUpdate) => void>();
@@ -57,7 +65,7 @@ export class Link {
   #hadUpgrade = false;
 
   private constructor(options: LinkOptions) {
-    const { remote = false } = options;
+    const remote = (): boolean => options.remote === true || this.machine !== null;
     this.#options = options;
     this.view = declareView(newId(), options.kind);
     this.#connector = new Connector({
@@ -180,10 +188,14 @@ export class Link {
   async #attach(mode: DialMode, giveUp: AbortController): Promise<void> {
     const { cwd, login, dial } = this.#options;
     const conversation = this.state?.id ?? this.#options.conversation;
+    let machine: FarMachine | null = null;
     const peer: Peer = new Peer(await dial(mode, giveUp.signal, conversation), {
       heard: () => peer === this.#peer && this.#liveness.heard(),
       request: (method, params) => this.#answer(method, params),
-      notification: (method, params) => this.#receive(peer, method, params),
+      notification: (method, params) => {
+        if (method === MACHINE_NOTIFICATION) machine = params as FarMachine;
+        else this.#receive(peer, machine, method, params);
+      },
       close: () => this.#lose(peer),
     });
     const timeUp = (): void => {
@@ -205,6 +217,8 @@ export class Link {
         cwd,
         login,
         attempt: ++this.#attempts,
+        after:
+          this.state && needs(this.view, "everyEvent") ? { epoch: this.state.epoch, seq: this.state.seq } : undefined,
       };
       const { now, questions, commands } = await Promise.race([
         givenUp,
@@ -221,18 +235,21 @@ export class Link {
     }
   }
 
-  #receive(peer: Peer, method: string, params: unknown): void {
+  #receive(peer: Peer, machine: FarMachine | null, method: string, params: unknown): void {
     if (this.status.kind === "closed") peer.close();
-    else if (method === "state/snapshot") this.#adopt(peer, params as ConversationState);
+    else if (method === "state/snapshot") this.#adopt(peer, machine, params as ConversationState);
+    else if (method === "state/continued") this.#adopt(peer, machine, null);
     else if (method === "state/event") this.#fold(peer, params as NumberedEvent);
     else if (method === "view/withdraw") this.#questions.withdraw([(params as { id: string }).id]);
   }
 
-  #adopt(peer: Peer, snapshot: ConversationState): void {
-    this.state = snapshot;
+  /** With no snapshot, the events go on from the last one that came. */
+  #adopt(peer: Peer, machine: FarMachine | null, snapshot: ConversationState | null): void {
+    this.machine = machine;
+    this.state = snapshot ?? this.state;
     if (peer !== this.#peer) this.#liveness.listenTo(peer);
     this.#connector.adopt(peer);
-    this.#tell({ type: "link/snapshot" });
+    if (snapshot) this.#tell({ type: "link/snapshot" });
   }
 
   #fold(peer: Peer, { epoch, seq, event }: NumberedEvent): void {
@@ -243,6 +260,7 @@ export class Link {
     }
     this.state = reduce(this.state, event);
     this.#liveness.wake();
+    this.presence.follow(event);
     this.#tell(event);
   }
 

@@ -1,7 +1,9 @@
 import * as z from "zod/mini";
 import { type FileChange, type Message, TOOL_FORMATS } from "./message.ts";
+import { moveStep } from "./moves.ts";
 import type { Completions, NamedFile, Outcome, Question } from "./outcome.ts";
 import { APPROVAL_MODES, type ApprovalMode } from "./permissions.ts";
+import { PRESENCE_SIGNS } from "./presence.ts";
 import type { RefusalKind } from "./refusal.ts";
 import { allSeen, logSeen, queuedSeen } from "./seen.ts";
 import { type Activity, EFFORTS, type EndedTurn, type History } from "./state.ts";
@@ -93,11 +95,16 @@ export const requestSchemas = {
     view,
     cwd: z.optional(text),
     attempt: z.optional(index),
+    /** The view is on another machine, so events may be lost on the way. */
+    far: z.optional(z.boolean()),
+    /** The last event that a view which needs every one has had. It gets the rest in place of a snapshot, if it can. */
+    after: z.optional(z.object({ epoch: text, seq: index })),
     login: z.optional(z.object({ since: z.number(), variables: z.record(text, text) })),
   }),
   "view/update": z.object({ view }),
   /** The view can show questions now: the host asks about the workspace, trust and a model, and then answers. */
   "view/greet": nothing,
+  "view/presence": z.object({ sign: z.enum(PRESENCE_SIGNS) }),
 
   /** A prompt, a `/command` or a `!command`. A prompt's turn gets its id. `piped` is added to it, unscanned for paths. */
   "input/submit": z.object({
@@ -180,16 +187,19 @@ export const requestSchemas = {
     model: z.optional(text),
     workspace: z.optional(text),
   }),
-  /** The parent's rights have changed, or its name. */
-  "subagent/follow": z.object({ parent: text }),
+  /** The parent's rights have changed. */
+  "subagent/follow": nothing,
 
   /** The requests from here on need no handshake. */
   "host/ping": nothing,
   "host/status": nothing,
+  /** A subagent's parent has this name now or, with none, is deleted. */
+  "host/parent": z.object({ parent: z.optional(text) }),
   /** What the conversation may do now, for a subagent that the user has opened. */
   "host/rights": nothing,
   /** As `host/status`, and from then on each new status is sent as a `host/changed` notification. */
   "host/watch": nothing,
+  "host/move": moveStep,
   /** `released` is refused during a turn. The lock is free once the connection ends. */
   "host/stop": z.object({ reason: z.enum(["stop", "released"]) }),
 };

@@ -41,7 +41,7 @@ const FORMAT = 1;
 const LONGEST_REWRITTEN = 64 * 1024;
 /** The appended lines are folded in when they have grown to this many times the file's length. */
 const FOLD_AT = 4;
-const NOTHING: Saved = { draft: "", queue: [], reply: null, running: null };
+export const NOTHING_SAVED: Saved = { draft: "", queue: [], reply: null, running: null };
 
 const paths = z.optional(z.array(z.string()));
 
@@ -74,7 +74,7 @@ export class SavedFile {
   /** Keys that a later version added. */
   #others: object = {};
   #newer = false;
-  #onDisk = NOTHING;
+  #onDisk = NOTHING_SAVED;
   /** While lines may be appended to the progress: the hash of `segue.json`, and how much more they may take. */
   #appending: { of: string; room: number } | null = null;
 
@@ -96,12 +96,12 @@ export class SavedFile {
 
   /** Writes the draft and the queue again if the file is gone. */
   restore(log: readonly Message[]): void {
-    if (this.#onDisk !== NOTHING && !existsSync(this.#path)) this.save(this.#onDisk, log);
+    if (this.#onDisk !== NOTHING_SAVED && !existsSync(this.#path)) this.save(this.#onDisk, log);
   }
 
   /** A reply or a call in progress comes back only if the log is as it was then. What the user typed always does. */
   load(log: readonly Message[], notify: (text: string) => void): Saved {
-    if (!existsSync(this.#path)) return NOTHING;
+    if (!existsSync(this.#path)) return NOTHING_SAVED;
     const text = new TextDecoder().decode(readBytes(this.#path));
     const json = tryJson(text);
     const parsed = z.safeParse(schema, json);
@@ -124,7 +124,7 @@ export class SavedFile {
       this.#onDisk = { mode, parent, readOnly, draft, draftMarks, queue, reply, running, alongside } as Saved;
       if (mark === markOf(log)) return this.#onDisk;
       this.settle(log);
-      return { ...NOTHING, mode, draft, draftMarks, queue };
+      return { ...NOTHING_SAVED, mode, draft, draftMarks, queue };
     }
     this.#newer = Number((json as { format?: unknown } | null)?.format) > FORMAT;
     if (this.#newer) {
@@ -134,7 +134,7 @@ export class SavedFile {
       writing(aside, () => renameSync(this.#path, aside));
       notify(`${this.#path} could not be read, and is set aside in ${aside}.`);
     }
-    return NOTHING;
+    return NOTHING_SAVED;
   }
 
   /** Synced when there is a queue or it has changed, since a view shows a queued prompt as sent. */
@@ -179,10 +179,21 @@ function isOnlyProgress(before: Saved, now: Saved): boolean {
 
 /** What a conversation opens with. Takes no lock, and writes nothing. */
 export function peekSaved(folder: string): { mode?: ApprovalMode; kin?: Kin } {
-  const file = join(folder, SAVED_FILE);
-  const json = existsSync(file) ? tryJson(new TextDecoder().decode(readBytes(file))) : undefined;
+  const json = readJson(join(folder, SAVED_FILE));
   const { mode, parent, readOnly } = z.safeParse(z.object(lasting), json).data ?? {};
   return { mode, kin: parent === undefined ? undefined : { parent, readOnly } };
+}
+
+/** For a subagent that has no host, under its lock. With no `parent` it becomes an ordinary conversation. */
+export function saveParent(folder: string, parent: string | undefined): void {
+  const file = join(folder, SAVED_FILE);
+  const saved = z.safeParse(z.looseObject({ format: z.literal(FORMAT) }), readJson(file)).data;
+  if (!saved) return;
+  replaceFile(file, `${JSON.stringify({ ...saved, parent, readOnly: parent && saved.readOnly })}\n`, { mode: 0o600 });
+}
+
+function readJson(file: string): unknown {
+  return existsSync(file) ? tryJson(new TextDecoder().decode(readBytes(file))) : undefined;
 }
 
 /** Names the end of a log. It begins with the count of its messages. */

@@ -1,6 +1,7 @@
 import { inputHistory } from "../../client/input-history.ts";
 import type { TerminalEnd, TerminalStart } from "../../handover/terminal.ts";
 import type { Link, LinkUpdate } from "../../protocol/link.ts";
+import type { MoveOrder } from "../../protocol/moves.ts";
 import { type EditSubject, type Outcome, outputText, type Question, type ViewAction } from "../../protocol/outcome.ts";
 import { isRefusal, messageOf } from "../../protocol/refusal.ts";
 import { chosenEditor, editExternally } from "./device/external-editor.ts";
@@ -102,6 +103,7 @@ export class TerminalView {
     });
     link.handlers = { ask: (question, signal) => this.#ask(question, signal), wake: (kind) => this.#switcher.to(kind) };
     await this.#switcher.begin();
+    link.presence.used();
     if (terminal.hasKeys) link.request("view/greet", {}).catch(() => {});
     void this.#sendLaunchPrompts();
     resumeKeys();
@@ -121,6 +123,7 @@ export class TerminalView {
   }
 
   #handle(key: Key): void {
+    this.#link.presence.used();
     const { kind } = this.#controls.mode;
     if (kind === "ending") this.#controls.handle(key);
     else if (this.#display.screen?.takesEveryKey) this.#display.screen.handle(key);
@@ -205,6 +208,8 @@ export class TerminalView {
         if (this.#isEnding) return opened.close();
         return this.#finish({ kind: "open", start: { link: opened, kind, flags } });
       }
+      case "move":
+        return void this.#move(action.order).catch((error) => this.#report(error));
       case "overview":
         return this.#showOverview();
       case "edit":
@@ -216,6 +221,12 @@ export class TerminalView {
         this.#display.screen?.clear();
         return this.#display.redraw();
     }
+  }
+
+  async #move(order: MoveOrder): Promise<void> {
+    const { Mover } = await import("../../client/mover.ts");
+    const onTerminal = this.#terminal.hasKeys ? (logIn: () => Promise<unknown>) => this.#stepAside(logIn) : undefined;
+    await (await Mover.open(this.#start.hosts, this.#link.state.id, order, { onTerminal })).run();
   }
 
   /** Returns once the editor is open, so that the keys that follow the command reach it. */

@@ -21,7 +21,10 @@ interface Props {
 }
 
 export function Chat({ id, page, takeOpening }: Props): ReactNode {
-  const [dialogue] = useState(() => new Dialogue(new Connection(page.server, id), page));
+  const [dialogue] = useState(() => {
+    page.server.whereabouts.note(id, page.router.machine);
+    return new Dialogue(new Connection(page.server, id), page);
+  });
   const [opening] = useState(takeOpening);
   const [panel, setPanel] = useState<PanelName | null>(null);
   const [finding, setFinding] = useState(false);
@@ -32,7 +35,11 @@ export function Chat({ id, page, takeOpening }: Props): ReactNode {
     const { connection } = dialogue;
     const stopReporting = reportActivity(connection, page.attention);
     page.outbox.use(connection);
-    void connection.renamed().then((name) => name !== null && page.router.go(name));
+    void connection.renamed().then((name) => name !== null && dialogue.open(name));
+    connection.subscribe(() => {
+      const { link, isClosed } = connection;
+      if (link && !isClosed) page.router.follow(connection.id, link.machine?.name ?? null);
+    });
     void connection.open();
     return () => {
       stopReporting();
@@ -62,7 +69,7 @@ export function Chat({ id, page, takeOpening }: Props): ReactNode {
           <Transcript finding={finding} onFindClosed={() => setFinding(false)} />
           <Dock opening={opening} onShowContext={() => toggle("context")} />
         </div>
-        {terminal && <TerminalPanel key={terminal.id} terminal={terminal} />}
+        {terminal && <TerminalPanel terminal={terminal === "opening" ? null : terminal} />}
         {panel && <Panel key={panel} name={panel} onClose={() => setPanel(null)} />}
       </main>
     </DialogueContext>

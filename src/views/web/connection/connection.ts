@@ -6,6 +6,7 @@ import type { Result } from "../../../protocol/requests.ts";
 import { type ConversationState, messageCount, withOlder } from "../../../protocol/state.ts";
 import { Observable } from "../parts/observable.ts";
 import { pause } from "../parts/pause.ts";
+import { reportPresence } from "./presence.ts";
 import type { Server } from "./server.ts";
 
 /** How long a host may take before the history is fetched from the disk meanwhile. */
@@ -122,11 +123,15 @@ export class Connection extends Observable {
 
   #adopt(link: Link): Link {
     this.link = link;
+    const noteMachine = (): void => this.server.whereabouts.note(link.state.id, link.machine?.name ?? null);
+    noteMachine();
+    link.subscribe(({ type }) => (type === "link/snapshot" || type === "conversation/renamed") && noteMachine());
     link.subscribe((update) => this.#follow(update));
     // After sleep or a change of network, a socket can be dead and still look open.
     const { signal } = this.#closing;
     for (const event of ["online", "focus", "pageshow"]) addEventListener(event, () => link.check(), { signal });
     document.addEventListener("visibilitychange", () => link.check(), { signal });
+    reportPresence(link.presence, signal);
     this.changed();
     return link;
   }
@@ -150,6 +155,7 @@ export class Connection extends Observable {
   }
 
   async #readStored(): Promise<void> {
+    if (this.server.whereabouts.of(this.id)) return;
     const stored = await this.server.stored(this.id).catch(() => null);
     // The pages that the reader has loaded stay, unless the log has changed.
     if (!stored || (this.#stored && messageCount(this.#stored.history) === messageCount(stored.history))) return;
