@@ -9,3 +9,4 @@ import "./machines.ts";
 import "./stream.ts";
 import "./footprint.ts";
 import "./scale.ts";
+import "./growth.ts";

@@ -6,18 +6,19 @@ import { Refusal } from "../protocol/refusal.ts";
 import { attachmentPath } from "../store/attachments.ts";
 import { folderOf } from "../store/ids.ts";
 import { configOf } from "../store/list.ts";
-import { readLog } from "../store/read.ts";
+import { readMessages } from "../store/pieces.ts";
+import { inSlices } from "../store/steps.ts";
 
 /** The file at a place in a message. `fallback` is the workspace of a conversation that names none. */
-export function readAttachment(
+export async function readAttachment(
   places: Places,
   id: string,
   message: number,
   file: number,
   fallback?: string,
-): { bytes: Buffer<ArrayBuffer>; name: string } {
+): Promise<{ bytes: Buffer<ArrayBuffer>; name: string }> {
   const folder = folderOf(places, id);
-  const holder = readLog(folder).messages[message];
+  const holder = (await inSlices(readMessages(folder)))[message];
   const name = holder?.files?.[file];
   const path = holder && name && attachmentPath(folder, holder, name);
   const workspace = configOf(places, id).workspace ?? fallback ?? folder;

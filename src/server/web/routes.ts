@@ -14,8 +14,8 @@ import { todosIn } from "../../protocol/todos/log.ts";
 import { type WebDefaults, type WebListing, webRoutes } from "../../protocol/web.ts";
 import { imageMediaType } from "../../store/attachments.ts";
 import { generateId } from "../../store/ids.ts";
-import { listConversations, summariesOf } from "../../store/list.ts";
-import { readLog } from "../../store/read.ts";
+import { listingSteps, summariesOf } from "../../store/list.ts";
+import { inSlices } from "../../store/steps.ts";
 import type { HttpEnv, Services } from "../context.ts";
 import { dialPolitely } from "../dial.ts";
 import { fromSubprotocol, requireToken } from "../guards.ts";
@@ -97,7 +97,9 @@ export function addWebRoutes(app: Hono<HttpEnv>, services: Services): void {
     );
     const withLive = (summary: ConversationSummary): ListedConversation => ({ ...summary, live: live.get(summary.id) });
     const isOpen = (id: string): boolean => (live.get(id)?.views.length ?? 0) > 0;
-    const found = listConversations(places, { query: q, searchContent: true, listsBlank: isOpen, limit: limit + 1 });
+    const found = await inSlices(
+      listingSteps(places, { query: q, searchContent: true, listsBlank: isOpen, limit: limit + 1 }),
+    );
     const followed = summariesOf(places, [...new Set([...live.keys(), ...(c.req.queries("follow") ?? [])])]);
     return c.json<WebListing>({
       conversations: found.slice(0, limit).map(withLive),
@@ -118,10 +120,10 @@ export function addWebRoutes(app: Hono<HttpEnv>, services: Services): void {
     return c.json({ id });
   });
 
-  app.get(conversation, signedIn, (c) => {
+  app.get(conversation, signedIn, async (c) => {
     const { id, folder } = existingConversation(c, places);
     const { before } = checked(pageQuery, c.req.query());
-    const { messages } = readLog(folder);
+    const messages = await inSlices(readMessages(folder));
     const state = restingState(id, "", pageOf(messages, "", before), agent.settings(folder));
     return c.json({ ...state, todos: todosIn(messages) });
   });
@@ -134,7 +136,7 @@ export function addWebRoutes(app: Hono<HttpEnv>, services: Services): void {
       return c.body(Buffer.from(base64, "base64"), 200, typeOf(name));
     }
     const { id } = existingConversation(c, places);
-    const { bytes, name } = readAttachment(places, id, at.message, at.file, site.cwd);
+    const { bytes, name } = await readAttachment(places, id, at.message, at.file, site.cwd);
     return c.body(bytes, 200, typeOf(name));
   });
 
