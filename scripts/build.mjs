@@ -28,7 +28,8 @@ const forNode = {
 
 async function launchers() {
   const programs = ["segue", "segue-tui", "segue-server", "segue-acp", "segue-link"];
-  const entryPoints = [...programs, "segue-host", "segue-sandbox", "installer"].map((name) => `src/bin/${name}.ts`);
+  const helpers = ["segue-host", "segue-sandbox", "segue-worker", "installer"];
+  const entryPoints = [...programs, ...helpers].map((name) => `src/bin/${name}.ts`);
   return (await build({ ...forNode, entryPoints })).metafile;
 }
 

@@ -4,7 +4,7 @@ import { generateId } from "../store/ids.ts";
 import { listConversations } from "../store/list.ts";
 import type { Launch } from "./hosts.ts";
 
-export { listConversations };
+export { generateId, listConversations };
 
 /** What the command line says of the conversation to open. `workspace` narrows a `resume` that names none. */
 export interface Choice {

@@ -108,7 +108,7 @@ function linkCalls(site: Site, wire: Wire, moveCall: (name: string, params: unkn
     conversations: (query) => listConversations(places, query),
     choose: (choice) => chooseConversation(places, choice),
     resolve: ({ path, home }) => resolveFromAfar(path, home, places.home),
-    attachment({ conversation, message, file }) {
+    async attachment({ conversation, message, file }) {
       const { bytes, name } = await readAttachment(places, conversation, message, file);
       return { base64: bytes.toString("base64"), name };
     },

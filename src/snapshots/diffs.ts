@@ -50,7 +50,13 @@ export async function diffsOf(archive: Archive, files: FileHistory[], workspace:
   return diffs;
 }
 
-async function diffOf({ programs }: Archive, path: string, { before, after }: { before: Version; after: Version }, blobs: Map<string, Buffer>, room: number): Promise<FileChange> {
+async function diffOf(
+  { programs }: Archive,
+  path: string,
+  { before, after }: { before: Version; after: Version },
+  blobs: Map<string, Buffer>,
+  room: number,
+): Promise<FileChange> {
   const modes =
     before && after && modeOf(before) !== modeOf(after) ? `\\ ${kindOf(before)} became ${kindOf(after)}\n` : "";
   const noted = (note: string): FileChange => ({ path, added: 0, removed: 0, diff: note + modes });

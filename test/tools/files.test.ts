@@ -5,9 +5,9 @@ import { applyPatch as applyDiff, parsePatch } from "diff";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { compare } from "../../src/tools/files/compare.ts";
-import { dist } from "../support/sandbox.ts";
 import { difference } from "../../src/tools/files/diff.ts";
 import { applyPatch } from "../../src/tools/files/hunks.ts";
+import { dist } from "../support/sandbox.ts";
 import { createToolbox } from "../support/toolbox.ts";
 
 const hunk = (old, now) => `<<<<<<< ORIGINAL\n${old}\n=======\n${now}\n>>>>>>> UPDATED\n`;
@@ -165,7 +165,12 @@ test("a diff turns the old text into the new", () => {
 
 test("the diff of two huge, unlike files is counted whole, and cut to a diff that still parses", () => {
   const lines = (word) => Array.from({ length: 100_000 }, (_, at) => `${word} ${at}\n`).join("");
-  const { added, removed, diffs } = difference({ path: "f", before: lines("old"), after: lines("new"), limits: [1000] });
+  const { added, removed, diffs } = difference({
+    path: "f",
+    before: lines("old"),
+    after: lines("new"),
+    limits: [1000],
+  });
   expect([added, removed, diffs[0].length < 1200]).toEqual([100_000, 100_000, true]);
   expect(parsePatch(diffs[0])[0].hunks[0].lines.at(-1)).toMatch(/cut here: \d+ more lines/);
 });

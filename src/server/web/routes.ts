@@ -15,6 +15,7 @@ import { type WebDefaults, type WebListing, webRoutes } from "../../protocol/web
 import { imageMediaType } from "../../store/attachments.ts";
 import { generateId } from "../../store/ids.ts";
 import { listingSteps, summariesOf } from "../../store/list.ts";
+import { readMessages } from "../../store/pieces.ts";
 import { inSlices } from "../../store/steps.ts";
 import type { HttpEnv, Services } from "../context.ts";
 import { dialPolitely } from "../dial.ts";

@@ -47,7 +47,11 @@ export function difference({ path, before, after, limits, mostEdits = 2000 }: Co
   };
 }
 
-function hunksBetween(oldLines: string[], newLines: string[], mostEdits: number): { hunks: Hunk[]; isShortest: boolean } {
+function hunksBetween(
+  oldLines: string[],
+  newLines: string[],
+  mostEdits: number,
+): { hunks: Hunk[]; isShortest: boolean } {
   const shorter = Math.min(oldLines.length, newLines.length);
   let head = 0;
   while (head < shorter && oldLines[head] === newLines[head]) head++;

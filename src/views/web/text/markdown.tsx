@@ -59,7 +59,9 @@ export const Markdown = memo(function Markdown({ text, growing }: { text: string
   // A reference link needs its definition in the same parse.
   const whole = !growing && DEFINITION.test(text) && parsesQuickly(text);
   const blocks = whole ? [] : splitter.split(text);
-  const groups = Array.from({ length: Math.ceil(blocks.length / GROUP) }, (_, at) => blocks.slice(at * GROUP, (at + 1) * GROUP));
+  const groups = Array.from({ length: Math.ceil(blocks.length / GROUP) }, (_, at) =>
+    blocks.slice(at * GROUP, (at + 1) * GROUP),
+  );
   const draw = (group: Block[]): ReactNode => <Group key={group[0]?.start} blocks={group} growing={growing} />;
   return <div className="markdown">{whole ? <Prose text={text} /> : groups.map(draw)}</div>;
 });
@@ -69,7 +71,9 @@ const Group = memo(
     const draw = (block: Block): ReactNode => {
       if (block.kind === "prose") return <Prose key={block.start} text={block.text} />;
       if (block.kind === "rest") return <PlainText key={block.start} text={block.text} />;
-      return <CodeBlock key={block.start} code={block.text} language={block.language} growing={growing && block.open} />;
+      return (
+        <CodeBlock key={block.start} code={block.text} language={block.language} growing={growing && block.open} />
+      );
     };
     return <div className="blocks">{blocks.map(draw)}</div>;
   },
