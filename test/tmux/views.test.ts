@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { delegates, play } from "../subagents/support.ts";
 import { browserTest } from "../support/browser.ts";
 import { keys } from "../support/pty.ts";
 import { promptsIn } from "../support/world.ts";
@@ -114,3 +115,18 @@ browserTest(
   },
   { viewport: { width: 390, height: 760 }, hasTouch: true, isMobile: true },
 );
+
+browserTest("in a subagent's terminal, the key that leads to the parent is the program's", async ({ page }) => {
+  const web = await openWeb(page);
+  play(web.model, { go: [delegates("one"), "All done."], one: ["Did it."] });
+  await web.open("c");
+  await web.send("go");
+  await web.shows("All done.");
+  await web.visit("/chat/c-one");
+  await web.shows("Subagent of c");
+  await web.send("/terminal");
+  await page.keyboard.type('echo rea""dy; cat -v\n');
+  await web.shows("ready");
+  await page.keyboard.press("Alt+ArrowUp");
+  await web.shows("^[[1;3A");
+});
