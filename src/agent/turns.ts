@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import type { Message } from "../protocol/message.ts";
 import { callId } from "../protocol/message-ids.ts";
 import { shellCommandOf } from "../protocol/outcome.ts";
@@ -41,10 +42,11 @@ export class Turns {
   readonly #queuedOptions = new Map<string, TurnOptions>();
   /** Each prompt that this host took, so that a resend counts once even after the prompt was dropped or undone. */
   readonly #taken = new Map<string, Promise<void>>();
-  readonly #between: (() => void)[] = [];
+  readonly #between: { change(): void; mayLapse: boolean }[] = [];
   #active: AbortController | null = null;
   #latest: TurnScope | null = null;
   #stopped = false;
+  #pause: { reach(turn: string | null): void; until: AbortSignal } | null = null;
 
   /** `onAnswered` is called after each turn that the model finished for a person. */
   constructor(parts: Parts, onAnswered: () => void) {
@@ -85,7 +87,8 @@ export class Turns {
     const { signal } = this.#active;
     journal.emit({ type: "turn/changed", turn: { id, startedAt: Date.now(), activity, mode: options.mode } });
     const situation = situationIn(workspace.path);
-    this.#latest = { ...parts, lineage, id, options, signal, situation, authority: authorityOf(options) };
+    const beforeStep = (): Promise<void> | null => this.#standStill(id, options, signal);
+    this.#latest = { ...parts, lineage, id, options, signal, situation, authority: authorityOf(options), beforeStep };
     void work(this.#latest)
       .finally(() => changes.settle())
       .catch((error) => endInFailure(journal, error, options.scripted))
@@ -192,10 +195,23 @@ export class Turns {
   }
 
   /** Makes a change now if nothing runs, and else before the next turn. Returns whether it was now. */
-  betweenTurns(change: () => void): boolean {
-    if (this.busy) this.#between.push(change);
+  betweenTurns(change: () => void, { mayLapse = false } = {}): boolean {
+    if (this.busy) this.#between.push({ change, mayLapse });
     else change();
     return !this.busy;
+  }
+
+  /** Starts no step or turn until the signal aborts. Resolves once none runs, with the turn that stands at a step. */
+  pause(until: AbortSignal): Promise<string | null> {
+    return new Promise((reach) => {
+      this.#pause = { reach, until };
+      until.addEventListener("abort", () => {
+        this.#pause = null;
+        reach(null);
+        this.next();
+      });
+      if (!this.busy) reach(null);
+    });
   }
 
   /** Lets the running turn end, and starts no other. */
@@ -222,12 +238,21 @@ export class Turns {
   }
 
   #goOnAfterWork(): void {
-    for (const change of this.#between.splice(0)) reportingErrors(this.#parts.journal, change);
+    for (const { change } of this.#between.splice(0)) reportingErrors(this.#parts.journal, change);
+    this.#pause?.reach(null);
     this.next();
   }
 
+  /** A turn with its sender's own options, or with changes that wait for its end, cannot go on elsewhere, so it ends first. */
+  #standStill(id: string, options: TurnOptions, signal: AbortSignal): Promise<void> | null {
+    if (!this.#pause || Object.values(options).some((value) => value !== undefined)) return null;
+    if (this.#between.some(({ mayLapse }) => !mayLapse)) return null;
+    this.#pause.reach(id);
+    return once(AbortSignal.any([signal, this.#pause.until]), "abort").then(() => {});
+  }
+
   #mayStart(options?: TurnOptions): boolean {
-    return !this.busy && !this.#stopped && (!this.scriptsOnly || options?.scripted === true);
+    return !this.busy && !this.#stopped && !this.#pause && (!this.scriptsOnly || options?.scripted === true);
   }
 
   async #answer(scope: TurnScope, prompt: string): Promise<TurnEnding> {

@@ -13,9 +13,12 @@ import type { HostAccess } from "./access.ts";
 import { type Carry, readCarry, writeCarry } from "./carry.ts";
 import { Connection } from "./connection.ts";
 import { crashesSoFar } from "./crashes.ts";
+import { EventTail } from "./event-tail.ts";
 import { followFolder, watchOwnFolder } from "./folder-watch.ts";
 import { secondsToLive } from "./lifetime.ts";
 import type { Listener } from "./listener.ts";
+import type { Moves } from "./moves.ts";
+import { Phone } from "./notify/phone.ts";
 import { requestHandler } from "./requests.ts";
 import type { View } from "./view.ts";
 import { Views } from "./views.ts";
@@ -24,6 +27,7 @@ const SOURCES: Record<HostLaunch["source"], string> = {
   terminal: "a terminal",
   server: "the server",
   script: "a script",
+  editor: "an editor",
 };
 
 /** A parked terminal that outlasted the last host finds a new one within this time. */
@@ -33,8 +37,10 @@ const REJOIN_MS = 1500;
 export class Host implements HostAccess {
   readonly conversation: Conversation;
   readonly views: Views;
+  readonly phone: Phone;
   /** Resolves when the lock is free and every view has been told. */
   readonly ended: Promise<void>;
+  moving: Moves | null = null;
   readonly #launch: HostLaunch;
   readonly #listener: Listener;
   readonly #connections = new Set<Connection>();
@@ -42,6 +48,7 @@ export class Host implements HostAccess {
   readonly #startedAt = Date.now();
   readonly #stopWatching: () => void;
   #trial: Carry["trial"];
+  #tail: EventTail | null = null;
   #markEnded: () => void = () => {};
   #closing: Promise<void> | null = null;
   #idleTimer: NodeJS.Timeout | undefined;
@@ -53,6 +60,7 @@ export class Host implements HostAccess {
   constructor(conversation: Conversation, launch: HostLaunch, listener: Listener) {
     this.conversation = conversation;
     this.views = new Views(conversation);
+    this.phone = new Phone(conversation, this.views);
     this.#launch = launch;
     this.#handle = requestHandler(this);
     this.#listener = listener;
@@ -84,10 +92,26 @@ export class Host implements HostAccess {
       leave: (leaving) => this.#detach(leaving, true),
       close: (closed) => {
         this.#connections.delete(closed);
+        this.moving?.lost(closed);
         this.#detach(closed, false);
       },
     });
     this.#connections.add(connection);
+  }
+
+  async moves(): Promise<Moves> {
+    const { Moves } = await import("./moves.ts");
+    this.moving ??= new Moves(this.conversation, () => {
+      // The turn goes on elsewhere, so no view is to hear how it ends here.
+      this.conversation.journal.emit({ type: "host/closed", closing: { reason: "moved" } });
+      return this.close({ reason: "moved" });
+    });
+    return this.moving;
+  }
+
+  eventsAfter(seq: number | undefined): string[] | null {
+    this.#tail ??= new EventTail();
+    return seq === undefined ? null : this.#tail.after(seq);
   }
 
   compareBuild(view: View, viewBuild: number): void {
@@ -145,6 +169,7 @@ export class Host implements HostAccess {
     this.#closing ??= this.#shutDown(closing).finally(() => {
       setImmediate(async () => {
         await Promise.all([...this.#connections].map((connection) => connection.end()));
+        await this.phone.sent();
         this.#markEnded();
       });
     });
@@ -169,9 +194,11 @@ export class Host implements HostAccess {
     }
     try {
       await this.conversation.stop();
+      await this.phone.flush(closing);
       if (closing.reason === "deleted") {
         await (await import("../worktrees/remove.ts")).removeWorktrees(this.conversation.site, journal.state.id);
         journal.store.remove();
+        await this.conversation.retieSubagents(journal.state.id);
         await this.conversation.changes.sweep(true);
       }
     } finally {
@@ -191,10 +218,15 @@ export class Host implements HostAccess {
   }
 
   #relay(event: ConversationEvent): void {
-    const { epoch, seq } = this.conversation.state;
+    const { epoch, seq, closed } = this.conversation.state;
+    if (closed?.reason === "moved" && this.closing) return;
     const line = JSON.stringify({ jsonrpc: "2.0", method: "state/event", params: { epoch, seq, event } });
+    this.#tail?.add(seq, line);
     for (const { connection } of this.views.attached) connection?.sendEvent(line);
-    if (event.type === "conversation/renamed") this.#listener.rename(event.id);
+    if (event.type === "conversation/renamed") {
+      this.#listener.rename(event.id);
+      this.conversation.retieSubagents(event.from, event.id).catch(console.error);
+    }
     if (this.closing || event.type === "reply/grew" || event.type === "tool/output") return;
     const isProven = event.type === "history/appended" && this.#trial !== undefined;
     if (isProven) this.#trial = undefined;
@@ -210,7 +242,11 @@ export class Host implements HostAccess {
 
   /** Something would be lost with the host, so it does not end by itself. */
   #isNeeded(): boolean {
-    return this.#holdsUnsaved() || this.views.attached.some(({ isWritingAnswer }) => isWritingAnswer);
+    return (
+      this.#holdsUnsaved() ||
+      Boolean(this.conversation.state.moving) ||
+      this.views.attached.some(({ isWritingAnswer }) => isWritingAnswer)
+    );
   }
 
   /** However short the setting, the view that started the host gets to attach. */

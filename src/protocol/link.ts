@@ -8,16 +8,18 @@ import { newId } from "./id.ts";
 import { limits, refuseOver } from "./limits.ts";
 import { Liveness } from "./liveness.ts";
 import type { Login } from "./login.ts";
+import { type FarMachine, MACHINE_NOTIFICATION } from "./machines.ts";
 import { commandName, isCommand, type Outcome, type Question } from "./outcome.ts";
 import { ConnectionCut, Peer } from "./peer.ts";
 import { isUsersAction, type Pending } from "./pending.ts";
+import { PresenceReporter } from "./presence.ts";
 import { reduce } from "./reducer.ts";
-import type { Method, Params, Result, ViewHandlers } from "./requests.ts";
+import type { LentServer, Method, Params, Result, ViewHandlers } from "./requests.ts";
 import { seenOfAll } from "./seen.ts";
 import type { ConversationState } from "./state.ts";
 import { withOlder } from "./state.ts";
 import type { TerminalKind, ViewInfo, ViewKind } from "./views.ts";
-import { declareView, needs } from "./views.ts";
+import { can, declareView, needs } from "./views.ts";
 
 export { DIAL_MODES, type DialMode } from "./dial.ts";
 export type { LinkStatus };
@@ -31,6 +33,8 @@ export interface LinkOptions {
   cwd?: string;
   /** A terminal's. */
   login?: Login;
+  /** MCP servers, for each host that the link attaches to. */
+  lends?: LentServer[];
   /** The way to the host crosses a network, so a connection can die unnoticed, and the host has another clock. */
   remote?: boolean;
 }
@@ -44,6 +48,12 @@ export class Link {
   view: ViewInfo;
   /** Set by the first snapshot, before `open` returns. */
   state!: ConversationState;
+  /** The machine that the host is on, if that is another. */
+  machine: FarMachine | null = null;
+  /** A report that is lost is not sent again, since it would be stale. */
+  readonly presence = new PresenceReporter(
+    (sign) => can(this.view, "answer") && this.#peer?.request("view/presence", { sign }).catch(() => {}),
+  );
 
   readonly #options: LinkOptions;
   readonly #listeners = new Set<(update: LinkUpdate) => void>();
@@ -57,7 +67,7 @@ export class Link {
   #hadUpgrade = false;
 
   private constructor(options: LinkOptions) {
-    const { remote = false } = options;
+    const remote = (): boolean => options.remote === true || this.machine !== null;
     this.#options = options;
     this.view = declareView(newId(), options.kind);
     this.#connector = new Connector({
@@ -178,12 +188,16 @@ export class Link {
   }
 
   async #attach(mode: DialMode, giveUp: AbortController): Promise<void> {
-    const { cwd, login, dial } = this.#options;
+    const { cwd, login, lends, dial } = this.#options;
     const conversation = this.state?.id ?? this.#options.conversation;
+    let machine: FarMachine | null = null;
     const peer: Peer = new Peer(await dial(mode, giveUp.signal, conversation), {
       heard: () => peer === this.#peer && this.#liveness.heard(),
       request: (method, params) => this.#answer(method, params),
-      notification: (method, params) => this.#receive(peer, method, params),
+      notification: (method, params) => {
+        if (method === MACHINE_NOTIFICATION) machine = params as FarMachine;
+        else this.#receive(peer, machine, method, params);
+      },
       close: () => this.#lose(peer),
     });
     const timeUp = (): void => {
@@ -204,7 +218,10 @@ export class Link {
         view: this.view,
         cwd,
         login,
+        lends,
         attempt: ++this.#attempts,
+        after:
+          this.state && needs(this.view, "everyEvent") ? { epoch: this.state.epoch, seq: this.state.seq } : undefined,
       };
       const { now, questions, commands } = await Promise.race([
         givenUp,
@@ -221,18 +238,21 @@ export class Link {
     }
   }
 
-  #receive(peer: Peer, method: string, params: unknown): void {
+  #receive(peer: Peer, machine: FarMachine | null, method: string, params: unknown): void {
     if (this.status.kind === "closed") peer.close();
-    else if (method === "state/snapshot") this.#adopt(peer, params as ConversationState);
+    else if (method === "state/snapshot") this.#adopt(peer, machine, params as ConversationState);
+    else if (method === "state/continued") this.#adopt(peer, machine, null);
     else if (method === "state/event") this.#fold(peer, params as NumberedEvent);
     else if (method === "view/withdraw") this.#questions.withdraw([(params as { id: string }).id]);
   }
 
-  #adopt(peer: Peer, snapshot: ConversationState): void {
-    this.state = snapshot;
+  /** With no snapshot, the events go on from the last one that came. */
+  #adopt(peer: Peer, machine: FarMachine | null, snapshot: ConversationState | null): void {
+    this.machine = machine;
+    this.state = snapshot ?? this.state;
     if (peer !== this.#peer) this.#liveness.listenTo(peer);
     this.#connector.adopt(peer);
-    this.#tell({ type: "link/snapshot" });
+    if (snapshot) this.#tell({ type: "link/snapshot" });
   }
 
   #fold(peer: Peer, { epoch, seq, event }: NumberedEvent): void {
@@ -243,6 +263,7 @@ export class Link {
     }
     this.state = reduce(this.state, event);
     this.#liveness.wake();
+    this.presence.follow(event);
     this.#tell(event);
   }
 

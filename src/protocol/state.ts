@@ -30,6 +30,8 @@ export interface ConversationState {
   usersJobs?: number;
   /** The todo list, as the whole log gives it. A host of an earlier build has none. */
   todos?: readonly Todo[];
+  /** How far a move to another machine has come. */
+  moving?: string | null;
   /** Set in a subagent: the name of the conversation that started it. */
   parent?: string;
   /** The latest few. */
@@ -69,7 +71,9 @@ export interface Retry {
 }
 
 export type TurnEnding =
-  { kind: "done" | "interrupted" | "stepLimit" } | { kind: "failed"; message: string; exitCode: number };
+  /** With `truncated`, the last reply stopped at the model's output limit. */
+  | { kind: "done" | "interrupted" | "stepLimit"; truncated?: boolean }
+  | { kind: "failed"; message: string; exitCode: number };
 
 export interface EndedTurn {
   id: string;
@@ -219,13 +223,20 @@ export interface Notice {
   text: string;
   /** The notice sums up the changes of the turn of the prompt with this id, and opens their diff. */
   diffOf?: string;
+  /** The notice is part of the report at a turn's end. */
+  ofTurn?: boolean;
   /** How many messages the log held; it is shown after them. */
   after: number;
 }
 
+/** An error, or the report of a turn's changes, goes when the messages that it followed do. */
+export function goesWithItsMessages({ level, diffOf, ofTurn }: Pick<Notice, "level" | "diffOf" | "ofTurn">): boolean {
+  return level === "error" || diffOf !== undefined || ofTurn === true;
+}
+
 export interface Closing {
-  /** After `restart` and `upgrade` another host follows. `released` frees the lock for gptme. */
-  reason: "exit" | "stop" | "idle" | "deleted" | "released" | "restart" | "upgrade";
+  /** After `restart`, `upgrade` and `moved` another host follows. `released` frees the lock for gptme. */
+  reason: "exit" | "stop" | "idle" | "deleted" | "released" | "restart" | "upgrade" | "moved";
   /** The view that caused it. */
   by?: string;
 }

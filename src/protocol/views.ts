@@ -1,4 +1,4 @@
-export const VIEW_KINDS = ["cli", "tui", "web", "script", "api", "parent"] as const;
+export const VIEW_KINDS = ["cli", "tui", "web", "script", "api", "parent", "editor"] as const;
 export type ViewKind = (typeof VIEW_KINDS)[number];
 export type TerminalKind = "cli" | "tui";
 
@@ -13,6 +13,8 @@ export const ABILITIES = [
   "terminal",
   /** Is a web page. */
   "page",
+  /** Has the user's ssh, to take the conversation to another machine. */
+  "move",
 ] as const;
 export type Ability = (typeof ABILITIES)[number];
 
@@ -38,15 +40,17 @@ export interface ViewInfo {
 
 type Declaration = Pick<ViewInfo, "can" | "needs">;
 
-const TERMINAL: Declaration = { can: ["answer", "edit", "terminal"], needs: ["host"] };
+const TERMINAL: Declaration = { can: ["answer", "edit", "terminal", "move"], needs: ["host"] };
 
 const DECLARATIONS: Record<ViewKind, Declaration> = {
   cli: TERMINAL,
   tui: TERMINAL,
-  web: { can: ["answer", "edit", "download", "page"], needs: [] },
-  script: { can: [], needs: ["host", "everyEvent"] },
+  web: { can: ["answer", "edit", "download", "page", "move"], needs: [] },
+  script: { can: ["move"], needs: ["host", "everyEvent"] },
   api: { can: [], needs: [] },
   parent: { can: [], needs: ["host", "everyEvent"] },
+  // An editor keeps every thread that it has shown, for days, so it lets their hosts rest as a tab does.
+  editor: { can: ["answer"], needs: [] },
 };
 
 export function declareView(id: string, kind: ViewKind, parking?: string): ViewInfo {

@@ -4,6 +4,7 @@ import type { Link } from "../../protocol/link.ts";
 import { ConnectionCut } from "../../protocol/peer.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import { can } from "../../protocol/views.ts";
+import { onMachine } from "../../protocol/web.ts";
 import { isOverSsh, openBrowser, tunnelCommand } from "./browser.ts";
 import { type CheckedServer, checkServer, mintCode } from "./checks.ts";
 import { findServer } from "./find-server.ts";
@@ -15,6 +16,8 @@ export interface WebHandover {
   link: Link;
   /** A link or a command is said as a line of its own. What becomes of the server is said while parked too. */
   say(line: string): void;
+  /** The link has been said and opened. All that is left is to wait for the browser. */
+  onOffered?(): void;
   /** Gives up the handover, which then rejects with the signal's reason. */
   signal: AbortSignal;
 }
@@ -25,8 +28,9 @@ export interface WebHandover {
  */
 export async function handToWeb(handover: WebHandover): Promise<"attached" | "released"> {
   const { site, link, say, signal } = handover;
-  const server = await checkServer(site, await findServer(site, say, signal), link.state.id, signal);
-  const page = `${server.url}/chat/${encodeURIComponent(link.state.id)}`;
+  const machine = link.machine?.name;
+  const server = await checkServer(site, await findServer(site, say, signal), link.state.id, signal, machine);
+  const page = onMachine(`${server.url}/chat/${encodeURIComponent(link.state.id)}`, machine);
   return server.isSegue ? share(handover, server, page) : release(handover, server, page);
 }
 
@@ -48,12 +52,20 @@ async function share(handover: WebHandover, server: CheckedServer, page: string)
     // The code in the last link died with the server.
     if (!attached) await sayLink(successor);
   };
-  keepServer(server, { site, conversation: link.state.id, say, onRestart, signal: needed }).then(
+  keepServer(server, {
+    site,
+    conversation: link.state.id,
+    machine: link.machine?.name,
+    say,
+    onRestart,
+    signal: needed,
+  }).then(
     (farewell) => farewell && (attached ? say(farewell) : lost.abort(new Refusal("unavailable", farewell))),
     () => {},
   );
   const opened = await openBrowser(address, site.env);
   if (!opened || isOverSsh(site.env)) sayTunnel(handover, server);
+  handover.onOffered?.();
   await browserAttached(link, AbortSignal.any([signal, lost.signal]));
   attached = true;
   return "attached";

@@ -3,27 +3,26 @@ import { upgradeWebSocket } from "@hono/node-server";
 import type { Hono } from "hono";
 import type { WebSocket } from "ws";
 import * as z from "zod/mini";
+import { readAttachment } from "../../client/attachment.ts";
 import { openLink } from "../../client/open.ts";
-import { isInside } from "../../config/paths.ts";
 import { expandHome } from "../../config/places.ts";
-import { readBytes } from "../../config/read.ts";
-import { limits } from "../../protocol/limits.ts";
 import { DIAL_MODES } from "../../protocol/link.ts";
 import type { ConversationSummary, ListedConversation } from "../../protocol/listing.ts";
 import { commandName } from "../../protocol/outcome.ts";
-import { Refusal } from "../../protocol/refusal.ts";
 import { pageOf, restingState } from "../../protocol/state.ts";
 import { todosIn } from "../../protocol/todos/log.ts";
 import { type WebDefaults, type WebListing, webRoutes } from "../../protocol/web.ts";
-import { attachmentPath, imageMediaType } from "../../store/attachments.ts";
+import { imageMediaType } from "../../store/attachments.ts";
 import { generateId } from "../../store/ids.ts";
-import { listConversations, summariesOf } from "../../store/list.ts";
-import { readLog } from "../../store/read.ts";
+import { listingSteps, summariesOf } from "../../store/list.ts";
+import { readMessages } from "../../store/pieces.ts";
+import { inSlices } from "../../store/steps.ts";
 import type { HttpEnv, Services } from "../context.ts";
 import { dialPolitely } from "../dial.ts";
 import { fromSubprotocol, requireToken } from "../guards.ts";
 import { checked, existingConversation, readBody, wholeNumber } from "../input.ts";
 import { bridge } from "./bridge.ts";
+import { addFarRoutes, hostsFor } from "./far.ts";
 import { ListingWatch, sendNews } from "./news.ts";
 
 const text = z.optional(z.string());
@@ -38,8 +37,13 @@ const socketQuery = z.object({ mode: z.enum(DIAL_MODES) });
 /** Anyone may post a code, so little of it is read. */
 const LARGEST_SESSION_BODY = 1024 * 1024;
 
+const typeOf = (name: string): Record<string, string> => ({
+  "Content-Type": imageMediaType(name) ?? "application/octet-stream",
+});
+
 /** The routes of `protocol/web.ts`. They take no cookie, since a cookie reaches every port of a host. */
-export function addWebRoutes(app: Hono<HttpEnv>, { site, hosts, agent, credentials, lifetime }: Services): void {
+export function addWebRoutes(app: Hono<HttpEnv>, services: Services): void {
+  const { site, hosts, agent, credentials, lifetime } = services;
   const { places } = site;
   const signedIn = requireToken(credentials, fromSubprotocol);
   const conversation = `${webRoutes.conversations}/:id`;
@@ -94,7 +98,9 @@ export function addWebRoutes(app: Hono<HttpEnv>, { site, hosts, agent, credentia
     );
     const withLive = (summary: ConversationSummary): ListedConversation => ({ ...summary, live: live.get(summary.id) });
     const isOpen = (id: string): boolean => (live.get(id)?.views.length ?? 0) > 0;
-    const found = listConversations(places, { query: q, searchContent: true, listsBlank: isOpen, limit: limit + 1 });
+    const found = await inSlices(
+      listingSteps(places, { query: q, searchContent: true, listsBlank: isOpen, limit: limit + 1 }),
+    );
     const followed = summariesOf(places, [...new Set([...live.keys(), ...(c.req.queries("follow") ?? [])])]);
     return c.json<WebListing>({
       conversations: found.slice(0, limit).map(withLive),
@@ -115,28 +121,27 @@ export function addWebRoutes(app: Hono<HttpEnv>, { site, hosts, agent, credentia
     return c.json({ id });
   });
 
-  app.get(conversation, signedIn, (c) => {
+  app.get(conversation, signedIn, async (c) => {
     const { id, folder } = existingConversation(c, places);
     const { before } = checked(pageQuery, c.req.query());
-    const { messages } = readLog(folder);
+    const messages = await inSlices(readMessages(folder));
     const state = restingState(id, "", pageOf(messages, "", before), agent.settings(folder));
     return c.json({ ...state, todos: todosIn(messages) });
   });
 
-  app.get(`${conversation}/files/:message/:file`, signedIn, (c) => {
-    const { folder } = existingConversation(c, places);
+  app.get(`${conversation}/files/:message/:file`, signedIn, async (c) => {
     const at = checked(filePath, c.req.param());
-    const message = readLog(folder).messages[at.message];
-    const file = message?.files?.[at.file];
-    const path = message && file && attachmentPath(folder, message, file);
-    // A log can name any path.
-    if (!path || !(isInside(folder, path) || isInside(agent.settings(folder).workspace, path))) {
-      throw new Refusal("missing", "That attachment is not in the conversation's folder or its workspace.");
+    const far = await hostsFor(c, services).far();
+    if (far) {
+      const { base64, name } = await far.call("attachment", { conversation: c.req.param("id") ?? "", ...at });
+      return c.body(Buffer.from(base64, "base64"), 200, typeOf(name));
     }
-    return c.body(readBytes(path, limits.attachment), 200, {
-      "Content-Type": imageMediaType(path) ?? "application/octet-stream",
-    });
+    const { id } = existingConversation(c, places);
+    const { bytes, name } = await readAttachment(places, id, at.message, at.file, site.cwd);
+    return c.body(bytes, 200, typeOf(name));
   });
+
+  addFarRoutes(app, services, signedIn);
 
   app.get(
     `${conversation}/socket`,
@@ -144,7 +149,10 @@ export function addWebRoutes(app: Hono<HttpEnv>, { site, hosts, agent, credentia
     upgradeWebSocket((c) => {
       const { mode } = checked(socketQuery, c.req.query());
       const id = c.req.param("id") ?? "";
-      return { onOpen: (_, { raw }) => bridge(raw as WebSocket, (signal) => dialPolitely(hosts, id, mode, signal)) };
+      const following = hostsFor(c, services);
+      return {
+        onOpen: (_, { raw }) => bridge(raw as WebSocket, (signal) => dialPolitely(following, id, mode, signal)),
+      };
     }),
   );
 }
