@@ -94,7 +94,7 @@ describe("with a sandbox", () => {
     const escaping = `try { (await import("node:fs")).writeFileSync("${outside}", ""); } catch {}`;
     world.model.reply(shellCall(`touch ${outside}; ${SOLUTIONS.function}; echo '${escaping}' >> even.mjs`), "Done.");
     const { stdout } = await startEval(world, "function", "--tool-format", "tool").done;
-    expect(stdout).toMatch(/in the sandbox[^]*\| tool \| 1 of 1 /);
+    expect(stdout).toMatch(/in the sandbox.*\| tool \| 1 of 1 /s);
     expect(existsSync(outside)).toBe(false);
   });
 });
