@@ -48,7 +48,7 @@ test("each task's check fails on the untouched task, and passes on a right solut
 
 test("an eval counts passes, steps, tokens and calls for each format, apart from the user's conversations", async () => {
   const world = await createWorld();
-  const step = (reply) => ({ usage: { input: 1000, cached: 600, output: 7 }, ...reply });
+  const step = (reply) => ({ usage: { input: 400, cached: 600, output: 7 }, ...reply });
   const written = (text) => step({ text });
   world.model.reply(
     ...["```shell\nls", "```shell\nfalse\n```", `\`\`\`shell\n${SOLUTIONS.move}\n\`\`\``, "Done."].map(written),
