@@ -6,7 +6,6 @@ import { findPlaces } from "../src/config/places.ts";
 import type { Site } from "../src/config/site.ts";
 import { positiveInteger } from "../src/handover/flags.ts";
 import { TOOL_FORMATS, type ToolFormat } from "../src/protocol/message.ts";
-import type { ApprovalMode } from "../src/protocol/permissions.ts";
 import { messageOf } from "../src/protocol/refusal.ts";
 import { visible } from "../src/protocol/visible.ts";
 import { trySandbox } from "../src/tools/sandbox/availability.ts";
@@ -20,12 +19,13 @@ interface Flags {
   toolFormat?: ToolFormat[];
   maxSteps: number;
   timeout: number;
+  unconfined?: boolean;
 }
 
 /** Resolves with the exit code, which is 0 however many tasks fail. `programs` is the folder of the built programs. */
 export async function main(programs: string): Promise<number> {
   const line = commandLine().parse();
-  const { toolFormat = TOOL_FORMATS, ...flags } = line.opts<Flags>();
+  const { toolFormat = TOOL_FORMATS, unconfined, ...flags } = line.opts<Flags>();
   const tasks = TASKS.filter(({ name }) => line.args.length === 0 || line.args.includes(name));
 
   const root = realpathSync(mkdtempSync(join(tmpdir(), "segue-eval-")));
@@ -39,12 +39,13 @@ export async function main(programs: string): Promise<number> {
     ...flags,
     site,
     workspace,
-    mode: await modeFor(site, workspace),
+    mode: unconfined ? "auto" : "sandbox",
     signal: interrupt.signal,
   };
 
   const attempts: Attempt[] = [];
   try {
+    if (!unconfined) await requireSandbox(site, workspace);
     for (const format of new Set(toolFormat)) await attemptAll(tasks, format, setting, attempts);
     return 0;
   } catch (error) {
@@ -54,7 +55,7 @@ export async function main(programs: string): Promise<number> {
     for (const folder of [site.places.runtime, env.XDG_DATA_HOME, workspace]) removeFolder(folder);
     if (attempts.length === 0) rmSync(root, { recursive: true, force: true });
     else {
-      const where = setting.mode === "sandbox" ? "in the sandbox" : "unconfined";
+      const where = unconfined ? "unconfined" : "in the sandbox";
       console.log(`${visible(attempts[0]?.model ?? "")}, ${where}, at most ${flags.maxSteps} steps a task.\n`);
       console.log(`${report(attempts)}\n\nThe conversations are in ${site.places.logs}`);
     }
@@ -71,14 +72,10 @@ async function attemptAll(tasks: Task[], format: ToolFormat, setting: Setting, a
   }
 }
 
-function modeFor(site: Site, workspace: string): Promise<ApprovalMode> {
-  return trySandbox(site, workspace).then(
-    () => "sandbox",
-    (error) => {
-      console.error(`${messageOf(error)} The model's commands will run unconfined, with your rights.`);
-      return "auto";
-    },
-  );
+async function requireSandbox(site: Site, workspace: string): Promise<void> {
+  await trySandbox(site, workspace).catch((error) => {
+    throw new Error(`${messageOf(error)} With --unconfined, the model's commands run with your rights.`);
+  });
 }
 
 function commandLine(): Command {
@@ -88,5 +85,6 @@ function commandLine(): Command {
     .option("-m, --model <model>", "provider/model, in place of the configured one")
     .addOption(new Option("--tool-format <formats...>", "only these formats").choices(TOOL_FORMATS))
     .option("--max-steps <count>", "the most replies for a task", positiveInteger, 10)
-    .option("--timeout <seconds>", "the most time for a task", positiveInteger, 600);
+    .option("--timeout <seconds>", "the most time for a task", positiveInteger, 600)
+    .option("--unconfined", "run the model's commands and code with your rights, outside the sandbox");
 }

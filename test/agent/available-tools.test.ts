@@ -23,6 +23,19 @@ test("the tools stay the same through a turn, and a Python that has come meanwhi
   expect(offered).toEqual([false, false, true]);
 });
 
+test.each([
+  ["markdown", /Only a tool call changes anything\..*```read\.$/],
+  ["xml", /Only a tool call changes anything\..*<read>\.$/],
+  ["tool", /^(?!.*Only a tool call)/s],
+])(
+  "in the format %s, the prompt ends with how to call an offered tool only if calls are text",
+  async (format, ending) => {
+    const { model, sandbox } = await createWorld({ TOOL_FORMAT: format, TOOL_ALLOWLIST: "read" });
+    await converse(await attach(sandbox, "c"), "hello");
+    expect(model.requests[0].body.messages[0].content).toMatch(ending);
+  },
+);
+
 test.for(["tool", "markdown", "xml"])(
   "with every default tool, the first request is under 10 KB in the format %s",
   async (format, { skip }) => {

@@ -6,6 +6,7 @@ import { text } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
 import { TASKS } from "../../eval/tasks.ts";
 import { needsSandbox } from "../sandbox/support.ts";
+import { isAlive } from "../support/sandbox.ts";
 import { createWorld, shellCall } from "../support/world.ts";
 
 const SOLUTIONS = {
@@ -59,7 +60,7 @@ test("an eval counts passes, steps, tokens and calls for each format, apart from
     step(shellCall(SOLUTIONS.move)),
     "The step limit comes before this.",
   );
-  const { stdout, stderr, code } = await startEval(world, "move", "--max-steps", "4").done;
+  const { stdout, stderr, code } = await startEval(world, "move", "--unconfined", "--max-steps", "4").done;
 
   expect(code, stderr).toBe(0);
   expect(stdout).toContain(
@@ -80,9 +81,28 @@ test("an eval counts passes, steps, tokens and calls for each format, apart from
 test("a model that cannot be reached gets no score, and nothing is left behind", async () => {
   const world = await createWorld();
   world.model.reply({ status: 401 });
-  const { stdout, stderr, code, left } = await startEval(world).done;
+  const { stdout, stderr, code, left } = await startEval(world, "--unconfined").done;
   expect({ stdout, code, left }).toEqual({ stdout: "", code: 1, left: [] });
   expect(stderr).toMatch(/The model gave no reply\. .*key/);
+});
+
+// On macOS the sandbox is not sought on PATH.
+test.runIf(process.platform === "linux")("without a sandbox, the model is asked nothing", async () => {
+  const world = await createWorld({ PATH: "" });
+  const { stderr, code, left } = await startEval(world).done;
+  expect({ code, left, requests: world.model.requests }).toEqual({ code: 1, left: [], requests: [] });
+  expect(stderr).toMatch(/There is no sandbox here.*--unconfined/);
+});
+
+test("an interrupt ends the model's command, and reports the tasks that were done", async () => {
+  const world = await createWorld();
+  const pidFile = join(world.sandbox.root, "pid");
+  world.model.reply(shellCall(SOLUTIONS.create), "Done.", shellCall(`echo $$ > ${pidFile}; sleep 600`));
+  const { child, done } = startEval(world, "--unconfined", "--tool-format", "tool");
+  await expect.poll(() => existsSync(pidFile) && readFileSync(pidFile, "utf8")).toMatch(/^\d+\n/);
+  child.kill("SIGINT");
+  expect(await done).toMatchObject({ code: 130, stdout: expect.stringContaining("| tool | 1 of 1 |") });
+  await expect.poll(() => isAlive(Number(readFileSync(pidFile, "utf8")))).toBe(false);
 });
 
 describe("with a sandbox", () => {
