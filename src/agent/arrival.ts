@@ -1,6 +1,7 @@
 import { rmSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
+import { abbreviateHome } from "../config/places.ts";
 import { readBytes } from "../config/read.ts";
 import { ARRIVAL_FILE, type Arrival } from "../store/departure.ts";
 import type { Conversation } from "./conversation.ts";
@@ -8,7 +9,7 @@ import { reportingErrors } from "./failure.ts";
 import { isInLog } from "./recovery.ts";
 
 /** Takes up a conversation where its last machine left it. The file goes first, so the turn goes on at most once. */
-export function arrive({ journal, modes, queue, turns, workspace }: Conversation): void {
+export function arrive({ journal, modes, queue, site, turns, workspace }: Conversation): void {
   const file = join(journal.store.folder, ARRIVAL_FILE);
   const { move, from, left, notes, permissions, turn, due }: Arrival = JSON.parse(`${readBytes(file)}`);
   const content = [
@@ -21,7 +22,8 @@ export function arrive({ journal, modes, queue, turns, workspace }: Conversation
   if (!isInLog(journal.messages, move))
     journal.append({ role: "system", content, hide: true, metadata: { segue: { id: move } } });
   rmSync(file);
-  journal.notice("info", [`Moved from ${from} to ${hostname()}, in ${workspace.path}.`, ...notes].join("\n"));
+  const folder = abbreviateHome(workspace.path, site.places.home);
+  journal.notice("info", [`The work has arrived in ${folder}.`, ...notes].join("\n"));
   journal.emit({ type: "permissions/changed", permissions });
   modes.set(permissions.mode);
   const waiting = new Map(due.map(({ id, steer }) => [id, { held: false, steer }]));

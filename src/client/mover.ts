@@ -1,3 +1,4 @@
+import { abbreviateHome } from "../config/places.ts";
 import type { Held, MoveOrder, MoveStep } from "../protocol/moves.ts";
 import { shortSize } from "../protocol/named-files.ts";
 import { ConnectionCut, Peer } from "../protocol/peer.ts";
@@ -85,7 +86,8 @@ export class Mover {
     const [source, target] = [await this.#sideOf(from), await this.#sideOf(far, `On ${there}: `)];
     const offer = await source("describe", { move, conversation });
     const { to, folder, need } = await target("assess", { move, offer, mode, typed });
-    const summary = (parcel: Parcel): string => `${conversation} to ${there}:${folder}\n${describe(parcel)}`;
+    const place = `${there}:${abbreviateHome(folder, far.home)}`;
+    const summary = (parcel: Parcel): string => `${conversation} to ${place}\n${describe(parcel)}`;
     if (!yes && !(await this.#confirm(`Move ${summary(await source("pack", { move, need }))}`, "Yes, move"))) {
       await this.#step({ step: "tell", text: "Not moved." });
       await this.#step({ step: "abandon" });
