@@ -110,10 +110,9 @@ test("an approval that no call in the thread stands behind gets one of its own, 
 
 test("a diff gives each changed stretch, and knows a new file and a missing last newline", () => {
   const texts = (before, after) =>
-    diffContent(difference("f", before, after).unified(1000), "/w/f").content.map(({ oldText, newText }) => [
-      oldText,
-      newText,
-    ]);
+    diffContent(difference({ path: "f", before, after, limits: [1000] }).diffs[0], "/w/f").content.map(
+      ({ oldText, newText }) => [oldText, newText],
+    );
   expect(texts(null, "a\n")).toEqual([[null, "a\n"]]);
   expect(texts("a\nb", "a\nb\n")).toEqual([["a\nb", "a\nb\n"]]);
   const middle = "1\n2\n3\n4\n5\n6\n7\n8\n";
