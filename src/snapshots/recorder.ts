@@ -45,6 +45,8 @@ export class Recorder {
   /** The latest snapshot, and while the model thinks, the watch that says whether it is still true. */
   #fresh: { snapshot: Snapshot; stillness?: Stillness } | null = null;
   #span: OpenSpan | null = null;
+  /** From a span's opening until it is in the ledger, which is a snapshot later than its end. */
+  #owesSpan = false;
   #calls = 0;
   #callsGivingWay = 0;
   #off: { reason: string; forGood: boolean } | null = null;
@@ -119,7 +121,7 @@ export class Recorder {
 
   /** A turn that changed nothing does not wait for its warm-up. */
   async endTurn(): Promise<void> {
-    const hadSpan = this.#span !== null;
+    const hadSpan = this.#owesSpan;
     const ended = this.rest();
     void this.#inTurn(async () => {
       if (!this.#span && this.#calls === 0) await this.#scanner?.close();
@@ -135,7 +137,7 @@ export class Recorder {
   }
 
   async stop(): Promise<void> {
-    const hadSpan = this.#span !== null;
+    const hadSpan = this.#owesSpan;
     await this.endTurn();
     if (hadSpan) await this.idle();
     this.#stopping.abort();
@@ -197,6 +199,7 @@ export class Recorder {
     archive.ledger.setUnfinished({ ...this.#headOf(span), tree, uncovered: span.beginning.uncovered });
     this.#forget();
     this.#span = { ...span, outside: new Set(), unmark: store.markSpan() };
+    this.#owesSpan = true;
   }
 
   async #end(): Promise<void> {
@@ -224,6 +227,7 @@ export class Recorder {
       ledger.add({ ...this.#headOf(span), changes: [], missed: ["all that changed as the snapshots stopped"] });
       throw error;
     } finally {
+      this.#owesSpan = false;
       ledger.setUnfinished(null);
       span.unmark();
     }

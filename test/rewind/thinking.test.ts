@@ -2,6 +2,7 @@ import { appendFileSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { Scanner } from "../../src/snapshots/scanner.ts";
+import { gate } from "../support/model-server.ts";
 import { createWorld } from "../support/world.ts";
 import { createRecorder, needsGit } from "./support.ts";
 
@@ -22,7 +23,7 @@ async function createThinker() {
     await recorder.around({}, async () => [onStart(), add(name)]);
     await expect.poll(spans).toHaveLength(count + 1);
   };
-  return { add, spans, step };
+  return { add, spans, step, recorder };
 }
 
 test("what the user edits while the model thinks is the user's, wherever it is", async () => {
@@ -46,4 +47,21 @@ test.runIf(process.platform === "linux")("a call waits for no snapshot if nothin
     taken = take.mock.calls.length;
   });
   expect([taken, spans()]).toEqual([0, [["a"], ["deep/er/b"]]]);
+});
+
+test.for(["endTurn", "stop"])("%s waits for a span that began to end while the model thought", async (ending) => {
+  const { add, spans, recorder } = await createThinker();
+  await recorder.around({}, async () => add("a"));
+  const slow = gate();
+  const { take } = Scanner.prototype;
+  vi.spyOn(Scanner.prototype, "take").mockImplementationOnce(async function () {
+    slow.reach();
+    await slow.opened;
+    return take.call(this);
+  });
+  await slow.reached;
+  const ended = recorder[ending]();
+  setImmediate(slow.open);
+  await ended;
+  expect(spans()).toEqual([["a"]]);
 });
