@@ -20,7 +20,7 @@ export function chooseConversation(places: Places, { name, resume, workspace }: 
 }
 
 /** The newest conversation in which something was said; of one workspace, if that is given. Never a subagent. */
-function newestConversation(places: Places, workspace?: string): string {
+export function newestConversation(places: Places, workspace?: string): string {
   const candidates = listConversations(places, {
     workspace,
     limit: 50,

@@ -115,7 +115,10 @@ const GPTME_DEFAULTS =
 test("gptme's default list keeps read and browser, until someone chooses that same list", async () => {
   const { store, read, raw } = await withConfig(`[chat]\ntools = ${JSON.stringify(GPTME_DEFAULTS)}\n`);
   store.patchConfig({ chat: { tools: GPTME_DEFAULTS, name: "sent back whole" } });
-  expect([read().tools, raw().chat.tools]).toEqual([[...GPTME_DEFAULTS, "read", "browser"], GPTME_DEFAULTS]);
+  expect([read().tools, raw().chat.tools]).toEqual([
+    [...GPTME_DEFAULTS, "read", "browser", "subagent"],
+    GPTME_DEFAULTS,
+  ]);
   store.updateConfig({ tools: GPTME_DEFAULTS });
   expect(read().tools).toEqual(GPTME_DEFAULTS);
   store.updateConfig({ tools: null });
