@@ -6,15 +6,10 @@ import { serverSpec } from "../../src/server/flags.ts";
 import { checkChatPatch, readRawChatConfig } from "../../src/store/chat-config.ts";
 import { lockHolder } from "../../src/store/lock.ts";
 import { selectTools } from "../../src/tools/selection.ts";
+import { offered } from "../subagents/support.ts";
 import { attach, converse, noticesOf } from "../support/view.ts";
 import { createWorld, promptsIn, shellCall } from "../support/world.ts";
-import { CURRENT, gptmeIn, OLDEST, VERSIONS } from "./support.ts";
-
-const offered = ({ body }) => body.tools.map((tool) => tool.function.name);
-const callsAndResults = ({ body: { messages } }) => ({
-  calls: messages.flatMap(({ tool_calls = [] }) => tool_calls.map(({ id }) => id)),
-  results: messages.flatMap(({ tool_call_id }) => tool_call_id ?? []),
-});
+import { CURRENT, callsAndResults, gptmeIn, kept, OLDEST, VERSIONS } from "./support.ts";
 
 async function leave(view, sandbox) {
   await view.submit("/exit");
@@ -70,7 +65,6 @@ describe.each(VERSIONS)("gptme %s", (version) => {
     await gptme.say("c", "three", version === OLDEST ? ["-t", "+read"] : []);
     expect(callsAndResults(model.requests.at(-1))).toEqual({ calls: ["seen", "ran"], results: ["seen", "ran"] });
     expect(readFileSync(join(sandbox.workspace, "b.txt"), "utf8")).toBe("by-gptme\n");
-    const kept = ({ role, content, call_id, metadata }) => ({ role, content, call_id, metadata });
     expect(sandbox.log("c").slice(0, before.length).map(kept)).toEqual(before.map(kept));
 
     const second = await attach(sandbox, "c");

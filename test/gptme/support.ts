@@ -14,6 +14,14 @@ export const CURRENT = "0.35.1";
 export const OLDEST = "0.33.0";
 export const VERSIONS = [CURRENT, OLDEST];
 
+export const callsAndResults = ({ body: { messages } }) => ({
+  calls: messages.flatMap(({ tool_calls = [] }) => tool_calls.map(({ id }) => id)),
+  results: messages.flatMap(({ tool_call_id }) => tool_call_id ?? []),
+});
+
+/** What gptme must keep of a message when it writes the log again. */
+export const kept = ({ role, content, call_id, metadata }) => ({ role, content, call_id, metadata });
+
 /** Stands where the internet would be, and fails the test if gptme asks it for anything. */
 async function deadEnd() {
   const asked = [];
@@ -36,7 +44,7 @@ async function deadEnd() {
  * The scripted model holds requests to the rules of strict chat templates, which gptme's system messages break. This
  * passes a request on without them, so that all else in it is still checked, such as the pairing of calls.
  */
-async function relayTo(baseUrl) {
+async function relayTo(baseUrl, requests) {
   const relay = createServer(async (request, response) => {
     if (request.method !== "POST") return response.writeHead(404).end();
     const body = JSON.parse(await readText(request));
@@ -45,6 +53,7 @@ async function relayTo(baseUrl) {
     if (messages.at(-1).role === "assistant") messages.push({ role: "user", content: "A result." });
     if (JSON.stringify(body.messages).includes("NO_NAME"))
       messages.splice(0, Infinity, { role: "user", content: "Write a title" });
+    else requests.push(body);
     const answer = await fetch(new URL(request.url, baseUrl), {
       method: "POST",
       body: JSON.stringify({ ...body, messages }),
@@ -59,8 +68,9 @@ async function relayTo(baseUrl) {
 /** A real gptme in a test's sandbox, with the same folders and scripted model as Segue there. */
 export async function gptmeIn(sandbox, version = CURRENT) {
   const proxy = await deadEnd();
+  const requests = [];
   const own = {
-    OPENAI_BASE_URL: await relayTo(sandbox.env.OPENAI_BASE_URL),
+    OPENAI_BASE_URL: await relayTo(sandbox.env.OPENAI_BASE_URL, requests),
     GPTME_TIKTOKEN_TIMEOUT: "0",
     GPTME_TELEMETRY_ENABLED: "false",
     ...{ http_proxy: proxy, https_proxy: proxy, no_proxy: "127.0.0.1,localhost" },
@@ -80,6 +90,8 @@ export async function gptmeIn(sandbox, version = CURRENT) {
   const terminal = (args) => openTerminal(sandbox, bin("gptme"), args, { env: own });
   return {
     terminal,
+    /** What gptme asked of the model, with its system messages. */
+    requests,
     run: (...args) => start("gptme", args),
     /** One turn, in a terminal: with none, gptme nudges the model to go on. */
     async say(id, prompt, flags = []) {
