@@ -2,8 +2,8 @@ import { chmodSync, mkdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { BUILTIN_TOOLS } from "../../src/tools/builtin.ts";
-import { needsPrograms } from "../sandbox/support.ts";
 import { readCall } from "../skills/support.ts";
+import { needs } from "../support/needs.ts";
 import { attach, converse } from "../support/view.ts";
 import { createWorld } from "../support/world.ts";
 
@@ -25,8 +25,8 @@ test("the tools stay the same through a turn, and a Python that has come meanwhi
 
 test.for(["tool", "markdown", "xml"])(
   "with every default tool, the first request is under 10 KB in the format %s",
-  async (format, { skip }) => {
-    for (const program of ["tmux", "python3"]) needsPrograms(skip, [program, "-V"]);
+  async (format) => {
+    needs("tmux", ["python3", "-V"]);
     const { model, sandbox } = await createWorld({ TOOL_FORMAT: format });
     const view = await attach(sandbox, "c");
     await converse(view, "hello");

@@ -3,6 +3,7 @@ import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { gate } from "../support/model-server.ts";
+import { needs } from "../support/needs.ts";
 import { openTerminal } from "../support/pty.ts";
 import { dist, isAlive } from "../support/sandbox.ts";
 import { attach } from "../support/view.ts";
@@ -36,6 +37,7 @@ async function openWatched(sandbox, name, args) {
 test("/restart keeps the saved model, replays no prompt, and leaves no pile of processes", {
   timeout: 600_000,
 }, async () => {
+  needs("ps");
   const { model, sandbox } = await createWorld();
   const { terminal, watcher } = await openWatched(sandbox, "segue", [
     "-m",
@@ -65,6 +67,7 @@ test("/restart keeps the saved model, replays no prompt, and leaves no pile of p
 });
 
 test("a restart after a switch opens the interface that the user is in, without the first one's flags", async () => {
+  needs("ps");
   const { sandbox } = await createWorld();
   const { terminal, watcher } = await openWatched(sandbox, "segue", ["--show-hidden", "-v"]);
   terminal.enter("/restart tui");
@@ -103,6 +106,7 @@ test("a restart runs the code and the config that are on disk now", async () => 
 });
 
 test("keys typed during a restart are not lost", async () => {
+  needs("ps");
   const { sandbox } = await createWorld();
   const { terminal } = await openWatched(sandbox, "segue", []);
   await terminal.waitFor("mock");

@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { gate } from "../support/model-server.ts";
+import { needs } from "../support/needs.ts";
 import { createSandbox, freePort, isAlive } from "../support/sandbox.ts";
 import { attach, nextApproval } from "../support/view.ts";
 import { createWorld, promptsIn, shellCall } from "../support/world.ts";
@@ -107,6 +108,7 @@ test("-n with no prompt, and JSON output with no -n, exit 1", async () => {
 });
 
 test("the step limit ends a turn that would go on", async () => {
+  needs("git");
   const { model, sandbox } = await createWorld();
   model.reply(...Array(5).fill(shellCall("true")));
   const { stderr } = await sandbox.run("segue", ["-n", "--max-steps", "2", "go"]);

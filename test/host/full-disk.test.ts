@@ -7,6 +7,7 @@ import { hostFiles } from "../../src/config/places.ts";
 import { replaceDraft } from "../../src/protocol/draft.ts";
 import { canLimitFiles, limitFileSize, linesOf, logFile, user } from "../store/support.ts";
 import { gate } from "../support/model-server.ts";
+import { needs } from "../support/needs.ts";
 import { openTerminal } from "../support/pty.ts";
 import { isAlive, program } from "../support/sandbox.ts";
 import { attach, converse, noticesOf } from "../support/view.ts";
@@ -40,6 +41,7 @@ async function heldReply() {
 
 /** Starts a host that can write no byte to any file, and gives its PID. */
 async function startOnFullDisk(sandbox, answer = /^null/) {
+  needs("prlimit");
   const host = spawn("prlimit", ["--fsize=0:", process.execPath, program("segue-host")], { env: sandbox.env });
   sandbox.own(host.pid);
   host.stdin.end(JSON.stringify({ conversation: "c", source: "terminal", cwd: sandbox.workspace }));

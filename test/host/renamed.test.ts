@@ -4,6 +4,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { replaceDraft } from "../../src/protocol/draft.ts";
 import { lockHolder } from "../../src/store/lock.ts";
 import { browserTest } from "../support/browser.ts";
+import { needs } from "../support/needs.ts";
 import { startServer } from "../support/server.ts";
 import { attach, converse, hostsOf, nextApproval, noticesOf } from "../support/view.ts";
 import { createWorld, promptsIn, shellCall } from "../support/world.ts";
@@ -16,6 +17,7 @@ async function live(settings) {
 }
 
 test("a folder that is renamed in mid-turn takes the turn, the queue and the draft along, and frees its old name", async () => {
+  needs("git");
   const { model, sandbox, view, rename } = await live();
   const save = { name: "save", input: { path: "a.txt", content: "a" } };
   model.reply({ calls: [save, ...shellCall("seq 100000 | tee b.txt").calls] });

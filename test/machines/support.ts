@@ -2,15 +2,16 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, onTestFinished } from "vitest";
+import { needs, skipFor } from "../support/needs.ts";
 import { isAlive, program } from "../support/sandbox.ts";
 import { joinBySsh, sshObstacle } from "../support/ssh.ts";
 import { createWorld } from "../support/world.ts";
 
-/** Call at the top of a file. Its tests are skipped without OpenSSH, and fail in CI. */
+/** Call at the top of a file. Its tests are skipped without OpenSSH, git and ps, and fail in CI. */
 export function needsSsh() {
-  beforeEach(({ skip }) => {
-    if (sshObstacle && process.env.CI) throw new Error(sshObstacle);
-    if (sshObstacle) skip(sshObstacle);
+  beforeEach(() => {
+    if (sshObstacle) skipFor(sshObstacle);
+    needs("git", "ps");
   });
 }
 

@@ -6,6 +6,7 @@ import { createServer as createTlsServer } from "node:https";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { gate } from "../support/model-server.ts";
+import { needs } from "../support/needs.ts";
 import { createSandbox, freePort } from "../support/sandbox.ts";
 import { serveScript } from "../support/scripted-model/server.mjs";
 import { connect, delta, failureOf, user } from "./support.ts";
@@ -243,8 +244,8 @@ test("a server that has answered before, and now refuses connections, is tried a
   expect((await reply).message.content).toBe("Back");
 });
 
-test("a private authority's certificate is refused with the way to trust it, and that way works", async ({ skip }) => {
-  if (!process.env.CI && spawnSync("openssl", ["version"]).error) skip("openssl was not found.");
+test("a private authority's certificate is refused with the way to trust it, and that way works", async () => {
+  needs("openssl");
   const sandbox = await createSandbox();
   const [key, cert] = ["key.pem", "cert.pem"].map((name) => join(sandbox.root, name));
   const request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=lab -addext subjectAltName=IP:127.0.0.1".split(" ");

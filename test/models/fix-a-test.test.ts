@@ -55,7 +55,7 @@ assert.equal(add(2, 3), 5, "wrong sum from src/math.mjs");
 console.log("1 passed");
 `,
     );
-    expect(run(`git init -q && git add . && ${CHECK}`).stderr).toContain("wrong sum");
+    expect(run(CHECK).stderr).toContain("wrong sum");
 
     const { code, stdout, stderr } = await sandbox.run("segue", [
       "-n",
@@ -70,7 +70,7 @@ console.log("1 passed");
       stdout: expect.stringContaining("The test passes now."),
       rejections: [],
     });
-    expect(run(`${CHECK} && git diff --numstat`).stdout).toBe("1 passed\n1\t1\tsrc/math.mjs\n");
+    expect(run(`${CHECK} && cat src/math.mjs`).stdout).toBe("1 passed\nexport const add = (a, b) => a + b;\n");
     expect(model.requests.map((request) => request.wire)).toEqual(Array(5).fill(wire));
   });
 });

@@ -7,7 +7,10 @@ import { describe, expect, test, vi } from "vitest";
 import { applyWork, checkWork, describeWork } from "../../src/move/work/index.ts";
 import { portableUrl } from "../../src/move/work/remotes.ts";
 import { isRefusal } from "../../src/protocol/refusal.ts";
+import { needsGit } from "../rewind/support.ts";
 import { machine, move, pack, pair, prepare, TEXT } from "./work-support.ts";
+
+needsGit();
 
 const edit = (side, path, line, text) => side.write(path, side.read(path).replace(`line ${line}\n`, `${text}\n`));
 

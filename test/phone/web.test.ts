@@ -3,6 +3,7 @@ import { basename, join } from "node:path";
 import { chromium } from "playwright-core";
 import { expect, test } from "vitest";
 import { browsers, browserTest } from "../support/browser.ts";
+import { skipFor } from "../support/needs.ts";
 import { createSandbox } from "../support/sandbox.ts";
 import { startServer } from "../support/server.ts";
 import { shellCall } from "../support/world.ts";
@@ -39,14 +40,8 @@ browserTest(
 // The headless shell finds no fault with any page, and an incognito context finds one with all.
 const wholeBrowser = browsers.find((file) => !/headless/.test(basename(file)));
 
-test("Chromium can install the UI, and the app's first page is signed in after the browser has closed", async ({
-  skip,
-}) => {
-  if (!wholeBrowser) {
-    const missing = "No whole Chrome or Chromium was found on PATH or in CHROME_PATH.";
-    if (process.env.CI) throw new Error(missing);
-    skip(missing);
-  }
+test("Chromium can install the UI, and the app's first page is signed in after the browser has closed", async () => {
+  if (!wholeBrowser) skipFor("No whole Chrome or Chromium was found on PATH or in CHROME_PATH.");
   const sandbox = await createSandbox();
   const server = await startServer(sandbox);
   const inBrowser = async (use) => {

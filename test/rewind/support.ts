@@ -1,22 +1,17 @@
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { existsSync, lstatSync, mkdirSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, onTestFinished } from "vitest";
 import { findProgram } from "../../src/config/programs.ts";
 import { Recorder } from "../../src/snapshots/recorder.ts";
 import { Ledger } from "../../src/store/ledger.ts";
+import { needs } from "../support/needs.ts";
 import { dist } from "../support/sandbox.ts";
 import { attach, converse } from "../support/view.ts";
 import { createWorld, shellCall } from "../support/world.ts";
 
 /** Call at the top of a file. Its tests are skipped without git, and fail in CI. */
-export function needsGit() {
-  const lacks = spawnSync("git", ["--version"]).status !== 0;
-  beforeEach(({ skip }) => {
-    if (lacks && process.env.CI) throw new Error("This test needs git.");
-    if (lacks) skip("This test needs git.");
-  });
-}
+export const needsGit = () => beforeEach(() => needs(["git", "--version"]));
 
 /** Every file and link below a folder, with its mode and its exact bytes. */
 export function treeOf(folder, passOver = [".git"]) {

@@ -4,7 +4,8 @@ import { existsSync, readFileSync } from "node:fs";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { createProject, needsPrograms, needsSandbox, PROXIED, serve, USERS } from "./support.ts";
+import { needs } from "../support/needs.ts";
+import { createProject, needsSandbox, PROXIED, serve, USERS } from "./support.ts";
 
 needsSandbox();
 
@@ -25,8 +26,8 @@ function archive(sandbox, folder, files) {
 }
 
 describe.each(USERS)("as %s", (user) => {
-  test("npm installs from the registry that .npmrc names, and does not get its token", async ({ skip }) => {
-    needsPrograms(skip, ["npm", "--version"], ["tar", "--version"]);
+  test("npm installs from the registry that .npmrc names, and does not get its token", async () => {
+    needs("npm", "tar");
     const { run, sandbox, exists } = await createProject();
     const manifest = { name: "greet", version: "1.0.0" };
     const tarball = archive(sandbox, "package", {
@@ -53,8 +54,8 @@ describe.each(USERS)("as %s", (user) => {
     expect([[...logins], exists("../home/.npm")]).toEqual([[undefined], false]);
   });
 
-  test("pip installs into a new virtual environment", async ({ skip }) => {
-    needsPrograms(skip, ["python3", "-c", "import ensurepip"]);
+  test("pip installs into a new virtual environment", async () => {
+    needs(["python3", "-c", "import ensurepip"]);
     const { run, sandbox } = await createProject();
     const wheel = "greet-1.0-py3-none-any.whl";
     const files = {

@@ -1,36 +1,22 @@
-import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { cpSync, existsSync, readFileSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { basename, join } from "node:path";
 import { text } from "node:stream/consumers";
 import { beforeEach, onTestFinished } from "vitest";
+import { needs } from "../support/needs.ts";
 import { dist } from "../support/sandbox.ts";
 import { createWorld, shellCall } from "../support/world.ts";
 
 const NOBODY = 65534;
-const works = (program, ...args) => spawnSync(program, args, { stdio: "ignore" }).status === 0;
 
-/** Call at the top of a file. Its tests are skipped without these programs, and fail in CI. */
+/** Call at the top of a file. Its tests are skipped without these programs, and on Linux fail in CI. */
 export function needsSandbox() {
-  const lacks = [
-    !works("bwrap", "--unshare-all", "--ro-bind", "/", "/", "true") && "bubblewrap with user namespaces",
-    ...["git", "curl"].map((name) => !works(name, "--version") && name),
-  ].filter(Boolean);
   beforeEach(({ skip }) => {
-    const message = `This test needs ${lacks.join(", ")}.`;
-    if (lacks.length > 0 && process.env.CI && process.platform === "linux") throw new Error(message);
-    if (lacks.length > 0) skip(message);
+    if (process.platform !== "linux") skip("This test needs Linux.");
+    needs(["bwrap", "--unshare-all", "--ro-bind", "/", "/", "true"], "git", "curl", "ps");
   });
-}
-
-/** Skips a test unless each of these commands works, and fails it in CI. */
-export function needsPrograms(skip, ...commands) {
-  const lacks = commands.filter((words) => !works(...words)).map((words) => words.join(" "));
-  if (lacks.length === 0) return;
-  const message = `This test needs these to work: ${lacks.join(", ")}.`;
-  if (process.env.CI) throw new Error(message);
-  skip(message);
 }
 
 /** An address on loopback that is not in the sandbox's NO_PROXY. */

@@ -23,7 +23,7 @@ async function createScene(env = {}) {
   const { model, sandbox } = await createWorld(env);
   const notes = join(sandbox.root, "opened");
   const script = `#!${process.execPath}
-    const { status } = require("node:child_process").spawnSync("flock", ["-n", ${JSON.stringify(join(sandbox.folder(ID), ".lock"))}, "true"]);
+    const { status } = require("node:child_process").spawnSync("flock", ["-n", ${JSON.stringify(join(sandbox.folder(ID), ".lock"))}, "true"], { env: { PATH: "/usr/bin:/bin:" + process.env.PATH } });
     require("node:fs").appendFileSync(${JSON.stringify(notes)}, JSON.stringify({ link: process.argv[2], free: status === 0 }) + "\\n");`;
   sandbox.env.BROWSER = sandbox.write(join(sandbox.root, "my browser"), script);
   chmodSync(sandbox.env.BROWSER, 0o755);

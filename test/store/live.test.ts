@@ -4,24 +4,16 @@ import { appendFileSync, readFileSync, renameSync, statSync, writeFileSync } fro
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { replaceDraft } from "../../src/protocol/draft.ts";
+import { lockHolder } from "../../src/store/lock.ts";
 import { readBranches } from "../../src/store/read.ts";
 import { gate } from "../support/model-server.ts";
+import { needs } from "../support/needs.ts";
 import { openTerminal } from "../support/pty.ts";
 import { isAlive, program } from "../support/sandbox.ts";
 import { startServer } from "../support/server.ts";
 import { attach, converse, noticesOf } from "../support/view.ts";
 import { createWorld, said, shellCall } from "../support/world.ts";
-import {
-  canLimitFiles,
-  limitFileSize,
-  linesOf,
-  logFile,
-  makeReadOnly,
-  pythonHoldsLock,
-  pythonTriesLock,
-  treeOf,
-  user,
-} from "./support.ts";
+import { canLimitFiles, holdLock, limitFileSize, linesOf, logFile, makeReadOnly, treeOf, user } from "./support.ts";
 
 const ONE = ["user: one", "assistant: Echo: one"];
 const TWO = ["user: two", "assistant: Echo: two"];
@@ -50,6 +42,7 @@ async function afterOneTurn(start = async () => {}) {
 /** Permissions do not bind root, so this host gives up the capability that lifts them. */
 async function startUnprivilegedHost(sandbox) {
   if (process.getuid() !== 0) return;
+  needs("setpriv");
   const args = ["--bounding-set=-dac_override", "--inh-caps=-dac_override", process.execPath, program("segue-host")];
   const host = spawn("setpriv", args, { env: sandbox.env, stdio: ["pipe", "pipe", "inherit"] });
   sandbox.own(host.pid);
@@ -61,7 +54,7 @@ test("with another program's lock on it, a run names the PID and writes nothing,
   const { model, sandbox } = await createWorld();
   const folder = sandbox.recorded("rename");
   appendFileSync(logFile(sandbox, "rename"), '{"role": "us');
-  const holder = await pythonHoldsLock(folder);
+  const holder = holdLock(folder);
   const before = treeOf(sandbox.places.logs);
   const flags = ["--name", "rename", "-m", "local/other", "-w", sandbox.workspace, "-t", "shell"];
   expect(await sandbox.run("segue", ["-n", ...flags, "hello"])).toMatchObject({
@@ -82,13 +75,13 @@ test("with another program's lock on it, a run names the PID and writes nothing,
   expect([treeOf(sandbox.places.logs), model.requests]).toEqual([before, []]);
 });
 
-test("a host keeps Python out, and kill -9 frees the lock even while its shell has a job", async () => {
+test("a host keeps others out, and kill -9 frees the lock even while its shell has a job", async () => {
   const { view, folder, pid } = await afterOneTurn();
   await converse(view, "!sleep 600 &");
-  expect(pythonTriesLock(folder)).toBe(`held by ${pid}`);
+  expect(lockHolder(folder)).toBe(pid);
   view.close();
   process.kill(pid, "SIGKILL");
-  await expect.poll(() => pythonTriesLock(folder)).toMatch(/^taken/);
+  await expect.poll(() => lockHolder(folder)).toBeNull();
 });
 
 test("a log that grows under a live host is adopted, and the model and the views get the new messages", async () => {
@@ -116,14 +109,14 @@ test("a log that is rewritten in mid-reply loses neither side, and the views are
 test("when another program takes a new lock file, a live host refuses prompts until it is free", async () => {
   const { sandbox, view, folder, pid, expectLog } = await afterOneTurn();
   // In one step, or the host might take the new file first.
-  const holder = await pythonHoldsLock(sandbox.home);
+  const holder = holdLock(sandbox.home);
   renameSync(join(sandbox.home, ".lock"), join(folder, ".lock"));
   await expect(view.submit("two")).rejects.toThrow(`PID ${holder.pid}`);
   expectLog(ONE);
-  await holder.release();
+  holder.release();
   await converse(view, "two");
   expectLog([...ONE, ...TWO]);
-  expect(pythonTriesLock(folder)).toBe(`held by ${pid}`);
+  expect(lockHolder(folder)).toBe(pid);
 });
 
 test("a folder that is deleted under a live host comes back with its log and its settings", async () => {

@@ -3,29 +3,45 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { lockHolder } from "../../src/store/lock.ts";
 import { createSandbox } from "../support/sandbox.ts";
-import { linesOf, logFile, openStore, pythonHoldsLock, pythonTriesLock, storeWith, treeOf, user } from "./support.ts";
+import { holdLock, linesOf, logFile, openStore, python, storeWith, treeOf, user } from "./support.ts";
+
+/** Takes the lock as gptme does, and lets go of it. */
+const TRY_LOCK = `
+import fcntl, sys
+file = open(sys.argv[1] + "/.lock")
+try:
+    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    print("taken")
+except BlockingIOError:
+    print("held by", file.read())
+`;
 
 test("Python's flock is refused while Segue holds the lock, finds Segue's PID, and gets the lock afterwards", async () => {
   const { store } = await storeWith();
+  expect(python(TRY_LOCK, store.folder)).toBe(`held by ${process.pid}`);
+  store.close();
+  expect(python(TRY_LOCK, store.folder)).toBe("taken");
+});
+
+test("a store holds the lock until it is closed, and then writes nothing", async () => {
+  const { store } = await storeWith();
   expect(lockHolder(store.folder)).toBe(process.pid);
-  expect(pythonTriesLock(store.folder)).toBe(`held by ${process.pid}`);
   store.close();
   expect(lockHolder(store.folder)).toBeNull();
-  expect(pythonTriesLock(store.folder)).toMatch(/^taken/);
   expect(() => store.append(user("late"))).toThrow(/closed/);
 });
 
-test("while Python holds the lock Segue names its PID and writes nothing, and opens once it is free", async () => {
+test("while another program holds the lock Segue names its PID and writes nothing, and opens once it is free", async () => {
   const sandbox = await createSandbox();
   sandbox.write(logFile(sandbox), `${linesOf(user("a"))}{"torn`);
-  const holder = await pythonHoldsLock(sandbox.folder("c"));
+  const holder = holdLock(sandbox.folder("c"));
   const before = treeOf(sandbox.places.logs);
   expect(() => openStore(sandbox)).toThrow(
     expect.objectContaining({ kind: "locked", message: expect.stringContaining(`PID ${holder.pid}`) }),
   );
   expect(lockHolder(sandbox.folder("c"))).toBe(holder.pid);
   expect(treeOf(sandbox.places.logs)).toEqual(before);
-  await holder.release();
+  holder.release();
   expect(openStore(sandbox).store.messages).toEqual([user("a")]);
 });
 
@@ -46,14 +62,14 @@ test.each([
   replace(join(store.folder, ".lock"));
   store.append(user("a"));
   expect(notices).toEqual([expect.stringContaining("lock was taken again")]);
-  expect(pythonTriesLock(store.folder)).toBe(`held by ${process.pid}`);
+  expect(lockHolder(store.folder)).toBe(process.pid);
 });
 
 test("once another program holds a new lock file every kind of write is refused, until it lets go", async () => {
   const { store, sandbox, file } = await storeWith(linesOf(user("a")));
   const picture = sandbox.write("a.png", "picture");
   rmSync(join(store.folder, ".lock"));
-  const holder = await pythonHoldsLock(store.folder);
+  const holder = holdLock(store.folder);
   appendFileSync(file, linesOf(user("theirs")));
   const before = treeOf(store.folder);
   for (const write of [
@@ -70,6 +86,6 @@ test("once another program holds a new lock file every kind of write is refused,
     expect(write).toThrow(`PID ${holder.pid}`);
   }
   expect(treeOf(store.folder)).toEqual(before);
-  await holder.release();
+  holder.release();
   expect(store.reconcile()).toBe("grew");
 });

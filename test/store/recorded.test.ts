@@ -1,27 +1,37 @@
 import { cpSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { parse } from "smol-toml";
 import { expect, test } from "vitest";
 import { historyRows } from "../../src/protocol/transcript.ts";
 import { fixtures } from "../support/sandbox.ts";
 import { attach, converse, noticesOf } from "../support/view.ts";
 import { createWorld, said, shellCall } from "../support/world.ts";
-import { linesOf, logFile, python, treeOf, user } from "./support.ts";
+import { linesOf, logFile, treeOf, user } from "./support.ts";
 
-/** What stops gptme 0.33.0 from loading a folder, or is lost when it saves it. */
-const GPTME_LOADS = `
-import datetime, glob, json, sys, tomllib
-FIELDS = set("role content timestamp files file_hashes pinned hide ephemeral_ttl call_id metadata".split())
-CHAT = set("name model tools tool_format stream interactive no_confirm workspace agent temperature top_p max_tokens gear system_prompt".split())
-for file in [sys.argv[1] + "/conversation.jsonl", *glob.glob(sys.argv[1] + "/branches/*")]:
-    for line in open(file, encoding="ascii"):
-        message = json.loads(line)
-        assert set(message) <= FIELDS, message
-        assert type(message["role"]) is type(message["content"]) is str, message
-        datetime.datetime.fromisoformat(message["timestamp"])
-config = tomllib.load(open(sys.argv[1] + "/config.toml", "rb"))
-assert set(config) <= {"chat", "env", "mcp"} and set(config["chat"]) <= CHAT, config
-print("loads")
-`;
+const FIELDS = "role content timestamp files file_hashes pinned hide ephemeral_ttl call_id metadata".split(" ");
+const CHAT_KEYS = [
+  ..."name model tools tool_format stream interactive no_confirm workspace agent".split(" "),
+  ..."temperature top_p max_tokens gear system_prompt".split(" "),
+];
+
+/** Looks for what stops gptme 0.33.0 from loading a folder, or is lost when it saves it. */
+function expectGptmeLoads(folder) {
+  const logs = readdirSync(folder, { recursive: true }).filter((path) =>
+    /^(conversation\.jsonl$|branches\/)/.test(path),
+  );
+  for (const line of logs.flatMap((path) => readFileSync(join(folder, path), "latin1").trimEnd().split("\n"))) {
+    expect(line).toMatch(/^[ -~]+$/);
+    expect(FIELDS).toEqual(expect.arrayContaining(Object.keys(JSON.parse(line))));
+    expect(JSON.parse(line)).toMatchObject({
+      role: expect.any(String),
+      content: expect.any(String),
+      timestamp: expect.stringMatching(/^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{6})?([+-]\d\d:\d\d)?$/),
+    });
+  }
+  const config = parse(readFileSync(join(folder, "config.toml"), "utf8"));
+  expect(["chat", "env", "mcp"]).toEqual(expect.arrayContaining(Object.keys(config)));
+  expect(CHAT_KEYS).toEqual(expect.arrayContaining(Object.keys(config.chat)));
+}
 
 /** The rows that every view draws. A call is its tool and how it ended. */
 const ROWS = {
@@ -73,7 +83,8 @@ test.each(readdirSync(join(fixtures, "gptme/conversations")))(
     expect(after["conversation.jsonl"].data.slice(0, written.data.length)).toBe(written.data);
     const untouched = config.data.split("\n").filter((line) => !line.startsWith("workspace ="));
     expect(after["config.toml"].data.split("\n")).toEqual(expect.arrayContaining(untouched));
-    expect([python(GPTME_LOADS, folder), model.rejections]).toEqual(["loads", []]);
+    expectGptmeLoads(folder);
+    expect(model.rejections).toEqual([]);
   },
 );
 
@@ -124,7 +135,7 @@ test("gptme loads a conversation that Segue began, with reasoning, calls, an ima
   await view.submit("/undo 2");
   await view.submit("/rename Été");
   expect(rowsOf(view)).toBe("user reasoning shell:ok assistant");
-  expect(python(GPTME_LOADS, sandbox.folder("c"))).toBe("loads");
+  expectGptmeLoads(sandbox.folder("c"));
 });
 
 test("a conversation in format 1 opens with its settings, draft, queue and unfinished reply, and goes on", async () => {

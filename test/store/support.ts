@@ -1,9 +1,10 @@
-import { execFileSync, spawn } from "node:child_process";
-import { once } from "node:events";
-import { chmodSync, lstatSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { chmodSync, lstatSync, readdirSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { onTestFinished } from "vitest";
 import { ConversationStore } from "../../src/store/conversation-store.ts";
+import { FolderLock } from "../../src/store/lock.ts";
+import { needs } from "../support/needs.ts";
 import { createSandbox } from "../support/sandbox.ts";
 
 export const user = (content) => ({ role: "user", content });
@@ -37,40 +38,19 @@ export function treeOf(folder) {
   return Object.fromEntries([".", ...readdirSync(folder, { recursive: true })].map(entry));
 }
 
-export const python = (script, ...args) =>
-  execFileSync("python3", ["-c", script, ...args], { encoding: "utf8" }).trim();
+/** Runs a script. Without Python 3.11 the rest of the test is skipped. */
+export function python(script, ...args) {
+  needs(["python3", "-c", "import tomllib"]);
+  return execFileSync("python3", ["-c", script, ...args], { encoding: "utf8" }).trim();
+}
 
-const TAKE_LOCK = `
-import fcntl, os, sys
-file = open(os.path.join(sys.argv[1], ".lock"), "a+")
-try:
-    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-except BlockingIOError:
-    file.seek(0)
-    print("held by", file.read())
-    sys.exit()
-file.truncate(0)
-file.write(str(os.getpid()))
-file.flush()
-print("taken", os.getpid(), flush=True)
-sys.stdin.read()
-`;
-
-/** Tries the lock as gptme does, and lets go of it. */
-export const pythonTriesLock = (folder) => python(TAKE_LOCK, folder);
-
-export async function pythonHoldsLock(folder) {
-  const child = spawn("python3", ["-c", TAKE_LOCK, folder], { stdio: ["pipe", "pipe", "inherit"] });
-  const closed = once(child, "close");
-  const release = async () => {
-    child.stdin.destroy();
-    await closed;
-  };
+/** Holds the lock under the PID of another process. */
+export function holdLock(folder) {
+  const lock = new FolderLock(folder);
+  writeFileSync(join(folder, ".lock"), `${process.ppid}`);
+  const release = () => lock.release();
   onTestFinished(release);
-  let answer = "";
-  while (!answer.endsWith("\n")) answer += (await once(child.stdout, "data"))[0];
-  if (!answer.startsWith("taken")) throw new Error(`Python found the lock ${answer}`);
-  return { pid: Number(answer.split(" ")[1]), release };
+  return { pid: process.ppid, release };
 }
 
 /** `prlimit` is Linux's. */
@@ -78,6 +58,7 @@ export const canLimitFiles = process.platform === "linux";
 
 /** To that process the disk is now full past this size of file: a write is cut short, and the next one fails. */
 export function limitFileSize(pid, bytes) {
+  needs("prlimit");
   execFileSync("prlimit", [`--pid=${pid}`, `--fsize=${bytes}:`]);
 }
 

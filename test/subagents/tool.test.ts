@@ -18,6 +18,7 @@ import {
   resultsIn,
   saves,
 } from "./support.ts";
+import { needs } from "../support/needs.ts";
 
 test("subagents run side by side, know only their task and the project, answer by name, and take a follow-up", async () => {
   const { model, sandbox } = await createWorld();
@@ -136,6 +137,7 @@ test("their cost counts toward /tokens while they run, and toward the one budget
 });
 
 test("a rewind of the parent's turn takes back what its subagents changed, and leaves the user's edit", async () => {
+  needs("git");
   const { model, sandbox } = await createWorld();
   const held = pause();
   play(model, {

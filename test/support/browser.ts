@@ -2,6 +2,7 @@ import { chmodSync, existsSync, readFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { chromium } from "playwright-core";
 import { afterAll, test } from "vitest";
+import { skipFor } from "./needs.ts";
 
 // The headless shell opens a page with a third less work than the whole browser.
 const NAMES = [
@@ -31,11 +32,8 @@ async function closeBrowser() {
 /** A test with a page in a real browser. `options` are Playwright's for a context, such as `viewport`. */
 export function browserTest(name, run, options = {}) {
   afterAll(closeBrowser);
-  test(name, async ({ skip }) => {
-    if (!executablePath) {
-      if (process.env.CI) throw new Error(MISSING);
-      skip(MISSING);
-    }
+  test(name, async () => {
+    if (!executablePath) skipFor(MISSING);
     launched ??= chromium.launch({ executablePath, args: ["--disable-gpu", "--disable-quic"] });
     const context = await (await launched).newContext(options);
     context.setDefaultTimeout(30_000);

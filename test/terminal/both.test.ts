@@ -7,6 +7,7 @@ import { isAlive, program } from "../support/sandbox.ts";
 import { attach } from "../support/view.ts";
 import { promptsIn, shellCall, untilFile } from "../support/world.ts";
 import { KINDS, modesOf, openTalk, PLAIN_MODES, PROGRAMS, timesIn } from "./open.ts";
+import { needs } from "../support/needs.ts";
 
 describe.each(KINDS)("the %s", (kind) => {
   test("streams a reply, shows a running command, and lets no control code through", async () => {
@@ -123,6 +124,7 @@ describe.each(KINDS)("the %s", (kind) => {
   });
 
   test("shows a call written as text once, edits a message, clears, and leaves when the terminal closes", async () => {
+    needs("git");
     const env = { TOOL_FORMAT: "markdown", EDITOR: "echo edited >" };
     const { model, sandbox, terminal } = await openTalk(kind, { env, args: ["--no-confirm"] });
     const half = gate();

@@ -1,11 +1,11 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect } from "vitest";
-import { needsPrograms } from "../sandbox/support.ts";
+import { needs } from "../support/needs.ts";
 import { createToolbox } from "../support/toolbox.ts";
 
 /** Call at the top of a file. Its tests are skipped without tmux, and fail in CI. */
-export const needsTmux = () => beforeEach(({ skip }) => needsPrograms(skip, ["tmux", "-V"]));
+export const needsTmux = () => beforeEach(() => needs("tmux", "ps"));
 
 export const tmuxCall = (command) => ({ calls: [{ name: "tmux", input: { command } }] });
 

@@ -5,6 +5,7 @@ import fc from "fast-check";
 import { parse } from "unbash";
 import { expect, test } from "vitest";
 import { plainScript } from "../../src/tools/shell/plain.ts";
+import { needs } from "../support/needs.ts";
 import { createSandbox } from "../support/sandbox.ts";
 import { createToolbox } from "../support/toolbox.ts";
 
@@ -28,6 +29,7 @@ async function furnished(options) {
 }
 
 test("commands that plainly read the workspace need no approval", async () => {
+  needs("grep", "sed", "find");
   const { harmless, sandbox } = await furnished();
   const commands = [
     ...["ls", "ls -la src", "pwd", "cat a.txt 'b c.txt' near", `cat ${sandbox.workspace}/a.txt`, "cat src/../a.txt"],
@@ -149,6 +151,7 @@ test("a glob is judged by what the shell makes of it", async () => {
 });
 
 test("a command that would show a file with keys asks, whatever is granted", async () => {
+  needs("grep");
   const { harmless, where, sandbox, path } = await furnished();
   for (const name of ["app/.env", "app/.env.example", "app/tls/site.key"]) sandbox.write(name, "TOKEN=1\n");
   sandbox.write("app/main.js", "use(TOKEN); // see .env\n");
@@ -191,6 +194,7 @@ test.each([
   ["CDPATH=..", "cd outside && ls"],
   ["cd() { :; }", "cd src && ls"],
 ])("after `%s`, `%s` asks", async (earlier, command) => {
+  if (command.startsWith("grep")) needs("grep");
   const { harmless, shell } = await furnished();
   expect(await harmless(command)).toEqual([command]);
   await shell(earlier);

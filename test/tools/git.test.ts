@@ -1,12 +1,11 @@
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { chmodSync } from "node:fs";
 import { join } from "node:path";
-import { beforeEach, expect, test } from "vitest";
+import { expect, test } from "vitest";
+import { needsGit } from "../rewind/support.ts";
 import { createToolbox } from "../support/toolbox.ts";
 
-beforeEach(({ skip }) => {
-  if (spawnSync("git", ["--version"]).error && !process.env.CI) skip("These tests need git.");
-});
+needsGit();
 
 /** A repository whose first commit holds a `.env`, with a change to `a.txt` that is not committed. */
 async function repository({ workspace = "" } = {}) {

@@ -3,17 +3,15 @@ import { chmodSync, existsSync, mkdirSync, readFileSync, realpathSync, rmSync, s
 import { dirname, join } from "node:path";
 import { beforeEach, describe, expect, test } from "vitest";
 import { callsOf } from "../../src/protocol/calls/split.ts";
-import { call, createProject, needsPrograms, needsSandbox } from "../sandbox/support.ts";
+import { call, createProject, needsSandbox } from "../sandbox/support.ts";
 import { python } from "../store/support.ts";
 import { createSandbox, isAlive } from "../support/sandbox.ts";
 import { createToolbox } from "../support/toolbox.ts";
 import { attach, command, converse, nextApproval } from "../support/view.ts";
 
 let executable = "";
-beforeEach(({ skip }) => {
-  if (executable) return;
-  needsPrograms(skip, ["python3", "--version"]);
-  executable = realpathSync(python("import sys; print(sys.executable)"));
+beforeEach(() => {
+  executable ||= realpathSync(python("import sys; print(sys.executable)"));
 });
 
 /** A virtual environment with no packages, so that the machine's own IPython, if it has one, stays out. */

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { splitAtMark } from "../../src/tools/shell/marked.ts";
+import { needs } from "../support/needs.ts";
 import { createSandbox, isAlive } from "../support/sandbox.ts";
 import { createToolbox } from "../support/toolbox.ts";
 import { untilFile } from "../support/world.ts";
@@ -67,6 +68,7 @@ test("the shell has the host's environment without the server's token, and reads
 });
 
 test("a command that wants a terminal or an editor fails at once, and the result says why", async () => {
+  needs("git");
   const { shell } = await createToolbox();
   const commit = "git init -q . && git -c user.name=a -c user.email=a@b commit --allow-empty";
   for (const command of ["read -s password </dev/tty", commit]) {

@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { worktreeAt } from "../../src/config/worktree.ts";
 import { configOf } from "../../src/store/list.ts";
 import { createWorktree } from "../../src/worktrees/create.ts";
+import { needs } from "../support/needs.ts";
 import { siteOf } from "../support/view.ts";
 import { createWorld } from "../support/world.ts";
 
@@ -28,6 +29,7 @@ export function checkoutAt(sandbox, root) {
 
 /** Makes the workspace a repository with these files in one commit. */
 export function makeRepository(sandbox, files) {
+  needs(["git", "--version"]);
   const main = checkoutAt(sandbox, sandbox.workspace);
   sandbox.write("../home/.gitconfig", "[user]\nname = T\nemail = t@example.com\n[init]\ndefaultBranch = main\n");
   main.git("init", "-q");
