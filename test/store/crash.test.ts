@@ -85,7 +85,9 @@ test.each(conversations)(
       const ran = readFileSync(join(sandbox.workspace, "ran"), "utf8").split("\n");
       const results = log.flatMap(({ call_id }) => call_id ?? []);
       expect([present, answered, ran, results].flatMap(repeated)).toEqual([]);
-      expect(readdirSync(folder, { recursive: true }).filter((name) => name.endsWith(".tmp"))).toEqual([]);
+      // The new host may be in the middle of a write of its own.
+      const isLeftOver = (name) => name.endsWith(".tmp") && !name.endsWith(`-${sandbox.hostPid("c")}.tmp`);
+      expect(readdirSync(folder, { recursive: true }).filter(isLeftOver)).toEqual([]);
 
       await resumeQueue(view);
       await expect.poll(() => [view.state.turn, view.state.queue.prompts]).toEqual([null, []]);
