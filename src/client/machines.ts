@@ -65,6 +65,8 @@ export class FollowingHosts implements Hosts {
         return channel;
       } catch (error) {
         if (!(error instanceof Moved) || hops === MOST_HOPS) {
+          if (hops === 0 && on !== null && launch.expect === "existing" && isRefusal(error, "missing"))
+            throw new Refusal("missing", error.message.includes(on) ? error.message : `On ${on}: ${error.message}`);
           if (hops === 0 || !isRefusal(error)) throw error;
           throw new Refusal(
             error.kind,

@@ -23,7 +23,8 @@ export async function openLink(
       conversation,
       kind,
       cwd: site.cwd,
-      lends,
+      // Their commands and keys are this machine's.
+      lends: () => (hosts.machine ? undefined : lends),
       login:
         kind === "cli" || kind === "tui" ? { since: Date.now(), variables: loginVariablesOf(site.env) } : undefined,
       async dial(dialMode, signal, name) {

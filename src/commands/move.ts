@@ -24,7 +24,8 @@ export const move: Command = {
       return say(moves.cancel() ? "The move is off. Nothing has changed." : "No move is under way.");
     const { parent } = conversation.state;
     if (parent) throw new Refusal("invalid", `A subagent stays with its parent. Move ${parent} instead.`);
-    if (!can(view.info, "move")) throw new Refusal("invalid", "/move needs a terminal, the web UI or a -n run.");
+    if (!can(view.info, "move"))
+      throw new Refusal("invalid", "/move needs a terminal, the web UI, an editor or a -n run.");
     if (!yes && !view.interactive) throw new Refusal("invalid", "There is no one to ask. Add --yes to move.");
     const machine = name === "here" ? null : checkMachineName(name);
     const folder = typed?.replace(/^(["'])(.*)\1$/, "$2") || undefined;

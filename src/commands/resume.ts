@@ -42,10 +42,15 @@ export function completeConversation(conversation: Conversation, typed: string):
 }
 
 /** The conversation with this name, or else the only one with this title. */
-export function findConversation({ site: { places } }: Conversation, named: string): string {
+export function findConversation({ site: { places }, journal }: Conversation, named: string): string {
   const texts = [named, named.replace(/^(["'])(.*)\1$/, "$2")];
   const name = texts.find((text) => !faultOfId(text) && conversationExists(places, text));
   const [id, ...more] = name ? [name] : idsWithTitle(places, texts);
+  if (!id && journal.messages.some(({ metadata }) => metadata?.segue?.result?.subagent?.id === named))
+    throw new Refusal(
+      "missing",
+      `The subagent ${named} was deleted, or stayed behind at a move. Open it where it ran.`,
+    );
   if (!id) throw new Refusal("missing", `There is no conversation named ${named}. /resume lists them.`);
   if (more.length === 0) return id;
   const names = [id, ...more].slice(0, 10).join(", ");

@@ -38,6 +38,9 @@ export function writing<Value>(path: string, write: () => Value): Value {
   }
 }
 
+/** Whether this is where `replaceFile` has a file until it is whole. */
+export const isHalfWritten = (path: string): boolean => /\/\.segue-\d+\.tmp$/.test(path);
+
 /**
  * Replaces a file whole or not at all; with `sync`, in a way that outlasts a loss of power. A new file is private, and
  * an old one keeps its mode, owner and links to it. Not write-file-atomic: on a full disk it takes a short write for a

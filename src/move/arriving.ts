@@ -126,7 +126,7 @@ export class Arriving {
       workspace,
       workspace === ownWorkspace(canonical(this.#home)) ? "@log" : workspace,
     );
-    this.#renameInQueue();
+    this.#settleSaved();
     const arrival: Arrival = { ...held, move: this.#move, from: offer.from.hostname, left: offer.workspace, notes };
     replaceFile(join(staged, ARRIVAL_FILE), JSON.stringify(arrival));
     const stage: Stage = { move: this.#move, from: offer.from, origin: offer.origin, folder: this.#folder, workspace };
@@ -187,8 +187,11 @@ export class Arriving {
     });
   }
 
-  /** A queued prompt names its uploads by their whole paths. */
-  #renameInQueue(): void {
+  /**
+   * A queued prompt names its uploads by their whole paths. No reply or call is under way at a move, but the word that
+   * one has ended may be in the progress file alone, which stays.
+   */
+  #settleSaved(): void {
     const file = join(this.#staged, SAVED_FILE);
     if (!existsSync(file)) return;
     const saved: { queue: QueuedPrompt[] } = JSON.parse(`${readBytes(file)}`);
@@ -206,6 +209,6 @@ export class Arriving {
       files: prompt.files?.map(renamed),
       leftOut: prompt.leftOut?.map(renamed),
     }));
-    replaceFile(file, `${JSON.stringify({ ...saved, queue })}\n`);
+    replaceFile(file, `${JSON.stringify({ ...saved, queue, reply: null, running: null, alongside: undefined })}\n`);
   }
 }

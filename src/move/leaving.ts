@@ -9,13 +9,14 @@ import { type MoveOffer, type Parcel, PIECE_BYTES } from "../client/far/move-cal
 import { canonical } from "../config/paths.ts";
 import type { Site } from "../config/site.ts";
 import { inProject } from "../config/worktree.ts";
-import { makeFolder } from "../config/write.ts";
+import { isHalfWritten, makeFolder } from "../config/write.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import { storeNameOf } from "../snapshots/store.ts";
 import { machineIdentity } from "../store/departure.ts";
 import { folderOf } from "../store/ids.ts";
 import { UNFINISHED_FILE } from "../store/ledger.ts";
 import { subagentsOf } from "../store/list.ts";
+import { PROGRESS_FILE } from "../store/progress.ts";
 import { isRunning } from "../tools/shell/processes.ts";
 import { configWithoutKeys } from "./keys.ts";
 import { originOf } from "./origin.ts";
@@ -62,9 +63,12 @@ export class Leaving {
       throw new Refusal("conflict", "The workspace was changed during the move, so nothing has moved. Try again.");
     const parcel = await this.#newParcel();
     const config = configWithoutKeys(folder);
-    const stays = [".lock", "config.toml", UNFINISHED_FILE, ...STAYS_IN_FOLDER];
+    // A turn may be running, so what the host makes and removes as it goes is not even looked at.
+    const stays = [".lock", "config.toml", UNFINISHED_FILE, PROGRESS_FILE, ...STAYS_IN_FOLDER];
     const filter = async (path: string): Promise<boolean> =>
-      !(dirname(path) === folder && stays.includes(basename(path))) && !(await lstat(path)).isSymbolicLink();
+      !(dirname(path) === folder && stays.includes(basename(path))) &&
+      !isHalfWritten(path) &&
+      !(await lstat(path)).isSymbolicLink();
     await mkdir(join(parcel, PARTS.work));
     const [work] = await Promise.all([
       packWork(site, workspace, need as Need, join(parcel, PARTS.work)),

@@ -33,8 +33,8 @@ export interface LinkOptions {
   cwd?: string;
   /** A terminal's. */
   login?: Login;
-  /** MCP servers, for each host that the link attaches to. */
-  lends?: LentServer[];
+  /** Gives MCP servers for the host that has just been dialled. */
+  lends?(): LentServer[] | undefined;
   /** The way to the host crosses a network, so a connection can die unnoticed, and the host has another clock. */
   remote?: boolean;
 }
@@ -218,7 +218,7 @@ export class Link {
         view: this.view,
         cwd,
         login,
-        lends,
+        lends: lends?.(),
         attempt: ++this.#attempts,
         after:
           this.state && needs(this.view, "everyEvent") ? { epoch: this.state.epoch, seq: this.state.seq } : undefined,

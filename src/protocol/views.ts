@@ -50,7 +50,7 @@ const DECLARATIONS: Record<ViewKind, Declaration> = {
   api: { can: [], needs: [] },
   parent: { can: [], needs: ["host", "everyEvent"] },
   // An editor keeps every thread that it has shown, for days, so it lets their hosts rest as a tab does.
-  editor: { can: ["answer"], needs: [] },
+  editor: { can: ["answer", "move"], needs: [] },
 };
 
 export function declareView(id: string, kind: ViewKind, parking?: string): ViewInfo {

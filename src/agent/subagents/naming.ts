@@ -27,7 +27,11 @@ export function findSubagent({ site: { places }, journal }: Basics, name?: strin
     const owner = peekSaved(folderOf(places, known)).kin?.parent;
     if (owner === parent || (owner && !conversationExists(places, owner))) return { id: known, isNew: false };
   }
-  if (known) throw new Refusal("missing", `${known} was deleted, or is another conversation's. Give a new name.`);
+  if (known)
+    throw new Refusal(
+      "missing",
+      `${known} was deleted, is on another machine, or is another conversation's. Give a new name.`,
+    );
 
   const stem = Buffer.from(parent)
     .subarray(0, LONGEST_PARENT_BYTES)

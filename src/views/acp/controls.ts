@@ -82,7 +82,7 @@ export class Controls {
   }
 
   show(): void {
-    const { state } = this.#link;
+    const { state, machine } = this.#link;
     const { context, permissions, settings } = state;
     const entries = todosInSight(state).map(({ text, state: status }) => ({
       content: status === "paused" ? `${text} (paused)` : text,
@@ -95,7 +95,9 @@ export class Controls {
       { sessionUpdate: "config_option_update", configOptions: this.options },
       { sessionUpdate: "plan", entries },
     ];
-    if (settings.title !== null) updates.push({ sessionUpdate: "session_info_update", title: settings.title });
+    const title = machine ? `(on ${machine.name}) ${settings.title ?? state.id}` : settings.title;
+    if (title !== null || this.#sent.has("session_info_update"))
+      updates.push({ sessionUpdate: "session_info_update", title });
     if (context) {
       const cost = context.spent.cost === null ? undefined : { amount: context.spent.cost, currency: "USD" };
       updates.push({ sessionUpdate: "usage_update", used: Math.round(context.used), size: context.window, cost });

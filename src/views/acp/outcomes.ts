@@ -1,8 +1,9 @@
-import type { Hosts } from "../../client/hosts.ts";
+import type { FollowingHosts } from "../../client/machines.ts";
 import type { Site } from "../../config/site.ts";
 import { openingCommand } from "../../protocol/command-lines.ts";
 import { fenced } from "../../protocol/fence.ts";
 import type { Link } from "../../protocol/link.ts";
+import type { MoveOrder } from "../../protocol/moves.ts";
 import { type Outcome, type Output, outputText } from "../../protocol/outcome.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import { visible } from "../../protocol/visible.ts";
@@ -10,7 +11,7 @@ import { asMarkdown, type Thread } from "./thread.ts";
 
 export interface SessionParts {
   site: Site;
-  hosts: Hosts;
+  hosts: FollowingHosts;
   link: Link;
   thread: Thread;
 }
@@ -19,6 +20,7 @@ export interface SessionParts {
 export class Outcomes {
   readonly #parts: SessionParts;
   #handover: AbortController | undefined;
+  #isMoving = false;
 
   constructor(parts: SessionParts) {
     this.#parts = parts;
@@ -35,20 +37,40 @@ export class Outcomes {
         return this.#toWeb();
       case "restart":
         return this.#startNextHost();
-      case "open":
-        thread.note(
-          `This thread stays with ${link.state.id}. Open ${action.conversation} from the editor's history, or with:`,
-        );
-        return thread.print(fenced("", openingCommand(action.conversation, "cli")));
+      case "move":
+        return this.#move(action.order);
+      case "open": {
+        const ways = link.machine ? "with" : "from the editor's history, or with";
+        thread.note(`This thread stays with ${link.state.id}. Open ${action.conversation} ${ways}:`);
+        return thread.print(fenced("", openingCommand(action.conversation, "cli", link.machine?.name)));
+      }
       case "leave":
         return thread.note("Close this thread to leave it.");
       case "clear":
         return thread.note("Only the editor can clear its thread.");
       default: {
-        const opening = openingCommand(link.state.id, "tui");
+        const opening = openingCommand(link.state.id, "tui", link.machine?.name);
         throw new Refusal("invalid", `An editor cannot show that. Use /restart web, or "${opening}" in a terminal.`);
       }
     }
+  }
+
+  callOffMove(): void {
+    if (this.#isMoving) this.#parts.link.submit("/move cancel").catch(() => {});
+  }
+
+  /** Resolves once the thread has followed, so that the next prompt goes to the new host. */
+  async #move(order: MoveOrder): Promise<void> {
+    const { hosts, link } = this.#parts;
+    const { epoch, id } = link.state;
+    this.#isMoving = true;
+    try {
+      const { Mover } = await import("../../client/mover.ts");
+      if (!(await (await Mover.open(hosts, id, order)).run())) return;
+    } finally {
+      this.#isMoving = false;
+    }
+    await until(link, () => link.state.epoch !== epoch || !["live", "reconnecting"].includes(link.status.kind));
   }
 
   /** The editor stays usable, so it does not wait for the browser. The server is looked after from then on. */
@@ -67,17 +89,20 @@ export class Outcomes {
   /** The view that asked for a restart starts the next host, once the old one has let go. */
   async #startNextHost(): Promise<void> {
     const { link, thread } = this.#parts;
-    const isEnding = (): boolean => link.status.kind === "live" && link.state.closed !== null;
-    await new Promise<void>((resolve) => {
-      const look = (): void => {
-        if (!isEnding()) resolve(stop());
-      };
-      const stop = link.subscribe(look);
-      look();
-    });
+    await until(link, () => link.status.kind !== "live" || link.state.closed === null);
     await link.request("host/ping", {});
     thread.note("The host has restarted.");
   }
+}
+
+function until(link: Link, holds: () => boolean): Promise<void> {
+  return new Promise((resolve) => {
+    const look = (): void => {
+      if (holds()) resolve(stop());
+    };
+    const stop = link.subscribe(look);
+    look();
+  });
 }
 
 function markdownOf(output: Output): string {

@@ -14,6 +14,7 @@ import { Narrator } from "./narrator.ts";
 import { Notices } from "./notices.ts";
 import { Outcomes, type SessionParts } from "./outcomes.ts";
 import { type Fate, SentPrompt } from "./sent-prompt.ts";
+import { Whereabouts } from "./whereabouts.ts";
 
 /** What grows is sent this often at most. The protocol sends a call's output whole each time. */
 const PAUSE_MS: Partial<Record<LinkUpdate["type"], number>> = { "reply/grew": 20, "tool/output": 150 };
@@ -33,6 +34,7 @@ export class Session {
   readonly #approvals: Approvals;
   readonly #controls: Controls;
   readonly #outcomes: Outcomes;
+  readonly #whereabouts: Whereabouts;
   readonly #sent = new Set<SentPrompt>();
   /** What the thread is told first, once the editor knows of the session. */
   readonly #greetings: string[] = [];
@@ -41,18 +43,21 @@ export class Session {
   /** Aborts at the next cancel. */
   #cancelled = new AbortController();
   #paging: Promise<void> | null = null;
+  #machine: string | undefined;
   #isDue = false;
   #isShown = false;
 
-  constructor(parts: SessionParts) {
+  constructor(parts: SessionParts, lendsServers: boolean) {
     const { link, thread } = parts;
     this.#parts = parts;
+    this.#machine = link.machine?.name;
     this.#calls = new Calls(thread);
     this.#narrator = new Narrator(thread, this.#calls);
     this.#asker = new Asker(thread, this.#calls);
     this.#approvals = new Approvals(link, thread, this.#calls, this.#asker);
     this.#controls = new Controls(link, thread);
     this.#outcomes = new Outcomes(parts);
+    this.#whereabouts = new Whereabouts(link, thread, this.#calls, this.#asker.standIns, lendsServers);
   }
 
   /** Gathers all that `start` needs, and sends nothing. */
@@ -64,7 +69,7 @@ export class Session {
       if (workspaceMissing) this.#greetings.push(text);
       return null;
     };
-    if (!workspaceMissing && canonical(workspace) !== canonical(site.cwd)) {
+    if (!workspaceMissing && !link.machine && canonical(workspace) !== canonical(site.cwd)) {
       const next = branch ? `, on the branch ${branch}. /merge brings its work over.` : ". /workspace DIR moves it.";
       this.#greetings.push(`This conversation works in ${workspace}${next}`);
     }
@@ -92,8 +97,9 @@ export class Session {
   }
 
   async prompt(blocks: ContentBlock[]): Promise<StopReason> {
-    const { link, thread } = this.#parts;
-    const input = inputOf(blocks, link.state.settings.workspace);
+    const { link, thread, site } = this.#parts;
+    // A file of the editor's folder stands for its like in a far workspace.
+    const input = inputOf(blocks, link.machine ? site.cwd : link.state.settings.workspace);
     const sent = new SentPrompt(link, isCommand(input.text));
     const over = new AbortController();
     const givenUp = new Promise<Fate>((resolve) => {
@@ -119,6 +125,7 @@ export class Session {
   /** Stops the turn that the thread shows, whoever began it, and calls off what the editor has waiting. */
   cancel(): void {
     for (const sent of this.#sent) sent.cancel();
+    this.#outcomes.callOffMove();
     this.#parts.link.interrupt().catch(() => {});
     this.#cancelled.abort();
     this.#cancelled = new AbortController();
@@ -202,6 +209,8 @@ export class Session {
       // The editor shows the text from before another view's edit.
       if (sent.queued?.revision) this.#narrator.ownPrompts.delete(sent.id);
     }
+    const hasMoved = update.type === "link/snapshot" && this.#machine !== link.machine?.name;
+    if (hasMoved) this.#machine = link.machine?.name;
     this.#show();
     if (!this.#isShown) return;
     if (update.type === "turn/ended" && awaitsPlanAnswer(link.state))
@@ -212,9 +221,9 @@ export class Session {
       if (closing?.reason === "deleted" && closing.by !== link.view.id) thread.note("This conversation was deleted.");
     }
     // A turn may have written a skill. Listing the models asks the user's servers, so that is done less often.
-    if (update.type === "turn/ended" || update.type === "settings/changed")
-      this.#showAfter(this.#controls.loadCommands());
-    if (update.type === "settings/changed") this.#showAfter(this.#controls.loadModels());
+    const hasChanged = update.type === "settings/changed" || hasMoved;
+    if (update.type === "turn/ended" || hasChanged) this.#showAfter(this.#controls.loadCommands());
+    if (hasChanged) this.#showAfter(this.#controls.loadModels());
   }
 
   /** A request fails if the host has just gone. What is shown then stays as it is until the next update. */
@@ -249,6 +258,7 @@ export class Session {
     this.#narrator.tell(state);
     this.#approvals.show(status.kind === "resting" ? [] : state.approvals);
     this.#calls.showRunning(state, this.#asker.standIns);
+    this.#whereabouts.show();
     this.#notices.tell(state, isOwnTurn);
     this.#controls.show();
   }

@@ -11,8 +11,10 @@ import type {
 import { generateId, listConversations } from "../../client/conversations.ts";
 import type { Launch } from "../../client/hosts.ts";
 import { LocalHosts } from "../../client/local/hosts.ts";
+import { FollowingHosts, Machines } from "../../client/machines.ts";
 import { openLink } from "../../client/open.ts";
 import type { Site } from "../../config/site.ts";
+import type { ConversationSummary } from "../../protocol/listing.ts";
 import { isRefusal, Refusal } from "../../protocol/refusal.ts";
 import type { LentServer } from "../../protocol/requests.ts";
 import { Session } from "./session.ts";
@@ -26,11 +28,13 @@ const PAGE = 100;
 /** The conversations that one editor has open, by the names that it opened them under. */
 export class Sessions {
   readonly #machine: Machine;
+  readonly #machines: Machines;
   readonly #editor: () => Editor;
   readonly #open = new Map<string, Session>();
 
   constructor(machine: Machine, editor: () => Editor) {
     this.#machine = machine;
+    this.#machines = new Machines({ ...machine, cwd: machine.places.home });
     this.#editor = editor;
   }
 
@@ -60,13 +64,12 @@ export class Sessions {
       sound: true,
       listsBlank: (id) => this.#open.has(id),
     });
-    const sessions = found.slice(start, start + PAGE).map(({ id, workspace, title, preview, modified, parent }) => ({
-      sessionId: id,
+    const sessions = found.slice(start, start + PAGE).map((listed) => ({
+      sessionId: listed.id,
       // The editor compares this with its own spelling of the folder, which may lead through a link.
-      cwd: cwd || (workspace ?? places.home),
-      // An editor's list is flat.
-      title: parent === undefined ? (title ?? preview) : `Subagent: ${title ?? id}`,
-      updatedAt: new Date(modified).toISOString(),
+      cwd: cwd || (listed.workspace ?? places.home),
+      title: titleOf(listed),
+      updatedAt: new Date(listed.modified).toISOString(),
     }));
     return { sessions, nextCursor: found.length > start + PAGE ? `${start + PAGE}` : undefined };
   }
@@ -82,13 +85,13 @@ export class Sessions {
   ): Promise<LoadSessionResponse> {
     const id = launch.conversation;
     const site = { ...this.#machine, cwd: folder(cwd) };
-    const hosts = new LocalHosts(site, { source: "editor" });
+    const hosts = new FollowingHosts(this.#machines, new LocalHosts(site, { source: "editor" }));
     const link = await openLink({ site, hosts, lends: mcpServers.map(lentServer) }, launch, "editor").catch((error) => {
       // A host from before an upgrade may know no such kind of view.
       if (!isRefusal(error, "invalid") || !error.message.includes("view.kind")) throw error;
       throw new Refusal("conflict", `An older Segue hosts ${id}. Type /restart in another view of it, and try again.`);
     });
-    const session = new Session({ site, hosts, link, thread: new Thread(this.#editor(), id) });
+    const session = new Session({ site, hosts, link, thread: new Thread(this.#editor(), id) }, mcpServers.length > 0);
     try {
       await session.prepare();
     } catch (error) {
@@ -100,6 +103,12 @@ export class Sessions {
     this.#open.set(id, session);
     return session.start(replays);
   }
+}
+
+/** An editor's list is flat, and has no other place for a mark. */
+function titleOf({ id, title, preview, parent, movedTo }: ConversationSummary): string | null {
+  if (parent !== undefined) return `Subagent: ${title ?? id}`;
+  return movedTo ? `(on ${movedTo}) ${title ?? preview ?? id}` : (title ?? preview);
 }
 
 function folder(cwd: string): string {

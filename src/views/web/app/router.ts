@@ -28,13 +28,13 @@ export class Router extends Observable {
   }
 
   /** For an anchor: a plain click stays in the page, and any other is the browser's. */
-  linkTo(conversation: string | null): { href: string; onClick(event: MouseEvent): void } {
+  linkTo(conversation: string | null, machine?: string): { href: string; onClick(event: MouseEvent): void } {
     return {
-      href: addressOf(conversation),
+      href: onMachine(addressOf(conversation), machine),
       onClick: (event) => {
         if (event.ctrlKey || event.metaKey || event.shiftKey || event.altKey) return;
         event.preventDefault();
-        this.go(conversation);
+        this.go(conversation, machine);
       },
     };
   }

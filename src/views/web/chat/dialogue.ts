@@ -170,7 +170,7 @@ export class Dialogue extends Observable {
   }
 
   linkTo(conversation: string): ReturnType<Router["linkTo"]> {
-    return this.#router.linkTo(conversation);
+    return this.#router.linkTo(conversation, this.connection.link?.machine?.name);
   }
 
   showTerminal(terminal: Dialogue["terminal"]): void {
