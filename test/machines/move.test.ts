@@ -58,6 +58,7 @@ test("a move in the middle of a turn takes the work, the queue and the draft, an
   expect(tui.screen()).toMatch(/half a thought/);
   expect(tui.screen()).toContain("box");
   expect((await here.run("segue", ["ls"])).stdout).toMatch(/^c .*\(on box\)/m);
+  expect((await here.run("segue", ["stop", "c"])).stderr).toContain("c has moved to box. Add --on box");
   expect((await here.run("segue", ["--name", "c", "-n", "by name"])).stdout).toContain("Echo: by name");
 
   here.write("c.txt", `edited here\n${TEXT}changed\n`);

@@ -1,9 +1,12 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import manifest from "../../package.json" with { type: "json" };
+import { greeting, MARKER } from "../../src/client/far/greeting.ts";
 import { browserTest, recordingBrowser } from "../support/browser.ts";
 import { gate } from "../support/model-server.ts";
 import { keys, openTerminal } from "../support/pty.ts";
+import { dist } from "../support/sandbox.ts";
 import { promptsIn, said, shellCall } from "../support/world.ts";
 import { PNG } from "../web/page.ts";
 import { needsSsh, twoMachines } from "./support.ts";
@@ -39,6 +42,14 @@ test("each way in which a login fails has its own message, which names the machi
   expect(await failure("--on=-oProxyCommand=true")).toContain("is no machine's name");
   expect(await failure("--on", "box", "-w", "/no/such")).toContain("/no/such");
   expect(box.model.requests).toEqual([]);
+});
+
+test("what was sent to a link that has crashed is not run by the far shell", async () => {
+  const { here, box, ssh } = await twoMachines();
+  ssh.link(`echo '${MARKER} ${JSON.stringify(greeting(box.home))}'; exit 1`);
+  const { stderr } = await here.run("segue", ["--on", "box", "-w", "$(touch ran)", "-n", "go"]);
+  expect(stderr).toContain("The connection to box was lost");
+  expect(existsSync(join(box.home, "ran"))).toBe(false);
 });
 
 test("a terminal names the machine, sees its disk, uploads a dropped file, and outlasts a frozen and a cut link", async () => {
@@ -99,7 +110,13 @@ test("a missing Segue is installed over the link once the user agrees, and so is
   await view.waitFor("Install this build there");
   view.enter("y");
   await view.waitFor("Echo: hello");
-  expect(readdirSync(join(installed, "bin"))).toEqual(expect.arrayContaining(["segue", "segue-link"]));
+  const [build] = readdirSync(join(installed, "builds"));
+  const filesOf = (folder) =>
+    readdirSync(folder, { recursive: true })
+      .filter((path) => path !== ".sources")
+      .sort();
+  expect(filesOf(join(installed, "builds", build))).toEqual(filesOf(dist));
+  expect(filesOf(join(installed, "bin"))).toEqual(Object.keys(manifest.bin).sort());
   expect(box.sh(`${installed}/bin/segue --version`)).toBe((await here.run("segue", ["--version"])).stdout);
 });
 
@@ -118,8 +135,17 @@ browserTest("/restart web opens the local browser on the far conversation", asyn
   await page.getByRole("textbox", { name: "Message" }).fill("from the page");
   await page.keyboard.press("Enter");
   await page.getByText("Echo: from the page").waitFor();
+
+  box.model.reply({ calls: [{ name: "subagent", input: { task: "look" } }] }, "Seen by the subagent.", "Delegated.");
+  await page.getByRole("textbox", { name: "Message" }).fill("delegate");
+  await page.keyboard.press("Enter");
+  await page.getByText("Delegated.").waitFor();
+  await page.locator("a.subagent").click();
+  await page.getByText("Subagent of far").click();
+  await page.getByText("Delegated.").waitFor();
+
   await page.getByRole("button", { name: "Continue in terminal" }).click();
   await page.getByRole("button", { name: "Full screen" }).click();
-  await view.waitFor("Echo: from the page");
-  expect(promptsIn(box.log("far"))).toEqual(["hello", "from the page"]);
+  await view.waitFor("Delegated.");
+  expect(promptsIn(box.log("far"))).toEqual(["hello", "from the page", "delegate"]);
 });

@@ -34,14 +34,15 @@ export const INSTALL_FOLDER = ".local/share/segue";
 /**
  * The far command line. It holds nothing of the user's, and reads alike in sh, csh and fish. A login without a terminal
  * often has a short `PATH`, so the user's shell is asked for its own. With no link to run, it says which Node there is,
- * and runs the one line that it is sent.
+ * and runs the one line that it is sent. That line needs the marker, since what was meant for a link that crashed comes
+ * to the same input.
  */
 export const FAR_COMMAND = `sh -c '${[
   `link="$HOME/${INSTALL_FOLDER}/bin/segue-link"`,
   'longer() { PATH="$("$SHELL" -ilc "printenv PATH" </dev/null 2>/dev/null | tail -n 1):$PATH"; }',
   '[ -x "$link" ] || { link=segue-link; command -v $link >/dev/null || longer; }',
-  'command -v "$link" >/dev/null && "$link" && exit',
+  'command -v "$link" >/dev/null && { "$link"; code=$?; [ $code -gt 0 ] && [ $code -lt 128 ] || exit $code; }',
   "longer",
   `echo "${MARKER} $(node --version 2>/dev/null)"`,
-  'read -r next && eval "$next"',
+  `read -r mark next && [ "$mark" = ${MARKER} ] && eval "$next"`,
 ].join("; ")}'`;

@@ -6,7 +6,7 @@ import { gzip } from "node:zlib";
 import { readBytes } from "../../config/read.ts";
 import { build } from "../../protocol/build.ts";
 import { shellQuote } from "../../protocol/command-lines.ts";
-import { INSTALL_FOLDER } from "./greeting.ts";
+import { INSTALL_FOLDER, MARKER } from "./greeting.ts";
 
 /** Reads one line, and runs the installer that is in it. Nothing more is sent until the new link has greeted. */
 const BOOTSTRAP = `require("readline").createInterface(process.stdin).once("line", (line) => {
@@ -34,6 +34,6 @@ export async function sendBuild(programs: string, to: Writable): Promise<void> {
   const installer = `${readBytes(join(programs, "installer.cjs"))}`;
   const order: InstallOrder = { folder: INSTALL_FOLDER, build: `${build.version}-${build.time}`, files };
   const packed = await promisify(gzip)(JSON.stringify({ installer, ...order }), { level: 4 });
-  to.write(`node -e ${shellQuote(BOOTSTRAP)} && exec "$HOME/${INSTALL_FOLDER}/bin/segue-link"\n`);
+  to.write(`${MARKER} node -e ${shellQuote(BOOTSTRAP)} && exec "$HOME/${INSTALL_FOLDER}/bin/segue-link"\n`);
   to.write(`${packed.toString("base64")}\n`);
 }
