@@ -17,7 +17,7 @@ test("machines: `--on` opens a live conversation, beyond `ssh HOST true`", async
     const terminal = openTerminal(here, "segue", ["--on", "box", "--name", NAME]);
     await ready(terminal);
     const ms = performance.now() - start;
-    await compose(terminal, "");
+    await compose(terminal, "a draft ");
     terminal.hangUp();
     await terminal.exited;
     return ms - (await loginTime(here));

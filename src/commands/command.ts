@@ -46,6 +46,8 @@ export interface Asker {
 export interface CommandView extends Asker {
   info: ViewInfo;
   cwd: string;
+  /** For a view on another machine: what `--on` takes there, to reach this one. */
+  on?: string;
   interactive: boolean;
 }
 

@@ -2,18 +2,22 @@ import { counted } from "../protocol/amounts.ts";
 import type { Outcome, Question } from "../protocol/outcome.ts";
 import type { ConversationState } from "../protocol/state.ts";
 import { can, needs } from "../protocol/views.ts";
-import { type Command, say } from "./command.ts";
+import { type Command, type CommandView, say } from "./command.ts";
 
 type Running = Pick<ConversationState, "turn" | "jobs">;
 
 const leave = (outcome: Outcome = {}): Outcome => ({ ...outcome, action: { type: "leave" } });
-const goesOn = (id: string): Outcome => leave(say(`${id} stays live. "segue ps" lists it, and --name opens it again.`));
+
+function goesOn(id: string, { on }: CommandView): Outcome {
+  const there = on ? ` --on ${on}` : "";
+  return leave(say(`${id} stays live. "segue ps${there}" lists it, and${there} --name opens it again.`));
+}
 
 export const detach: Command = {
   name: "detach",
   usage: "",
   summary: "Leave, and let the conversation go on",
-  run: ({ conversation }) => goesOn(conversation.state.id),
+  run: ({ conversation, view }) => goesOn(conversation.state.id, view),
 };
 
 export const exit: Command = {
@@ -34,7 +38,7 @@ export const exit: Command = {
       agreed = conversation.state;
       const answer = await view.ask(stopOrLeave(agreed));
       if (answer === null) return {};
-      if (answer === "leave") return goesOn(id);
+      if (answer === "leave") return goesOn(id, view);
     }
     await host.close({ reason: "exit", by: view.info.id });
     return leave();

@@ -25,13 +25,13 @@ export const restart: Command = {
   },
 };
 
-async function toTerminal({ host, conversation, seen }: CommandContext, target: TerminalKind): Promise<Outcome> {
+async function toTerminal({ host, conversation, seen, view }: CommandContext, target: TerminalKind): Promise<Outcome> {
   if (await host.wakeTerminal(target, seen.parkings))
     return say(`The conversation goes on in your terminal's ${target.toUpperCase()}.`);
   return {
     output: [
       { kind: "text", text: "No terminal is parked on this conversation. Run this in one:" },
-      { kind: "copy", text: openingCommand(conversation.state.id, target) },
+      { kind: "copy", text: openingCommand(conversation.state.id, target, view.on) },
     ],
   };
 }

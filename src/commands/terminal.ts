@@ -21,7 +21,7 @@ export const terminal: Command = {
       throw new Refusal(
         "invalid",
         view.interactive
-          ? `/terminal cannot be shown here. Give it after /restart web, or after "${openingCommand(state.id, "tui")}" in a terminal.`
+          ? `/terminal cannot be shown here. Give it after /restart web, or after "${openingCommand(state.id, "tui", view.on)}" in a terminal.`
           : "/terminal needs a keyboard, and a script has none. Use the CLI, the TUI or the web UI.",
       );
     const { terminals } = workspace.toolbox;

@@ -16,6 +16,7 @@ interface OpenQuestion {
 export class View implements CommandView {
   info: ViewInfo;
   cwd: string;
+  on: string | undefined;
   connection: Connection | null = null;
   /** The number of its latest try to attach. */
   attempt = 0;

@@ -32,7 +32,7 @@ export class Views {
   /** The snapshot and the events after it leave in one tick, so a view misses none and gets none twice. */
   attach(
     connection: Connection,
-    { view: info, cwd, attempt = 0, lends = [] }: Params<"view/attach">,
+    { view: info, cwd, attempt = 0, lends = [], on }: Params<"view/attach">,
     missed: () => string[] | null,
   ): View {
     const { site, state } = this.#conversation;
@@ -45,7 +45,7 @@ export class Views {
     if (view.connection !== connection) void view.connection?.end();
     this.#forget(info.id);
 
-    Object.assign(view, { info, attempt, connection, lends });
+    Object.assign(view, { info, attempt, connection, lends, on });
     connection.needsEveryEvent = needs(info, "everyEvent");
     this.show(view);
     this.#attached.set(connection, view);

@@ -71,7 +71,7 @@ function linkCalls(site: Site, wire: Wire, moveCall: (name: string, params: unkn
   const { places } = site;
   const hosts = new LocalHosts(site, { source: "terminal" });
   return {
-    async dial({ channel, launch, mode, move }) {
+    async dial({ channel, launch, mode, move, on }) {
       const { conversation } = launch;
       const [view, gone] = [wire.channel(channel), new AbortController()];
       let host: LineChannel | undefined;
@@ -91,7 +91,7 @@ function linkCalls(site: Site, wire: Wire, moveCall: (name: string, params: unkn
         throw error;
       }
       if (gone.signal.aborted) host.close();
-      toHost = relay(view, host, process.stdout, site);
+      toHost = relay(view, host, process.stdout, site, on);
       return null;
     },
     watch({ channel }) {

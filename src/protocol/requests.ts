@@ -106,6 +106,8 @@ export const requestSchemas = {
     attempt: z.optional(index),
     /** The view is on another machine, so events may be lost on the way. */
     far: z.optional(z.boolean()),
+    /** What that machine calls this one. */
+    on: z.optional(text),
     /** The last event that a view which needs every one has had. It gets the rest in place of a snapshot, if it can. */
     after: z.optional(z.object({ epoch: text, seq: index })),
     login: z.optional(z.object({ since: z.number(), variables: z.record(text, text) })),

@@ -32,6 +32,9 @@ test("an editor moves its conversation, keeps its MCP servers here, and follows 
   expect(thread.last("session_info_update").title).toMatch(/^\(on box\) /);
   expect((await editor.agent.request("session/list", {})).sessions[0].title).toMatch(/^\(on box\) /);
 
+  await thread.prompt("/restart tui");
+  expect(thread.text()).toContain(`segue-tui --on box --name ${thread.id}`);
+
   box.write("new.txt", "as it is there");
   const held = gate();
   box.model.reply({ text: ["Begun there. ", held, "Cut."], ...shellCall("echo once >> ran.txt") });

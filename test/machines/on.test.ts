@@ -24,6 +24,8 @@ test("-n, -r, ls, ps and stop work on the far machine, and leave nothing on this
   await view.waitFor("Done there.");
   expect((await here.run("segue", ["ls", "--on", "box"])).stdout).toMatch(/^far /m);
   expect((await here.run("segue", ["ps", "--on", "box"])).stdout).toMatch(/^far +idle +cli/m);
+  view.enter("/detach");
+  await view.waitFor('"segue ps --on box" lists it');
   expect((await here.run("segue", ["stop", "far", "--on", "box"])).stdout).toBe("Stopped far.\n");
   await expect.poll(() => box.hostPid("far")).toBeUndefined();
   expect(existsSync(here.places.logs)).toBe(false);

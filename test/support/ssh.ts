@@ -67,6 +67,8 @@ export function joinBySsh(near, far, linkProgram) {
       ...["Host box locked", `ProxyCommand ${sshd} -i -f ${file("sshd_config")}`],
       ...["Host *", "ProxyCommand false", "IdentitiesOnly yes", "IdentityAgent none", "GlobalKnownHostsFile /dev/null"],
       `UserKnownHostsFile ${file("known_hosts")}`,
+      // The default exchange of OpenSSH 9 makes a login take nine times the work.
+      "KexAlgorithms curve25519-sha256",
     ),
   );
   near.env.PATH = `${file("bin")}${delimiter}${near.env.PATH}`;

@@ -8,8 +8,11 @@ import type { Launch, ListedHost, ListOptions } from "../hosts.ts";
 
 /** What `segue-link` answers on channel 0. `channel` is a number that the caller has just opened. */
 export interface LinkCalls {
-  /** Joins the channel to the host, or says where the conversation went. `move` first finishes that move. */
-  dial(params: { channel: number; launch: Launch; mode: DialMode; move?: string }): Departure | null;
+  /**
+   * Joins the channel to the host, or says where the conversation went. `move` first finishes that move.
+   * `on` is the caller's name for this machine.
+   */
+  dial(params: { channel: number; launch: Launch; mode: DialMode; move?: string; on?: string }): Departure | null;
   /** Sends each list of statuses on the channel. */
   watch(params: { channel: number }): null;
   list(params: ListOptions): ListedHost[];

@@ -54,7 +54,7 @@ export class FarHosts implements Hosts {
     const giveUp = (): void => channel.close();
     signal?.addEventListener("abort", giveUp);
     try {
-      const params = { channel: number, launch, mode, move };
+      const params = { channel: number, launch, mode, move, on: this.name ?? undefined };
       const departure = await unlessAborted(session.call<ReturnType<LinkCalls["dial"]>>("dial", params), signal);
       if (departure) throw new Moved(launch.conversation, departure);
       return channel;

@@ -38,9 +38,10 @@ export class Printer {
     const prompts = history.messages.flatMap(({ role, hide }, at) =>
       role === "user" && !hide ? history.start + at : [],
     );
+    const shown = history.messages.flatMap(({ hide }, at) => (hide && !this.#showHidden ? [] : history.start + at));
     const start = Math.max(
       prompts.length > RECENT.prompts ? (prompts.at(-RECENT.prompts) ?? 0) : history.start,
-      messageCount(history) - RECENT.messages,
+      shown.at(-RECENT.messages) ?? history.start,
     );
     if (start <= this.#from) return;
     this.put("notice", [[span(`… ${counted(start - this.#from, "earlier message")}; /log shows more.`, "dim")]]);
