@@ -28,9 +28,14 @@ const forNode = {
 
 async function launchers() {
   const programs = ["segue", "segue-tui", "segue-server", "segue-acp", "segue-link"];
-  const helpers = ["segue-host", "segue-sandbox", "segue-worker", "installer"];
+  const helpers = ["segue-host", "segue-sandbox", "installer"];
   const entryPoints = [...programs, ...helpers].map((name) => `src/bin/${name}.ts`);
   return (await build({ ...forNode, entryPoints })).metafile;
+}
+
+/** Nearly all of it is libraries, whose names are not worth their size. */
+async function worker() {
+  return (await build({ ...forNode, entryPoints: ["src/bin/segue-worker.ts"], minifyIdentifiers: true })).metafile;
 }
 
 /**
@@ -58,6 +63,7 @@ async function bundle(name, options = {}) {
 /** Each resolves with esbuild's metafile. */
 const parts = {
   launchers,
+  worker,
   terminal: () => bundle("terminal"),
   host: () => bundle("host"),
   link: () => bundle("link"),

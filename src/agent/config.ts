@@ -5,6 +5,7 @@ import type { Hook } from "../config/hooks.ts";
 import { type Lookup, settingLookup } from "../config/lookup.ts";
 import { activeMcpServers, type McpServer } from "../config/mcp.ts";
 import { withVariables } from "../config/mcp-json.ts";
+import type { Places } from "../config/places.ts";
 import { loadProjectConfig, type ProjectConfig } from "../config/project.ts";
 import { branchOf } from "../config/repository.ts";
 import type { Site } from "../config/site.ts";
@@ -33,14 +34,41 @@ export interface Config {
   settings: Settings;
 }
 
+/** One reading of the user's and the projects' files: each is read when it is first asked for, and not again. */
+export class Reading {
+  readonly #places: Places;
+  readonly #projects = new Map<string, ProjectConfig>();
+  #user: UserConfig | undefined;
+
+  constructor(places: Places) {
+    this.#places = places;
+  }
+
+  user(): UserConfig {
+    this.#user ??= loadUserConfig(this.#places);
+    return this.#user;
+  }
+
+  project(workspace: string): ProjectConfig {
+    const project = this.#projects.get(workspace) ?? loadProjectConfig(this.#places, workspace);
+    this.#projects.set(workspace, project);
+    return project;
+  }
+}
+
 /** Reads every config that bears on the conversation, as if `changes` had been saved. A bad one is refused. */
-export function readConfig({ places, env, cwd }: Site, folder: string, changes: ChatChanges = {}): Config {
-  const user = loadUserConfig(places);
+export function readConfig(
+  { places, env, cwd }: Site,
+  folder: string,
+  changes: ChatChanges = {},
+  reading: Reading = new Reading(places),
+): Config {
+  const user = reading.user();
   const changed = { ...readChatConfig(places, folder), ...changes };
   const chat = { ...changed, tools: changed.tools ?? undefined };
   const workspace = chat.workspace ?? cwd;
   const worktree = worktreeAt(places, workspace);
-  const project = loadProjectConfig(places, workspace);
+  const project = reading.project(workspace);
   const lookup = settingLookup(env, chat.env, project.env, user.env);
   const sources = {
     lookup,
@@ -70,7 +98,7 @@ export function readConfig({ places, env, cwd }: Site, folder: string, changes: 
 }
 
 /** Checks a change, and gives what it would save: only the values that differ from the saved ones. */
-export function planChange(site: Site, folder: string, change: SettingsChange): ChatChanges {
+export function planChange(site: Site, folder: string, change: SettingsChange, reading?: Reading): ChatChanges {
   const { effort, stream, toolFormat, agentPath, allowHosts, system } = change;
   const workspace = change.workspace === "@log" ? ownWorkspace(folder) : change.workspace;
   for (const [what, path] of [
@@ -81,7 +109,7 @@ export function planChange(site: Site, folder: string, change: SettingsChange): 
       throw new Refusal("invalid", `The ${what} ${path} is not a directory.`);
     }
   }
-  const config = readConfig(site, folder, workspace ? { workspace } : {});
+  const config = readConfig(site, folder, workspace ? { workspace } : {}, reading);
   const wanted: ChatChanges = {
     model: change.model === undefined ? undefined : resolveModel(change.model, config.sources).id,
     tools: change.tools && toolsToSave(change.tools, config),
@@ -111,7 +139,7 @@ export function isDirectory(path: string): boolean {
 }
 
 /** A conversation opens even if its model cannot be used; the cause is told when it is needed. */
-function usableModel(name: string, sources: ModelSources): Model | null {
+export function usableModel(name: string, sources: ModelSources): Model | null {
   try {
     return resolveModel(name, sources);
   } catch (error) {

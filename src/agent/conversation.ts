@@ -7,7 +7,7 @@ import type { ConversationStore } from "../store/conversation-store.ts";
 import { Approvals } from "./approvals.ts";
 import { Autosave } from "./autosave.ts";
 import { Changes } from "./changes/changes.ts";
-import { readConfig } from "./config.ts";
+import { type Reading, readConfig } from "./config.ts";
 import { contextUse } from "./context/use.ts";
 import { Hooks } from "./hooks/hooks.ts";
 import { Journal } from "./journal.ts";
@@ -53,14 +53,14 @@ export class Conversation implements Parts {
   #titleAsked = false;
   #measuring: NodeJS.Timeout | undefined;
 
-  constructor(store: ConversationStore, site: Site) {
-    const config = readConfig(site, store.folder);
+  constructor(store: ConversationStore, site: Site, reading: Reading) {
+    const config = readConfig(site, store.folder, {}, reading);
     const journal = new Journal(store, config.settings);
     this.site = site;
     this.journal = journal;
     const limits = new LiveLimits(this, () => this.turns.authority);
     this.workspace = new Workspace(site, journal, config, limits);
-    this.config = new LiveConfig(site, journal, config, () => {
+    this.config = new LiveConfig(site, journal, config, reading, () => {
       const { mcpReady } = this.workspace;
       this.workspace = this.workspace.under(this.config.current);
       if (this.workspace.mcpReady !== mcpReady) void this.workspace.mcpReady.then(() => this.measureSoon());

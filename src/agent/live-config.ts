@@ -4,20 +4,25 @@ import type { Site } from "../config/site.ts";
 import type { LentServer, SettingsChange } from "../protocol/requests.ts";
 import type { ChatChanges } from "../store/chat-config.ts";
 import { DEFAULT_TOOLS, describeToolChange } from "../tools/selection.ts";
-import { type Config, ownWorkspace, planChange, readConfig, unsaved } from "./config.ts";
+import { type Config, ownWorkspace, planChange, Reading, readConfig, unsaved, usableModel } from "./config.ts";
 import type { Journal } from "./journal.ts";
 
 /** A live conversation's config: what was last read, and the ways to change it. */
 export class LiveConfig {
   current: Config;
+  /** While the conversation opens, its own saves do not have the other files read again. */
+  isOpening = true;
+  /** What `current` rests on. */
+  #reading: Reading;
   readonly #site: Site;
   readonly #journal: Journal;
   readonly #onRead: () => void;
   #borrowed: McpServer[] = [];
 
   /** `onRead` runs each time that the files have been read again, before any view hears of a change. */
-  constructor(site: Site, journal: Journal, first: Config, onRead: () => void) {
+  constructor(site: Site, journal: Journal, first: Config, reading: Reading, onRead: () => void) {
     this.current = first;
+    this.#reading = reading;
     this.#site = site;
     this.#journal = journal;
     this.#onRead = onRead;
@@ -31,7 +36,9 @@ export class LiveConfig {
   /** Says what has changed, but for `told`: the changes that the caller made, and announces itself. */
   reload(told: ChatChanges = {}): void {
     const before = this.current;
-    this.current = this.#withBorrowed(this.onDisk());
+    const reading = this.isOpening ? this.#reading : new Reading(this.#site.places);
+    this.current = this.#withBorrowed(readConfig(this.#site, this.#journal.store.folder, {}, reading));
+    this.#reading = reading;
     this.#onRead();
     const { settings } = this.current;
     if (JSON.stringify(settings) !== JSON.stringify(before.settings))
@@ -66,7 +73,10 @@ export class LiveConfig {
   }
 
   plan(change: SettingsChange): ChatChanges {
-    return planChange(this.#site, this.#journal.store.folder, change);
+    const { model } = this.current.settings;
+    // Each view sends its flags as it attaches, and most name no model but the one in use.
+    const needsFresh = change.tools || change.workspace || (change.model ?? model) !== model;
+    return planChange(this.#site, this.#journal.store.folder, change, needsFresh ? undefined : this.#reading);
   }
 
   save(changes: ChatChanges): void {
@@ -84,15 +94,25 @@ export class LiveConfig {
   }
 
   /** Saves the settings that so far came from defaults, so that they come back on resume. */
-  pin(usableModel: string | undefined): void {
-    const { settings, chat } = this.current;
+  pin(usable: string | undefined): void {
+    this.save(this.#unpinned(this.current, usable));
+  }
+
+  /** For a new conversation: `save` and `pin` in one write. */
+  saveFirst(changes: ChatChanges): void {
+    const coming = readConfig(this.#site, this.#journal.store.folder, changes, this.#reading);
+    const { model } = coming.settings;
+    this.save({ ...changes, ...this.#unpinned(coming, model ? usableModel(model, coming.sources)?.id : undefined) });
+  }
+
+  #unpinned({ settings, chat }: Config, usable: string | undefined): ChatChanges {
     const { workspace, allowHosts, toolFormat } = settings;
     // The default tools stay unsaid, so that gptme opens the conversation with its own.
     const tools = settings.tools === DEFAULT_TOOLS ? undefined : settings.tools;
     if (workspace === ownWorkspace(this.#journal.store.folder)) mkdirSync(workspace, { recursive: true });
     // The format follows the model, so the format is not saved before there is a model.
-    const ofModel = usableModel ? { model: chat.model ?? usableModel, toolFormat } : {};
-    this.save(unsaved({ ...ofModel, tools, workspace, allowHosts: allowHosts ?? undefined }, chat));
+    const ofModel = usable ? { model: chat.model ?? usable, toolFormat } : {};
+    return unsaved({ ...ofModel, tools, workspace, allowHosts: allowHosts ?? undefined }, chat);
   }
 }
 

@@ -5,6 +5,7 @@ import { keptFile, tooLateForWorktree, UNFINISHED_MERGE, worktreeAt } from "../c
 import { isConfined } from "../protocol/permissions.ts";
 import { isRefusal, Refusal } from "../protocol/refusal.ts";
 import type { HostLaunch, WorktreeStart } from "../protocol/requests.ts";
+import type { Settings } from "../protocol/state.ts";
 import { type ChatChanges, checkChatPatch } from "../store/chat-config.ts";
 import { ConversationStore } from "../store/conversation-store.ts";
 import { ARRIVAL_FILE, requireOwned } from "../store/departure.ts";
@@ -15,7 +16,7 @@ import { parentFinder } from "../store/parents.ts";
 import { readLog } from "../store/read.ts";
 import { NOTHING_SAVED, peekSaved } from "../store/saved.ts";
 import type { WorktreeWish } from "../worktrees/create.ts";
-import { planChange, readConfig } from "./config.ts";
+import { planChange, Reading, readConfig } from "./config.ts";
 import { openingMessage } from "./context/messages.ts";
 import { Conversation } from "./conversation.ts";
 import { requireWorkspace } from "./gate.ts";
@@ -36,18 +37,18 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
   const recordedKin = seed?.kin ?? peekSaved(folder).kin;
   // One whose parent is gone is an ordinary conversation, as the lists have it.
   const kin = seed?.kin ?? (recordedKin && parentFinder(places)(id) ? recordedKin : undefined);
-  if (kin && launch.settings)
-    requireNoChangeOfRights(kin.parent, settings, readConfig(site, folder).settings.workspace);
-  let changes: ChatChanges = launch.settings ? planChange(site, folder, settings) : {};
+  const reading = new Reading(places);
+  const settingsWith = (coming: ChatChanges): Settings => readConfig(site, folder, coming, reading).settings;
+  if (kin && launch.settings) requireNoChangeOfRights(kin.parent, settings, settingsWith({}).workspace);
+  let changes: ChatChanges = launch.settings ? planChange(site, folder, settings, reading) : {};
   const wish = launch.worktree && (await wishForWorktree(site, launch, launch.worktree));
   // A conversation that has its worktree already stays there.
   if (launch.worktree && !wish) delete changes.workspace;
-  if (launch.source === "script")
-    requireWorkspace(readConfig(site, folder, changes).settings, "Pass -w with a directory to go on in.");
+  if (launch.source === "script") requireWorkspace(settingsWith(changes), "Pass -w with a directory to go on in.");
 
   const hadFolder = existsSync(folder);
   if (isConfined(settings.approvalMode))
-    await requireMode({ site }, readConfig(site, folder, changes).settings.workspace, settings.approvalMode);
+    await requireMode({ site }, settingsWith(changes).workspace, settings.approvalMode);
 
   const notes: string[] = [];
   let notify = (text: string): void => void notes.push(text);
@@ -66,7 +67,7 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
       store.updateConfig({ workspace });
       changes = { ...changes, workspace };
     }
-    const conversation = new Conversation(store, site);
+    const conversation = new Conversation(store, site, reading);
     const { journal, config } = conversation;
     conversation.autosave.kin = recordedKin;
     if (kin) conversation.lineage = new (await import("./subagents/live-lineage.ts")).LiveLineage(conversation, kin);
@@ -79,7 +80,8 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     // With no saved format, gptme wrote its calls as Markdown.
     const unformatted = !config.current.chat.toolFormat && store.messages.some(({ role }) => role === "assistant");
     const adopts = unformatted && config.current.settings.toolFormat === "tool";
-    config.save(changes);
+    if (isNew) config.saveFirst(changes);
+    else config.save(changes);
     if (adopts && !changes.toolFormat) saveSoon(conversation, { toolFormat: "markdown" });
 
     if (isNew) await begin(conversation, seed);
@@ -90,7 +92,7 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     if (worktree && existsSync(keptFile(worktree, UNFINISHED_MERGE)))
       await (await import("./worktree.ts")).recoverMerge(conversation, worktree);
     if (settings.approvalMode) conversation.modes.choose(settings.approvalMode);
-    conversation.change({ maxCost: settings.maxCost });
+    if (settings.maxCost) conversation.change({ maxCost: settings.maxCost });
 
     if (isDiskFull(folder)) {
       const cure = "You can read the conversation, but nothing can be added until you free some space.";
@@ -103,6 +105,7 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     if (lacking.length > 0)
       journal.notice("warning", `Segue lacks these tools of this conversation: ${lacking.join(", ")}.`);
     if (existsSync(join(store.folder, ARRIVAL_FILE))) (await import("./arrival.ts")).arrive(conversation);
+    config.isOpening = false;
     return conversation;
   } catch (error) {
     try {
@@ -140,8 +143,7 @@ function saveSoon({ config, journal }: Conversation, changes: ChatChanges): void
 }
 
 async function begin(conversation: Conversation, seed: HostLaunch["seed"]): Promise<void> {
-  const { journal, config, models } = conversation;
-  config.pin(models.usable()?.id);
+  const { journal } = conversation;
   const given = seed?.prompt === undefined ? null : { role: "system", content: seed.prompt, pinned: true, hide: true };
   journal.append(given ?? (await openingMessage(conversation)));
   for (const message of seed?.messages ?? []) journal.append(message);

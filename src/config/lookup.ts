@@ -9,8 +9,12 @@ export type Lookup = (name: string) => string | undefined;
 export function settingLookup(env: Environment, ...tables: Record<string, string>[]): Lookup {
   // Each read of the process's own environment is a slow call.
   const all = [{ ...env }, ...tables];
-  return (name) =>
-    all
-      .flatMap((table) => [table[`GPTME_${name}`], table[name]])
-      .find((value) => value || (value === "" && name === "ALLOW_HOSTS"));
+  return (name) => {
+    for (const table of all) {
+      for (const value of [table[`GPTME_${name}`], table[name]]) {
+        if (value || (value === "" && name === "ALLOW_HOSTS")) return value;
+      }
+    }
+    return undefined;
+  };
 }

@@ -1,4 +1,4 @@
-import { readlinkSync, realpathSync } from "node:fs";
+import { existsSync, lstatSync, readlinkSync, realpathSync } from "node:fs";
 import { basename, dirname, isAbsolute, join } from "node:path";
 
 /** As many as Linux follows. */
@@ -9,11 +9,11 @@ const LONGEST_PATH = 4096;
 export function canonical(path: string): string {
   let links = 0;
   const follow = (next: string): string => {
-    const real = next.length > LONGEST_PATH || dirname(next) === next ? next : attempt(realpathSync.native, next);
+    const real = next.length > LONGEST_PATH || dirname(next) === next ? next : attempt(realPath, next);
     if (real !== null) return real;
     const folder = follow(dirname(next));
     const whole = join(folder, basename(next));
-    const target = links < MOST_LINKS ? attempt(readlinkSync, whole) : null;
+    const target = links < MOST_LINKS ? attempt(linkTarget, whole) : null;
     if (target === null) return whole;
     links++;
     // Not resolve(): it would cancel a ".." against a link before it.
@@ -28,9 +28,14 @@ export function isInside(folder: string, path: string): boolean {
   return inner === outer || inner.startsWith(outer === "/" ? outer : `${outer}/`);
 }
 
-function attempt(read: (path: string, encoding: "utf8") => string, path: string): string | null {
+// These two look first, since an error takes ten times as long as a look.
+const realPath = (path: string): string | null => (existsSync(path) ? realpathSync.native(path) : null);
+const linkTarget = (path: string): string | null =>
+  lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink() ? readlinkSync(path) : null;
+
+function attempt(read: (path: string) => string | null, path: string): string | null {
   try {
-    return read(path, "utf8");
+    return read(path);
   } catch {
     return null;
   }

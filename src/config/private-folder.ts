@@ -26,6 +26,7 @@ export function userTemporaryFolder(parent = "/tmp"): string {
 /** Makes a folder in the user's temporary one if need be, and checks that no other user can reach into either. */
 export function openPrivateFolder(path: string): string {
   for (const folder of [dirname(path), path]) {
+    if (isPrivate(folder)) continue;
     makeUnlessTaken(folder);
     if (!isPrivate(folder)) {
       throw new Refusal("storage", `${folder} is not a private folder of yours. Remove it, and try again.`);

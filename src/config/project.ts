@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import picomatch from "picomatch";
-import { globSync, isDynamicPattern } from "tinyglobby";
+import type * as Tinyglobby from "tinyglobby";
 import * as z from "zod/mini";
 import { describeHook, type Hook, hooksIn } from "./hooks.ts";
 import { instructionFilesIn } from "./instruction-files.ts";
@@ -44,6 +44,9 @@ export interface ProjectConfig {
   /** Those of `untrusted` that are hooks. */
   skippedHooks: string[];
 }
+
+/** Few projects name any files, and the library is slow to load. */
+const globbing = (): typeof Tinyglobby => require("tinyglobby");
 
 const promptTable = z.object({
   prompt: text,
@@ -90,7 +93,7 @@ export function loadProjectConfig(places: Places, workspace: string, vouched = f
   // A glob that begins outside is not even searched before it is trusted: it may walk the whole disk.
   const patterns = (prompt.files ?? []).map((pattern) => expandHome(pattern, places.home));
   const leaves = (pattern: string): boolean =>
-    isDynamicPattern(pattern) && !isInside(workspace, resolve(workspace, picomatch.scan(pattern).base));
+    globbing().isDynamicPattern(pattern) && !isInside(workspace, resolve(workspace, picomatch.scan(pattern).base));
   const leaving = patterns.filter(leaves);
   const near = filesOf(patterns.filter((pattern) => !leaves(pattern)));
   const real = Object.fromEntries([...instructions, ...near].map((path) => [path, canonical(path)]));
@@ -158,6 +161,7 @@ export function loadProjectConfig(places: Places, workspace: string, vouched = f
 /** Paths and globs, in the order given. */
 export function findFiles(patterns: string[], exclude: string[], cwd: string, home: string): string[] {
   return patterns.flatMap((written) => {
+    const { globSync, isDynamicPattern } = globbing();
     const pattern = expandHome(written, home);
     if (!isDynamicPattern(pattern) || existsSync(resolve(cwd, pattern))) return [resolve(cwd, pattern)];
     const ignore = [...exclude, "**/node_modules/**"];

@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { patch } from "@decimalturn/toml-patch";
 import { parse, stringify } from "smol-toml";
 import { messageOf, Refusal } from "../protocol/refusal.ts";
@@ -23,7 +24,7 @@ export function updateToml(file: string, change: (table: Table) => void, mode?: 
   const table = parseToml(text ?? "", file);
   change(table);
   if (hasHalfCharacter(table)) throw new Refusal("invalid", `Could not save ${file}: a value holds a lone surrogate.`);
-  const updated = patched(text?.trim() ? text : "\n", table, file);
+  const updated = text?.trim() ? patched(text, table, file) : stringify(table);
   if (updated === text && mode === undefined) return;
   if (Buffer.byteLength(updated) > LARGEST_CONFIG) throw new Refusal("tooLarge", `${file} would be over 1 MB.`);
   replaceFile(file, updated, { mode });
@@ -76,6 +77,8 @@ function valuesOf(table: Table): string {
 
 function readText(file: string): string | null {
   try {
+    // Most config files are missing, and an error takes long to make.
+    if (!statSync(file, { throwIfNoEntry: false })) return null;
     return new TextDecoder("utf-8", { fatal: true }).decode(readBounded(file, LARGEST_CONFIG));
   } catch (error) {
     if (["ENOENT", "ENOTDIR"].includes(`${(error as NodeJS.ErrnoException).code}`)) return null;

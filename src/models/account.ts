@@ -28,19 +28,21 @@ export interface Account extends Provider {
 type Setting = (name: string | undefined) => string | undefined;
 type Access = Omit<Account, "gateway">;
 
-export function accountsOf({ lookup, providers: entries, gateways = {} }: ModelSources): Account[] {
+/** With `only`, those of that name in any case. */
+export function accountsOf({ lookup, providers: entries, gateways = {} }: ModelSources, only?: string): Account[] {
+  const isWanted = ({ name }: { name: string }): boolean => name.toLowerCase() === (only ?? name).toLowerCase();
   const setting: Setting = (name) => (name && lookup(name)?.trim()) || undefined;
   const builtIn = providers
+    .filter(isWanted)
     .filter(({ name }) => !entries.some((entry) => entry.name === name))
     .map((provider) => throughProxy(builtInAccess(provider, setting), setting));
-  const own = entries.map((entry) => ownAccess(entry, setting));
+  const own = entries.filter(isWanted).map((entry) => ownAccess(entry, setting));
   return [...builtIn, ...own].map((access) => ({ ...access, gateway: gateways[access.name] ?? {} }));
 }
 
 export function accountOf(name: string, sources: ModelSources): Account | undefined {
-  const accounts = accountsOf(sources);
-  const inAnyCase = (account: Account): boolean => account.name.toLowerCase() === name.toLowerCase();
-  return accounts.find((account) => account.name === name) ?? accounts.find(inAnyCase);
+  const accounts = accountsOf(sources, name);
+  return accounts.find((account) => account.name === name) ?? accounts[0];
 }
 
 export function isConfigured({ address, key, needsKey }: Account): boolean {

@@ -1,4 +1,5 @@
 import * as z from "zod/mini";
+import english from "zod/v4/locales/en.js";
 import type { Places } from "../config/places.ts";
 import { isTooDeep, tryJson } from "../protocol/json.ts";
 import { limits, refuseOver } from "../protocol/limits.ts";
@@ -27,7 +28,7 @@ export function existingConversation(c: Exchange, places: Places): Named {
 }
 
 export function checked<Value>(schema: z.ZodMiniType<Value>, value: unknown): Value {
-  const parsed = z.safeParse(schema, value, { error: z.locales.en().localeError });
+  const parsed = z.safeParse(schema, value, { error: english().localeError });
   if (parsed.success) return parsed.data;
   const [issue] = parsed.error.issues;
   const message = `${issue?.path.join(".") || "The body"}: ${issue?.message}`;

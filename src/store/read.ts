@@ -29,13 +29,13 @@ export function* linesIn(bytes: Buffer): Generator<Buffer> {
 /** Damage costs only the line that it is in. */
 export function parseLog(bytes: Buffer): ParsedLog {
   const log: ParsedLog = { messages: [], lines: [], damaged: [] };
-  const decoder = new TextDecoder();
+  const isAllText = isUtf8(bytes);
   let number = 0;
   for (const line of linesIn(bytes)) {
     number++;
-    const text = decoder.decode(line).trim();
+    const text = line.toString().trim();
     if (text === "") continue;
-    const message = isUtf8(line) ? decodeLine(text) : "it is not UTF-8 text";
+    const message = isAllText || isUtf8(line) ? decodeLine(text) : "it is not UTF-8 text";
     if (typeof message === "string") {
       log.damaged.push({ line: number, bytes: line, fault: message });
     } else {

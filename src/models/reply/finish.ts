@@ -1,3 +1,4 @@
+import { uptimeMs } from "../../config/clock.ts";
 import type { NativeCall } from "../../protocol/calls/native.ts";
 import { CUT_MARKER, writeCall, writeReasoning } from "../../protocol/calls/split.ts";
 import { isTooDeep, tryJson } from "../../protocol/json.ts";
@@ -83,12 +84,12 @@ function rewrittenOutcome({ text, syntax, format, calls: native }: ReplySoFar): 
 }
 
 function metadataOf(reply: ReplySoFar, { id, spec }: Author, segue: SegueMetadata): Metadata {
-  const { usage, startedAt, firstAt = performance.now(), format } = reply;
+  const { usage, startedAt, firstAt = uptimeMs(), format } = reply;
   return {
     model: id,
     usage,
     cost: reply.cost ?? (usage && spec && costOf(spec, usage)),
-    timings: { ttft_ms: Math.round(firstAt - startedAt), gen_ms: Math.round(performance.now() - firstAt) },
+    timings: { ttft_ms: Math.round(firstAt - startedAt), gen_ms: Math.round(uptimeMs() - firstAt) },
     segue: { format, ...segue },
   };
 }

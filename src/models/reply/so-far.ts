@@ -1,3 +1,4 @@
+import { uptimeMs } from "../../config/clock.ts";
 import { callHead } from "../../protocol/calls/native.ts";
 import type { Syntax } from "../../protocol/calls/scan.ts";
 import { syntaxOf } from "../../protocol/calls/split.ts";
@@ -36,7 +37,7 @@ export class ReplySoFar {
   ending: "done" | "limit" | undefined;
   /** The model wrote on after its calls, and nothing more is taken. */
   overran = false;
-  readonly startedAt = performance.now();
+  readonly startedAt = uptimeMs();
   firstAt: number | undefined;
 
   readonly #progress: ReplyProgress;
@@ -133,7 +134,7 @@ export class ReplySoFar {
   }
 
   #count(characters: number): void {
-    this.firstAt ??= performance.now();
+    this.firstAt ??= uptimeMs();
     this.#size += characters;
     if (this.#size > limits.message) throw tooLong(`${limits.message / 2 ** 20} MB`);
   }

@@ -10,7 +10,7 @@ import { lineChannel } from "../../protocol/lines.ts";
 import { ConnectionCut, Peer } from "../../protocol/peer.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import { guard, type Started, type Starter } from "../guard.ts";
-import { innerPid, startedBy } from "../shell/processes.ts";
+import { innerPid, Offspring, type Process } from "../shell/processes.ts";
 import { entryAt, type Policy } from "./area.ts";
 import { explained, noSandbox } from "./availability.ts";
 import { INSIDE_PROGRAM, ISOLATION, mountArguments, mountedAreas } from "./bubblewrap.ts";
@@ -50,6 +50,7 @@ export class Sandbox {
   /** Resolves once commands can start. `renewal` sets the variables that are this sandbox's own, in a shell that had another's. */
   readonly environment: Promise<{ env: Environment; renewal: string }>;
   readonly #child: ChildProcess;
+  #offspring: Offspring | undefined;
   readonly #peer: Peer;
   readonly #outerPath: string;
   readonly #gone: Promise<void>;
@@ -133,8 +134,13 @@ export class Sandbox {
 
   /** Whether a process has left the session of its shell, and so is no job. */
   hasDaemons(): boolean {
-    const processes = this.alive ? startedBy(this.#child.pid ?? 0) : [];
+    const processes = this.alive ? this.#processes() : [];
     return processes.some(({ pid, session }) => !this.#shells.has(session) && innerPid(pid) > OWN_PROCESSES);
+  }
+
+  #processes(): Process[] {
+    this.#offspring ??= new Offspring(this.#child.pid ?? 0);
+    return this.#offspring.list();
   }
 
   readonly start: Starter = async (command, args, { cwd, env }): Promise<Started> => {
@@ -145,7 +151,7 @@ export class Sandbox {
     );
     const { pid: inner } = await this.order("start", { command, args, cwd, env, output, channel });
     const [out, both] = await arriving;
-    const pid = startedBy(this.#child.pid ?? 0).find((each) => innerPid(each.pid) === inner)?.pid;
+    const pid = this.#processes().find((each) => innerPid(each.pid) === inner)?.pid;
     if (!out || !both || pid === undefined)
       throw new Refusal("unavailable", `${command} ended at once in the sandbox.`);
     const end = guard(pid, this.#outerPath);

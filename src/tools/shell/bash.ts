@@ -11,7 +11,7 @@ import type { Started, Starter } from "../guard.ts";
 import { DRIVER, LAUNCHER } from "./driver.ts";
 import { UNATTENDED } from "./environment.ts";
 import { splitAtMark } from "./marked.ts";
-import { awaitsSubstitution, isRunning, type Process, roots, signal, startedBy, withDescendants } from "./processes.ts";
+import { awaitsSubstitution, isRunning, Offspring, type Process, roots, signal, withDescendants } from "./processes.ts";
 
 /** What a new shell takes over from an old one. */
 export interface ShellState {
@@ -42,11 +42,12 @@ export class Bash {
   alive = true;
   onOutput: (bytes: Buffer) => void = () => {};
   readonly #process: Started;
+  readonly #offspring: Offspring;
   readonly #channel: Duplex;
   readonly #exited: Promise<Completion>;
   /** The `cat` that carries the output. */
   #relay: number[] = [];
-  /** Nothing but the relay ran when last looked at, and no command has since. A look reads all of /proc. */
+  /** Nothing but the relay ran when last looked at, and no command has since. */
   #isAlone = false;
   #fields: string[] = [""];
   #marks = 0;
@@ -75,6 +76,7 @@ export class Bash {
   private constructor(started: Started, mark: string, state: ShellState) {
     this.state = state;
     this.#process = started;
+    this.#offspring = new Offspring(started.pid);
     const onMark = (): void => {
       this.#marks++;
       this.#takeReport();
@@ -151,7 +153,7 @@ export class Bash {
   }
 
   #processes(): Process[] {
-    return this.alive ? startedBy(this.#process.pid) : [];
+    return this.alive ? this.#offspring.list() : [];
   }
 
   #completion(): Promise<Completion> {

@@ -10,11 +10,50 @@ export interface Process {
   session: number;
 }
 
+interface Forks {
+  count: number;
+  lastPid: number;
+}
+
+/** Far fewer than there are PIDs. */
+const FEW_FORKS = 5000;
+
 /** The live processes that `leader` started, also those whose parent has gone. Parents come before their children. */
 export function startedBy(leader: number): Process[] {
-  const all = processTable().filter(({ pid }) => pid !== leader);
-  const members = all.filter(({ parent, session }) => session === leader || parent === leader);
-  return withDescendants(roots(members), all);
+  return new Offspring(leader).list();
+}
+
+/** `startedBy`, for one who asks often. A process cannot become one of them later, so the others are read only once. */
+export class Offspring {
+  readonly #leader: number;
+  readonly #countForks: () => Forks | null;
+  #last: { forks: Forks; strangers: Set<number> } | null = null;
+
+  constructor(leader: number, countForks: () => Forks | null = forksSoFar) {
+    this.#leader = leader;
+    this.#countForks = countForks;
+  }
+
+  list(): Process[] {
+    const leader = this.#leader;
+    const forks = this.#countForks();
+    const pids = existsSync("/proc/self/stat") ? readdirSync("/proc").map(Number).filter(Boolean) : null;
+    const table = pids?.flatMap((pid) => (this.#isStranger(pid, forks) ? [] : fromProc(`${pid}`))) ?? fromPs();
+    const all = table.filter(({ pid }) => pid !== leader);
+    const members = all.filter(({ parent, session }) => session === leader || parent === leader);
+    const found = withDescendants(roots(members), all);
+    this.#last = forks && { forks, strangers: new Set(pids) };
+    for (const { pid } of found) this.#last?.strangers.delete(pid);
+    return found;
+  }
+
+  /** PIDs are given out in a circle, so those of the stretch since the last look may be new processes' now. */
+  #isStranger(pid: number, now: Forks | null): boolean {
+    if (!now || !this.#last?.strangers.has(pid)) return false;
+    const then = this.#last.forks;
+    const mayHaveCircled = now.lastPid < then.lastPid || now.count - then.count > FEW_FORKS;
+    return !mayHaveCircled && (pid <= then.lastPid || pid > now.lastPid);
+  }
 }
 
 /** Those whose parent is not among them. */
@@ -78,10 +117,18 @@ export function signal(pid: number, name: NodeJS.Signals | 0): boolean {
   }
 }
 
-function processTable(): Process[] {
-  if (existsSync("/proc/self/stat")) {
-    return readdirSync("/proc").flatMap((name) => (/^\d/.test(name) ? fromProc(name) : []));
+/** `null` where the system does not say, or only pretends to. */
+function forksSoFar(): Forks | null {
+  try {
+    const count = Number(/^processes (\d+)/m.exec(readFileSync("/proc/stat", "utf8"))?.[1]);
+    const lastPid = Number(readFileSync("/proc/loadavg", "utf8").split(" ")[4]);
+    return count > 0 && lastPid > 0 ? { count, lastPid } : null;
+  } catch {
+    return null;
   }
+}
+
+function fromPs(): Process[] {
   return execFileSync("/bin/ps", ["-A", "-o", "pid=", "-o", "state=", "-o", "ppid=", "-o", "pgid="], {
     encoding: "utf8",
   })

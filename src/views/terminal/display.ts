@@ -1,3 +1,4 @@
+import { uptimeMs } from "../../config/clock.ts";
 import type { TerminalStart } from "../../handover/terminal.ts";
 import { tuiLoadFailure, tuiObstacle } from "../../handover/tui-check.ts";
 import { isUsersAction } from "../../protocol/pending.ts";
@@ -71,14 +72,14 @@ export class Display {
     if (!this.#visible || this.#due <= time) return;
     this.#due = time;
     clearTimeout(this.#timer);
-    this.#timer = setTimeout(() => this.#draw(), Math.max(0, time - performance.now()));
+    this.#timer = setTimeout(() => this.#draw(), Math.max(0, time - uptimeMs()));
   }
 
   #draw(): void {
     this.#due = Infinity;
-    const began = performance.now();
+    const began = uptimeMs();
     this.#screen?.draw();
-    const now = performance.now();
+    const now = uptimeMs();
     // A slow terminal, or a costly frame, gets fewer frames.
     this.#notBefore = now + Math.min(FRAME_MS.most, Math.max(FRAME_MS.least, 2 * (now - began)));
     const { state, pending } = this.#stage.link;

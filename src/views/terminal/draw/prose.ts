@@ -3,6 +3,9 @@ import { hang, type Line, lineWidth, padded, plainText, restyled, span, wrap } f
 import type { Style } from "../text/palette.ts";
 
 const MARKUP = /[*_`~[<\\]|^(?:[#>+-]|\d+[.)])/;
+const RULE = /^([*_-])(?:[ \t]*\1){2,}[ \t]*$/;
+const HEADING = /^#{1,6}(?:\s|$)/;
+const QUOTE_OR_ITEM = /^(?:(>)[ \t]*|(?:[*+-]|(\d{1,9})[.)])(?:[ \t]+|$)(?:\[([ xX])\] +(?=\S))?)/;
 const MARKS = /[*_`~[<\\|]/g;
 const DEEP_NESTING = /^(?:\s*(?:>|[*+-]\s|\d+[.)]\s)){13}/;
 /** marked may scan the rest of a line for each mark in it. */
@@ -14,7 +17,7 @@ export function proseLines(source: string, width: number): Line[] {
   const text = source.trimStart();
   const indent = [span(source.slice(0, Math.min(source.length - text.length, 16)))];
   if (!MARKUP.test(text) || !isQuickToLex(text)) return hang(indent, [span(text)], width);
-  return blockLines(Lexer.lex(text)[0], indent, width, text);
+  return blockLines(text, indent, width);
 }
 
 /** marked also recurses for each level of quotes and lists, until the stack overflows, and ends a line at a CR. */
@@ -28,20 +31,18 @@ export function warmProse(): void {
   for (const sample of ["Some **bold** `code`.", "- More _of_ [it](a)"]) proseLines(sample, 80);
 }
 
-function blockLines(given: Token | undefined, mark: Line, width: number, source: string): Line[] {
-  const token = given as MarkedToken | undefined;
-  const mayNest = lineWidth(mark) < Math.min(24, width - 12);
-  if (token?.type === "heading") return hang(mark, restyled(inline(token.tokens), "bold", "accent"), width);
-  if (token?.type === "hr") return [[span("─".repeat(Math.min(width, 40)), "dim")]];
-  if (token?.type === "paragraph" || token?.type === "text") return hang(mark, inline(token.tokens ?? [token]), width);
-  if (token?.type === "blockquote" && mayNest) {
-    return blockLines(token.tokens[0], [...mark, span("│ ", "dim")], width, token.text);
+/** A line's own marks are read here, since marked's patterns for whole blocks take longer to compile than Node to start. */
+function blockLines(text: string, mark: Line, width: number): Line[] {
+  if (RULE.test(text)) return [[span("─".repeat(Math.min(width, 40)), "dim")]];
+  if (HEADING.test(text)) {
+    const title = text.replace(/^#+/, "").trimEnd().replace(/\s#+$/, "").trim();
+    return hang(mark, restyled(inline(Lexer.lexInline(title)), "bold", "accent"), width);
   }
-  const item = token?.type === "list" && mayNest ? token.items[0] : undefined;
-  if (token?.type !== "list" || !item) return hang(mark, [span(source)], width);
-  const bullet = `${token.ordered ? `${token.start}.` : "•"} ${item.task ? (item.checked ? "[x] " : "[ ] ") : ""}`;
-  const content = item.tokens.find(({ type }) => type !== "checkbox");
-  return blockLines(content, [...mark, span(bullet, "dim")], width, item.text);
+  const [opening, quote, number, box] = QUOTE_OR_ITEM.exec(text) ?? [];
+  if (!opening) return hang(mark, inline(Lexer.lexInline(text)), width);
+  if (lineWidth(mark) >= Math.min(24, width - 12)) return hang(mark, [span(text)], width);
+  const bullet = `${number ? `${Number(number)}.` : "•"} ${box ? `[${box.toLowerCase()}] ` : ""}`;
+  return blockLines(text.slice(opening.length), [...mark, span(quote ? "│ " : bullet, "dim")], width);
 }
 
 function inline(tokens: Token[], styles: Style[] = []): Line {
