@@ -19,9 +19,9 @@ export async function timed(work) {
   return performance.now() - start;
 }
 
-/** The milliseconds that `node -e 0` takes. */
+/** The milliseconds that `node -e 0` takes, with no variable such as `NODE_EXTRA_CA_CERTS` to slow it. */
 export function bareNode() {
-  return timed(() => spawnSync(process.execPath, ["-e", "0"], { stdio: "ignore" }));
+  return timed(() => spawnSync(process.execPath, ["-e", "0"], { stdio: "ignore", env: {} }));
 }
 
 export function reportMultiple(ms, unit, target, what) {

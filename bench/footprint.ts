@@ -32,7 +32,7 @@ for (const [view, program] of Object.entries({ CLI: "segue", TUI: "segue-tui" })
     const pids = Object.values(await afterTurn(program));
     const alone = pssAlone(pids);
     const measured = `${inMB(alone)} (${inMB(sum(pids.map((pid) => memory(pid, "Pss"))))} beside other Node programs)`;
-    report({ measured, target: "100 MB", met: alone <= 100 });
+    report({ measured, target: "85 MB", met: alone <= 85 });
   });
 }
 
@@ -40,7 +40,7 @@ test("installed size", () => {
   const [{ unpackedSize }] = JSON.parse(
     execFileSync("npm", ["pack", "--dry-run", "--json", "--ignore-scripts"], { cwd: join(dist, "..") }),
   );
-  report({ measured: inMB(unpackedSize / 1e6), target: "15 MB", met: unpackedSize <= 15e6 });
+  report({ measured: `${(unpackedSize / 1e6).toFixed(2)} MB`, target: "8 MB", met: unpackedSize <= 8e6 });
 });
 
 test("CPU of an idle host", async () => {

@@ -6,7 +6,7 @@ import { bareNode, percentile, reportMultiple } from "./figures.ts";
 const SAMPLES = 15;
 const FURTHER_CALLS = 30;
 
-test("sandbox", async () => {
+test("sandbox, and each further shell call", async () => {
   const { model, sandbox } = await createWorld();
   execFileSync("git", ["init", "-q"], { cwd: sandbox.workspace, env: sandbox.env });
   /** From the launch of a script to its first call's result, and for each call after that. */
@@ -31,10 +31,7 @@ test("sandbox", async () => {
   const unit = median((run) => run.unit);
   reportMultiple(added("first"), unit, 1, "sandbox: added by its start");
   reportMultiple(added("further"), unit, 0.3, "sandbox: added to each call");
-  reportMultiple(
-    median(({ confined }) => confined.further),
-    unit,
-    0.3,
-    "sandbox: each further call, whole",
-  );
+  const further = (mode) => median((run) => run[mode].further);
+  reportMultiple(further("auto"), unit, 0.25, "each further shell call");
+  reportMultiple(further("confined"), unit, 0.25, "sandbox: each further call, whole");
 });

@@ -12,6 +12,8 @@ import { compose, createScene, LAST_REPLY, NAME, paintTimes, shown } from "./sce
 
 const TOKENS = 300;
 const TOKEN_EVERY_MS = 20;
+/** A page can show nothing sooner than its next frame. */
+const FRAME_MS = 1000 / 60;
 
 /** A clock that the page shares. */
 const now = () => performance.timeOrigin + performance.now();
@@ -69,7 +71,9 @@ browserTest("token to screen, 95th percentile, three views attached", async ({ p
     expect(seen).toHaveLength(TOKENS);
     const delays = seen.map((time, n) => time - sent[n]);
     const what = `token to screen, 95th percentile, three views attached: ${view}`;
-    reportMultiple(percentile(delays, 95), percentile(units, 50), 0.5, what);
+    const [delay, unit] = [percentile(delays, 95), percentile(units, 50)];
+    if (view === "browser") reportMultiple(delay - FRAME_MS, unit, 0.1, `${what}, beyond one frame`);
+    else reportMultiple(delay, unit, 0.5, what);
   }
 });
 

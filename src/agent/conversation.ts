@@ -15,6 +15,7 @@ import { LiveLimits } from "./limits.ts";
 import { LiveConfig } from "./live-config.ts";
 import { Models } from "./models.ts";
 import { Modes } from "./modes.ts";
+import { outlineOf } from "./outline.ts";
 import { PromptQueue } from "./queue.ts";
 import type { Parts } from "./scope.ts";
 import { requireNoChangeOfRights } from "./subagents/lineage.ts";
@@ -75,6 +76,7 @@ export class Conversation implements Parts {
     this.turns = new Turns(this, () => this.#nameOnce());
     journal.subscribe(({ type }) => {
       if (type.startsWith("history/") || type === "settings/changed" || type === "tool/subagent") this.measureSoon();
+      if (type === "views/changed" && store.outline) this.measureSoon();
       if (type === "tool/ended") limits.forgetAnswers();
     });
     void this.workspace.mcpReady.then(() => this.measureSoon());
@@ -139,7 +141,8 @@ export class Conversation implements Parts {
   }
 
   measureSoon(): void {
-    if (this.#closing.signal.aborted) return;
+    // Measuring parses the whole log, and the first view is to have its end before that.
+    if (this.#closing.signal.aborted || (this.journal.store.outline && this.state.views.length === 0)) return;
     this.#measuring ??= setTimeout(() => {
       this.#measuring = undefined;
       this.measure().catch((error) => this.journal.notice("warning", messageOf(error)));
@@ -156,6 +159,7 @@ export class Conversation implements Parts {
     await Promise.all([this.workspace.toolbox.close(), this.changes.stop()]);
     try {
       this.journal.catchUp();
+      this.journal.store.leaveOutline(outlineOf);
     } catch (error) {
       this.journal.notice("error", messageOf(error));
     }

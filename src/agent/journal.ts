@@ -33,8 +33,10 @@ export class Journal {
 
   constructor(store: ConversationStore, settings: Settings) {
     this.store = store;
-    this.state = restingState(store.id, newId(), pageOf(store.messages, store.revision), settings);
-    this.state.todos = todosIn(store.messages);
+    const { outline, revision } = store;
+    const history = outline ? { ...outline.history, revision } : pageOf(store.messages, revision);
+    this.state = restingState(store.id, newId(), history, settings);
+    this.state.todos = outline?.todos ?? todosIn(store.messages);
     this.#backlog = new Backlog({
       store,
       retry: () => this.catchUp(),
@@ -94,6 +96,7 @@ export class Journal {
   }
 
   snapshot(): ConversationState {
+    if (this.store.outline) return this.state;
     const { history } = this.state;
     return { ...this.state, history: pageOf(this.messages, history.revision, messageCount(history)) };
   }
@@ -150,7 +153,7 @@ export class Journal {
   /** Takes in what another program wrote, then writes what is owed. */
   catchUp(): void {
     try {
-      const known = this.messages.length;
+      const known = this.store.outline ? messageCount(this.state.history) : this.messages.length;
       const outside = this.store.reconcile();
       if (outside === "replaced") this.#replaced({ cause: "outside" });
       if (outside === "grew") this.#announceFrom(known);

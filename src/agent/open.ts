@@ -56,7 +56,7 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
   try {
     // The last host may have let go between the first look and the lock.
     requireOwned(places, id);
-    const isNew = store.messages.length === 0;
+    const isNew = !store.outline && store.messages.length === 0;
     if (!isNew && launch.expect === "new") throw new Refusal("conflict", `Conversation already exists: ${id}`);
     // First, since a list must never show a subagent without its parent, and a worktree takes a while.
     if (isNew && kin) store.save({ ...NOTHING_SAVED, ...kin });

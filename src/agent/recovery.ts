@@ -18,10 +18,13 @@ export async function recover(parts: Parts): Promise<void> {
   const waiting = saved.queue.filter(({ id }) => !isInLog(journal.messages, id));
   if (waiting.length > 0) queue.show(waiting.map((prompt) => ({ ...prompt, held: true })));
 
-  const held = journal.store.held.load(journal.messages, (text) => journal.notice("warning", text));
+  const held = journal.store.held.load(
+    () => journal.messages,
+    (text) => journal.notice("warning", text),
+  );
   for (const message of held) journal.owe(message);
   if (held.length === 0 && (saved.reply?.text || saved.reply?.reasoning)) journal.owe(cutReply(saved.reply, journal));
-  const open = unansweredCalls([...journal.messages, ...journal.unwritten], journal.state.settings);
+  const open = openCalls(journal);
   const begun = [...(saved.running ? [saved.running] : []), ...(saved.alongside ?? [])].filter(
     ({ id }) => !held.some(({ metadata }) => metadata?.segue?.result?.call === id),
   );
@@ -64,6 +67,14 @@ function cutReply({ text, reasoning }: Reply, { state: { settings } }: Journal):
     content: writeReasoning(reasoning) + text + CUT_MARKER,
     metadata: { model: settings.model ?? undefined, segue: { format: settings.toolFormat, calls: [], cut: "crashed" } },
   };
+}
+
+/** The last page can tell that there are none, which spares parsing a long log. */
+function openCalls(journal: Journal): NamedCall[] {
+  const { history, settings } = journal.state;
+  const after = (log: readonly Message[]): NamedCall[] => unansweredCalls([...log, ...journal.unwritten], settings);
+  const holdsReply = history.messages.some(({ metadata }) => !metadata?.segue?.result);
+  return holdsReply && after(history.messages).length === 0 ? [] : after(journal.messages);
 }
 
 /** Those of a last reply that Segue wrote. Results are written in the order of their calls. */

@@ -1,13 +1,12 @@
 import type { Site } from "../config/site.ts";
-import type { Message } from "../protocol/message.ts";
 import { identityOf } from "../tools/directory.ts";
 import type { Limits } from "../tools/limits.ts";
 import { offeredTools } from "../tools/selection.ts";
-import { RESET_NEWS } from "../tools/shell/session.ts";
 import type { Tool } from "../tools/tool.ts";
 import { Toolbox, type ToolboxOptions } from "../tools/toolbox.ts";
 import type { Config } from "./config.ts";
 import type { Journal } from "./journal.ts";
+import { replacedIn } from "./outline.ts";
 import { type BuiltPrompt, buildPrompt } from "./prompt/system.ts";
 import { Library } from "./skills/library.ts";
 
@@ -43,6 +42,7 @@ export class Workspace {
       () => this.#config,
       (text) => journal.notice("warning", text),
     );
+    const { replacesShell, replacesPython } = journal.store.outline ?? replacedIn(journal.messages);
     const options: ToolboxOptions = {
       workspace: this.path,
       get folder(): string {
@@ -51,9 +51,9 @@ export class Workspace {
       site,
       limits,
       shellTimeout: config.user.segue.shellTimeout,
-      replacesShell: knowsShell(journal.messages),
+      replacesShell,
       todos: () => journal.state.todos ?? [],
-      replacesPython: journal.messages.some(({ metadata }) => metadata?.tool === "ipython"),
+      replacesPython,
       onJobs: (jobs, usersJobs) => journal.emit({ type: "jobs/changed", jobs, usersJobs }),
       onJobExit: ({ line, status }) => journal.notice(status.endsWith(" 0") ? "info" : "warning", line),
       warn: (text) => journal.notice("warning", text),
@@ -125,12 +125,4 @@ export class Workspace {
     this.#connected = JSON.stringify(servers);
     this.mcpReady = this.toolbox.connectMcp(servers);
   }
-}
-
-/** Whether the model has seen a shell at work since it was last told of a reset. */
-function knowsShell(log: readonly Message[]): boolean {
-  const last = log.findLast(
-    ({ metadata, hide, content }) => metadata?.tool === "shell" || (hide && content.startsWith(RESET_NEWS)),
-  );
-  return last?.metadata?.tool === "shell";
 }

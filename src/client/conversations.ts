@@ -1,7 +1,7 @@
 import type { Places } from "../config/places.ts";
 import { Refusal } from "../protocol/refusal.ts";
-import { generateId } from "../store/ids.ts";
-import { listConversations } from "../store/list.ts";
+import { folderOf, generateId } from "../store/ids.ts";
+import { listConversations, orElse, readEnd } from "../store/list.ts";
 import type { Launch } from "./hosts.ts";
 
 export { generateId, listConversations };
@@ -17,6 +17,12 @@ export function chooseConversation(places: Places, { name, resume, workspace }: 
   if (name !== undefined) return { conversation: name, expect: resume ? "existing" : undefined };
   if (!resume) return { conversation: generateId(places) };
   return { conversation: newestConversation(places, workspace), expect: "existing" };
+}
+
+/** Those at the very end of a log, as it is on disk; none if it cannot be read. */
+export function lastReplies(places: Places, id: string): string[] {
+  const messages = orElse([], () => readEnd(folderOf(places, id)).messages);
+  return messages.flatMap(({ role, content }) => (role === "assistant" ? [content] : []));
 }
 
 /** The newest conversation in which something was said; of one workspace, if that is given. Never a subagent. */

@@ -1,4 +1,5 @@
-import { readdir } from "node:fs/promises";
+// By way of node:fs, the module loads on first use.
+import { promises } from "node:fs";
 import { join, relative } from "node:path";
 import fuzzysort from "fuzzysort";
 import ignore, { type Ignore } from "ignore";
@@ -37,7 +38,7 @@ async function walk(workspace: string): Promise<string[]> {
     .flatMap(rulesIn);
   const waiting = [{ folder: workspace, inherited: above }];
   for (const { folder, inherited } of waiting) {
-    const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
+    const entries = await promises.readdir(folder, { withFileTypes: true }).catch(() => []);
     const rules = entries.some(({ name }) => name === ".gitignore") ? [...inherited, ...rulesIn(folder)] : inherited;
     for (const entry of entries) {
       const path = join(folder, entry.name);

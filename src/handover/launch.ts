@@ -27,7 +27,8 @@ export interface ScriptStart {
 
 /** The interfaces, loaded only when they are needed. */
 export interface Views {
-  loadTerminal(kind: TerminalKind): Promise<(start: TerminalStart) => Promise<TerminalEnd>>;
+  /** `conversation` is the one that will be shown, if it is on this machine. */
+  loadTerminal(conversation?: string): Promise<(start: TerminalStart) => Promise<TerminalEnd>>;
   runScript(start: ScriptStart): Promise<number>;
 }
 
@@ -67,7 +68,9 @@ export async function launch(
     throw new Refusal("invalid", "--max-steps needs -n. GPTME_MAX_STEPS limits every turn.");
 
   const [choice, settings] = [choiceOf(kind, flags, site), settingsFrom(flags, site, script)];
-  const loading = script ? null : new Promise(setImmediate).then(() => views.loadTerminal(kind));
+  const loading = script
+    ? null
+    : new Promise(setImmediate).then(() => views.loadTerminal(flags.on ? undefined : target.conversation));
   const target: Launch = flags.on
     ? await (await import("./far.ts")).farLaunch(machines, flags, choice, settings)
     : { ...chooseConversation(site.places, choice), settings };

@@ -93,7 +93,7 @@ export async function exchange(
         response.on("end", () => take(body.end));
         response.on("error", () => fail({ fault: "cut" }));
       });
-      request.end(outgoing.body && JSON.stringify(outgoing.body, wellFormed));
+      request.end(outgoing.body && wellFormedJson(outgoing.body));
     });
   } finally {
     isOver = true;
@@ -181,6 +181,11 @@ function troubleOf({ code = "", message }: NodeJS.ErrnoException): ProviderError
 }
 
 /** Half a surrogate pair, as a cut text may end in, makes a provider refuse the whole request. */
-function wellFormed(_key: string, value: unknown): unknown {
-  return typeof value === "string" ? value.replace(/\p{Surrogate}/gu, "\ufffd") : value;
+function wellFormedJson(body: object): string {
+  const json = JSON.stringify(body);
+  // Only half a pair is written as such an escape. With a replacer, a long request takes several times as long.
+  if (!json.includes("\\ud")) return json;
+  return JSON.stringify(body, (_key, value) =>
+    typeof value === "string" ? value.replace(/\p{Surrogate}/gu, "\ufffd") : value,
+  );
 }

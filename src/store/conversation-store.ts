@@ -21,13 +21,14 @@ import { faultOfId, folderOf, LOG_FILE } from "./ids.ts";
 import { LEDGER_FILE, ledgerOfFork, readLedger, UNFINISHED_FILE } from "./ledger.ts";
 import { FolderLock } from "./lock.ts";
 import { LogFile, type OutsideChange } from "./log-file.ts";
+import { OUTLINE_FILE, type Outline } from "./outline.ts";
 import { PROGRESS_FILE } from "./progress.ts";
 import { REPLACED_FOLDER } from "./read.ts";
 import { SAVED_FILE, type Saved, SavedFile } from "./saved.ts";
 
 /** What a fork from an earlier message takes along, and what no fork does. */
 const PARTIAL_FORK = ["config.toml", "files", "attachments", "workspace"];
-const NEVER_FORKED = [".lock", LOG_FILE, SAVED_FILE, PROGRESS_FILE, UNFINISHED_FILE];
+const NEVER_FORKED = [".lock", LOG_FILE, SAVED_FILE, PROGRESS_FILE, OUTLINE_FILE, UNFINISHED_FILE];
 const WRITTEN_FOLDERS = [".", "branches", REPLACED_FOLDER, "files", "attachments"];
 
 /** A conversation's folder, held under its lock. There is no other way to write to one. */
@@ -67,6 +68,15 @@ export class ConversationStore {
 
   get messages(): readonly Message[] {
     return this.#log.messages;
+  }
+
+  /** Stands for `messages` until those are first asked for. */
+  get outline(): Outline | undefined {
+    return this.#log.outline;
+  }
+
+  leaveOutline(outlineOf: (log: readonly Message[]) => Outline): void {
+    if (this.#lock.isIn(this.folder)) this.#log.leaveOutline(outlineOf);
   }
 
   get revision(): string {
@@ -110,7 +120,7 @@ export class ConversationStore {
   }
 
   loadSaved(): Saved {
-    return this.#saved.load(this.messages, this.#notify);
+    return this.#saved.load(() => this.messages, this.#notify);
   }
 
   save(saved: Saved): void {

@@ -31,12 +31,13 @@ export class HeldFile {
   }
 
   /** Those that the log still lacks. If it has gone on in another way, they have no place in it, and are set aside. */
-  load(log: readonly Message[], notify: (text: string) => void): Message[] {
+  load(readLog: () => readonly Message[], notify: (text: string) => void): Message[] {
     const path = this.#path();
     const [text = ""] = existsSync(path) ? readBytes(path).toString().split("\n\n", 1) : [];
     const [mark = "", ...lines] = text.split("\n");
     const held = lines.map(decodeLine).filter((line) => typeof line !== "string");
     if (held.length === 0) return [];
+    const log = readLog();
     const count = Number.parseInt(mark, 10);
     const written = log.slice(count, count + held.length);
     const fits = written.every(({ role, content }, at) => role === held[at]?.role && content === held[at].content);

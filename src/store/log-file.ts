@@ -19,20 +19,27 @@ import { messageOf, Refusal } from "../protocol/refusal.ts";
 import { freePath } from "./disk.ts";
 import { LOG_FILE } from "./ids.ts";
 import { checkMessage, encodeLine, localTimestamp } from "./line.ts";
-import { linesIn, type ParsedLog, REPLACED_FOLDER, readLog, revisionOnDisk } from "./read.ts";
+import { type Outline, readOutline, writeOutline } from "./outline.ts";
+import { linesIn, type ParsedLog, parseLog, parseLogFile, REPLACED_FOLDER, readLog, revisionOnDisk } from "./read.ts";
 import { diffBack } from "./replaced.ts";
 
 export type OutsideChange = "same" | "grew" | "replaced";
+
+interface LogBytes {
+  stamp: string;
+  bytes: Buffer;
+}
 
 const FEED = Buffer.from("\n");
 const OPENING_BRACE = 0x7b;
 const MOST_LINES_NAMED = 5;
 /** A branch, as gptme has it, is a whole log. Of a longer log than this, a rewrite keeps only the lines that it changes. */
 const LONGEST_COPIED = 1024 * 1024;
+/** A shorter log is parsed too soon to be worth an outline. */
+const SHORTEST_OUTLINED = 512 * 1024;
 
 /** `conversation.jsonl`, for the holder of the lock. */
 export class LogFile {
-  messages: Message[];
   /** New after each rewrite, by this process or another. */
   revision: string;
   #folder: string;
@@ -40,20 +47,48 @@ export class LogFile {
   /** The file as this process last left it. */
   #stamp = "";
   #mostBranches: number;
+  #messages: Message[] = [];
+  /** A long log that the last host left whole, as it was read at the start. */
+  #unparsed: { bytes: Buffer; outline: Outline } | null = null;
 
   constructor(folder: string, notify: (text: string) => void) {
     this.#folder = folder;
     this.#notify = notify;
     if (!existsSync(this.#path)) replaceFile(this.#path, "");
-    this.messages = this.#load((error) =>
-      notify(`The log has damaged lines, which are left out until they can be set aside. ${messageOf(error)}`),
-    );
+    const read = this.#read();
+    const outline = readOutline(folder, read.stamp, read.bytes);
+    if (outline) {
+      this.#unparsed = { bytes: read.bytes, outline };
+      this.#stamp = read.stamp;
+    } else {
+      this.#messages = this.#load(read, (error) =>
+        notify(`The log has damaged lines, which are left out until they can be set aside. ${messageOf(error)}`),
+      );
+    }
     this.revision = revisionOnDisk(folder);
     this.#mostBranches = Number.parseInt(this.revision, 10);
   }
 
   get #path(): string {
     return join(this.#folder, LOG_FILE);
+  }
+
+  get messages(): Message[] {
+    if (this.#unparsed) this.#messages = parseLog(this.#unparsed.bytes).messages;
+    this.#unparsed = null;
+    return this.#messages;
+  }
+
+  /** Stands for `messages` until those are first asked for. */
+  get outline(): Outline | undefined {
+    return this.#unparsed?.outline;
+  }
+
+  /** For the next host, if the log is long and as this process knows it. */
+  leaveOutline(outlineOf: (log: readonly Message[]) => Outline): void {
+    const size = statSync(this.#path, { throwIfNoEntry: false })?.size ?? 0;
+    if (this.#unparsed || size < SHORTEST_OUTLINED || !this.#isAsLeft()) return;
+    writeOutline(this.#folder, this.#stamp, outlineOf(this.#messages));
   }
 
   movedTo(folder: string): void {
@@ -98,7 +133,7 @@ export class LogFile {
     if (isLong && before.subarray(0, bytes.length).equals(bytes)) this.#cutTo(bytes.length);
     else replaceFile(this.#path, bytes);
     this.#stamp = this.#currentStamp();
-    this.messages = [...messages];
+    this.#messages = [...messages];
     this.#revise();
   }
 
@@ -129,9 +164,9 @@ export class LogFile {
     if (this.#isAsLeft()) return "same";
     if (this.restore()) return "same";
     const ours = this.messages;
-    const theirs = this.#load();
+    const theirs = this.#load(this.#read());
     if (ours.every((message, index) => isSame(message, theirs[index]))) {
-      this.messages = [...ours, ...theirs.slice(ours.length)];
+      this.#messages = [...ours, ...theirs.slice(ours.length)];
       return theirs.length > ours.length ? "grew" : "same";
     }
     // Until this side is safe, the difference must be noticed again.
@@ -140,7 +175,7 @@ export class LogFile {
     const branch = this.#freeBranch("conflict");
     replaceFile(branch, ours.map(encodeLine).join(""));
     this.#stamp = stamp;
-    this.messages = theirs;
+    this.#messages = theirs;
     this.#revise();
     this.#notify(
       `Another program rewrote the log. The conversation goes on from its version; the one before is in ${branch}.`,
@@ -165,11 +200,15 @@ export class LogFile {
     this.#mostBranches = Math.max(this.#mostBranches, Number.parseInt(onDisk, 10));
   }
 
-  /** With `onUnmended`, a log whose damage cannot be set aside is read all the same, and `reconcile` tries again. */
-  #load(onUnmended?: (error: unknown) => void): Message[] {
+  #read(): LogBytes {
     // Taken first, so that a write during the read is noticed next time.
     const stamp = this.#currentStamp();
-    const log = readLog(this.#folder);
+    return { stamp, bytes: readBytes(this.#path) };
+  }
+
+  /** With `onUnmended`, a log whose damage cannot be set aside is read all the same, and `reconcile` tries again. */
+  #load({ stamp, bytes }: LogBytes, onUnmended?: (error: unknown) => void): Message[] {
+    const log = parseLogFile(this.#path, bytes);
     try {
       if (log.damaged.length > 0) this.#setAside(log);
       this.#stamp = log.damaged.length > 0 ? this.#currentStamp() : stamp;

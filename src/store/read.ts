@@ -49,7 +49,10 @@ export function parseLog(bytes: Buffer): ParsedLog {
 /** Takes no lock, and writes nothing. */
 export function readLog(folder: string, name: string = LOG_FILE): ParsedLog {
   const file = join(folder, name);
-  const bytes = readBytes(file);
+  return parseLogFile(file, readBytes(file));
+}
+
+export function parseLogFile(file: string, bytes: Buffer): ParsedLog {
   const log = parseLog(bytes);
   // That is no tear, but another encoding or line end: setting every line aside would hide the whole conversation.
   if (log.messages.length === 0 && (log.damaged.length > 1 || log.damaged[0]?.bytes.subarray(0, -1).includes("\r"))) {

@@ -100,7 +100,7 @@ export class SavedFile {
   }
 
   /** A reply or a call in progress comes back only if the log is as it was then. What the user typed always does. */
-  load(log: readonly Message[], notify: (text: string) => void): Saved {
+  load(log: () => readonly Message[], notify: (text: string) => void): Saved {
     if (!existsSync(this.#path)) return NOTHING_SAVED;
     const text = new TextDecoder().decode(readBytes(this.#path));
     const json = tryJson(text);
@@ -122,8 +122,8 @@ export class SavedFile {
       } = { ...parsed.data, ...readProgress(this.#progressPath, hashOf(text), parsed.data as Progress) };
       this.#others = others;
       this.#onDisk = { mode, parent, readOnly, draft, draftMarks, queue, reply, running, alongside } as Saved;
-      if (mark === markOf(log)) return this.#onDisk;
-      this.settle(log);
+      if ((!reply && !running) || mark === markOf(log())) return this.#onDisk;
+      this.settle(log());
       return { ...NOTHING_SAVED, mode, draft, draftMarks, queue };
     }
     this.#newer = Number((json as { format?: unknown } | null)?.format) > FORMAT;

@@ -1,4 +1,5 @@
-import { readdir, stat } from "node:fs/promises";
+// By way of node:fs, the module loads on first use.
+import { promises } from "node:fs";
 import { extname, join } from "node:path";
 import * as z from "zod/mini";
 import { readBytes, readStart } from "../config/read.ts";
@@ -88,7 +89,7 @@ async function readPlace(
   signal: AbortSignal,
   { outputs }: ToolContext,
 ): Promise<ToolResult> {
-  const stats = await stat(opened);
+  const stats = await promises.stat(opened);
   if (stats.isDirectory()) return { ...(await listing(place, opened)), touched: [{ place }] };
   if (!stats.isFile()) throw new Refusal("invalid", `${place} is a pipe, socket or device, not a file.`);
 
@@ -117,7 +118,7 @@ async function readPlace(
 }
 
 async function listing(folder: string, opened: string): Promise<ToolResult> {
-  const entries = await readdir(opened, { withFileTypes: true });
+  const entries = await promises.readdir(opened, { withFileTypes: true });
   if (entries.length === 0) return { status: "ok", content: `The folder ${folder} is empty.` };
   const names = entries.map((entry) => entry.name + (entry.isDirectory() ? "/" : "")).sort();
   const more = names.length > MOST_ENTRIES ? [`${names.length - MOST_ENTRIES} more entries are not shown.`] : [];

@@ -46,7 +46,11 @@ async function savingStore() {
     store.save({ ...RESTING, ...changes });
     saving.written += statOf(file).ino === before[0].ino ? statOf(progress).size - before[1].size : statOf(file).size;
   };
-  saving.load = () => new SavedFile(store.folder).load(store.messages, () => {});
+  saving.load = () =>
+    new SavedFile(store.folder).load(
+      () => store.messages,
+      () => {},
+    );
   return saving;
 }
 

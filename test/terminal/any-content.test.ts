@@ -77,7 +77,7 @@ test("what cannot be drawn in its form is shown as plain text", () => {
   const row = { kind: "tool", tool: "shell", summary: "ls", call: null, result };
   expect(textOf(itemLines(row, { layout, detail: "closed" }))).toBe("shell ls\nits\\x07 output");
 
-  const lex = vi.spyOn(Lexer, "lex").mockImplementationOnce(() => {
+  const lex = vi.spyOn(Lexer, "lexInline").mockImplementationOnce(() => {
     throw new RangeError("Maximum call stack size exceeded");
   });
   onTestFinished(() => lex.mockRestore());

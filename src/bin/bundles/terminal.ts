@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { lastReplies } from "../../client/conversations.ts";
 import { LocalHosts } from "../../client/local/hosts.ts";
 import { FollowingHosts, Machines } from "../../client/machines.ts";
 import { findPlaces } from "../../config/places.ts";
@@ -19,17 +20,19 @@ const LIVE_HOST_MS = 5;
 
 export async function main(kind: TerminalKind, argv: string[], bundles: Bundles): Promise<number> {
   const views: Views = {
-    async loadTerminal() {
+    async loadTerminal(conversation) {
       const [{ runTerminal }, { screens }] = await Promise.all([
         import("../../views/terminal/session.ts"),
         import("../screens.ts"),
       ]);
-      const warming = setTimeout(
-        async () => (await import("../../views/terminal/draw/prose.ts")).warmProse(),
-        LIVE_HOST_MS,
-      );
+      const hosted = new AbortController();
+      setTimeout(async () => {
+        if (hosted.signal.aborted) return;
+        const { rehearse } = await import("../../views/terminal/draw/rehearse.ts");
+        await rehearse(conversation ? lastReplies(findPlaces(process.env), conversation) : [], hosted.signal);
+      }, LIVE_HOST_MS);
       return (start) => {
-        clearTimeout(warming);
+        hosted.abort();
         const cacheShown = (): void => bundles.cacheFor(start.link.view.kind);
         cacheShown();
         start.link.subscribe(({ type }) => type === "views/changed" && cacheShown());

@@ -16,17 +16,19 @@ export function imagesIn({ messages }: Prompt): Image[] {
 /** Puts a line in the place of each image that the model would refuse, or has. The others stay. */
 export function withImagesThatFit(prompt: Prompt, { name, wire }: Target): Prompt {
   const faults = new Map<Image, string>();
+  const images = imagesIn(prompt);
   const leave = (isUnfit: (image: Image) => boolean, why: string): void => {
-    for (const image of imagesIn(prompt)) if (!faults.has(image) && isUnfit(image)) faults.set(image, why);
+    for (const image of images) if (!faults.has(image) && isUnfit(image)) faults.set(image, why);
   };
   leave(({ id }) => prompt.without.includes(`image:${id}`), "the provider refused it");
   if (wire.name === "anthropic" || name.includes("claude")) {
     leave(({ base64 }) => base64.length > CLAUDE.base64, "it is too large to send whole");
     leave(({ side }) => side > CLAUDE.side, `it is over ${CLAUDE.side} pixels on a side`);
-    const isMany = imagesIn(prompt).length - faults.size > CLAUDE.few;
+    const isMany = images.length - faults.size > CLAUDE.few;
     const why = `among more than ${CLAUDE.few} images, none may be over ${CLAUDE.sideOfMany} pixels on a side`;
     leave(({ side }) => isMany && side > CLAUDE.sideOfMany, why);
   }
+  if (faults.size === 0) return prompt;
   const messages = prompt.messages.map((message) => {
     if (message.role !== "user") return message;
     const parts = message.parts.map((part) =>

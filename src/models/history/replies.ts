@@ -4,8 +4,22 @@ import { callsOf, writeCall } from "../../protocol/calls/split.ts";
 import type { Message, ToolFormat } from "../../protocol/message.ts";
 import type { ModelPart, ProviderRecord } from "./prompt.ts";
 
+interface ReadReply {
+  text: string;
+  calls: readonly NativeCall[];
+}
+
+/** Each step sends every earlier reply again. */
+const read = new WeakMap<Message, ReadReply>();
+
 /** A logged reply without its reasoning: its text as the model wrote it, and the native calls that it really made. */
-export function readReply(message: Message): { text: string; calls: NativeCall[] } {
+export function readReply(message: Message): ReadReply {
+  const reply = read.get(message) ?? parseReply(message);
+  read.set(message, reply);
+  return reply;
+}
+
+function parseReply(message: Message): ReadReply {
   const own = message.metadata?.segue;
   const real = own?.format === "tool" && !own.cut && Array.isArray(own.calls) ? own.calls : [];
   const { prose, calls } = takeRealCalls(message.content, real);

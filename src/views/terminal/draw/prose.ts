@@ -26,11 +26,6 @@ function isQuickToLex(line: string): boolean {
   return (line.match(MARKS)?.length ?? 0) * line.length <= MARKED_LINE.marksTimesLength;
 }
 
-/** Has V8 compile the lexer's large regular expressions, which it does on their first and second use. */
-export function warmProse(): void {
-  for (const sample of ["Some **bold** `code`.", "- More _of_ [it](a)"]) proseLines(sample, 80);
-}
-
 /** A line's own marks are read here, since marked's patterns for whole blocks take longer to compile than Node to start. */
 function blockLines(text: string, mark: Line, width: number): Line[] {
   if (RULE.test(text)) return [[span("─".repeat(Math.min(width, 40)), "dim")]];

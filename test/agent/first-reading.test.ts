@@ -1,0 +1,19 @@
+import { join } from "node:path";
+import { expect, onTestFinished, test } from "vitest";
+import { openConversation } from "../../src/agent/open.ts";
+import { createSandbox } from "../support/sandbox.ts";
+import { spyOnFs } from "../support/spy-on-fs.ts";
+import { siteOf } from "../support/view.ts";
+
+
+test("a start reads the user's and the project's config once, and a reload reads them again", async () => {
+  const site = siteOf(await createSandbox());
+  const readings = () => [loadUserConfig, loadProjectConfig].map((load) =>   const settings = { model: "tour", stream: false };
+  const conversation = await openConversation(site, { conversation: "c", source: "script", cwd: site.cwd, settings });
+  onTestFinished(() => conversation.stop().then(() => conversation.journal.store.close()));
+  // As the view does when it attaches.
+  conversation.change(settings);
+  expect(readings()).toEqual([1, 1]);
+  conversation.config.reload();
+  expect(readings()).toEqual([2, 2]);
+});
