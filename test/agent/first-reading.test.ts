@@ -5,10 +5,13 @@ import { createSandbox } from "../support/sandbox.ts";
 import { spyOnFs } from "../support/spy-on-fs.ts";
 import { siteOf } from "../support/view.ts";
 
-
 test("a start reads the user's and the project's config once, and a reload reads them again", async () => {
-  const site = siteOf(await createSandbox());
-  const readings = () => [loadUserConfig, loadProjectConfig].map((load) =>   const settings = { model: "tour", stream: false };
+  const sandbox = await createSandbox();
+  const site = siteOf(sandbox);
+  const files = [join(sandbox.places.config, "config.toml"), "gptme.toml"].map((file) => sandbox.write(file, ""));
+  const { mock } = spyOnFs("openSync");
+  const readings = () => files.map((file) => mock.calls.filter(([path]) => path === file).length);
+  const settings = { model: "tour", stream: false };
   const conversation = await openConversation(site, { conversation: "c", source: "script", cwd: site.cwd, settings });
   onTestFinished(() => conversation.stop().then(() => conversation.journal.store.close()));
   // As the view does when it attaches.

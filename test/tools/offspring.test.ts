@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
-import fs from "node:fs";
 import { once } from "node:events";
+import fs from "node:fs";
 import { expect, onTestFinished, test } from "vitest";
 import { Offspring } from "../../src/tools/shell/processes.ts";
 import { spyOnFs } from "../support/spy-on-fs.ts";
