@@ -15,9 +15,12 @@ export function spentIn(log: readonly Message[], running: readonly { subagent?: 
     total.cached += cached;
     if (typeof cost === "number") total.cost = (total.cost ?? 0) + cost;
   };
-  for (const { metadata: { usage, cost, segue } = {} } of log) {
-    add({ input: inputOf(usage), output: usage?.output_tokens, cached: usage?.cache_read_tokens, cost });
-    add(segue?.result?.subagent?.spent);
+  for (const { metadata } of log) {
+    if (!metadata) continue;
+    const { usage, cost, segue } = metadata;
+    if (usage || cost !== undefined)
+      add({ input: inputOf(usage), output: usage?.output_tokens, cached: usage?.cache_read_tokens, cost });
+    if (segue?.result?.subagent) add(segue.result.subagent.spent);
   }
   for (const { subagent } of running) add(subagent?.spent);
   return total;

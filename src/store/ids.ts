@@ -23,7 +23,8 @@ export function faultOfId(id: string): string | false {
     (id === "" && "it is empty") ||
     (Buffer.byteLength(id) > 255 && "it is over 255 bytes") ||
     ((/[/\\]|\.\./.test(id) || id === ".") && 'it may not hold "/", "\\" or "..", or be "."') ||
-    (/[\p{C}\p{Zl}\p{Zp}]/u.test(id) && "it may hold only printable characters") ||
+    // The first test spares compiling the second.
+    (/[^ -~]/.test(id) && /[\p{C}\p{Zl}\p{Zp}]/u.test(id) && "it may hold only printable characters") ||
     (id !== id.trim() && "it may not begin or end with a space")
   );
 }

@@ -124,17 +124,31 @@ export class LogFile {
 
   /** Keeps what it replaces, then changes the log at once. */
   rewrite(messages: Message[], reason: "undo" | "edit"): void {
-    const bytes = this.bytesOf(messages);
     const before = readBytes(this.#path);
     const isLong = before.length > LONGEST_COPIED;
     const freeDiff = (): string => freePath(join(this.#folder, REPLACED_FOLDER), (count) => `${count}.diff`);
-    if (isLong) replaceFile(freeDiff(), diffBack(bytes, before));
-    else replaceFile(this.#freeBranch(reason), before);
-    if (isLong && before.subarray(0, bytes.length).equals(bytes)) this.#cutTo(bytes.length);
-    else replaceFile(this.#path, bytes);
+    const cut = isLong ? this.#cutFor(messages, before) : null;
+    if (cut === null) {
+      const bytes = this.#bytesFrom(before, messages);
+      if (isLong) replaceFile(freeDiff(), diffBack(bytes, before));
+      else replaceFile(this.#freeBranch(reason), before);
+      replaceFile(this.#path, bytes);
+    } else {
+      replaceFile(freeDiff(), diffBack(Buffer.alloc(0), before.subarray(cut), messages.length));
+      this.#cutTo(cut);
+    }
     this.#stamp = this.#currentStamp();
     this.#messages = [...messages];
     this.#revise();
+  }
+
+  /** The length of the log's bytes that holds just these messages, if they are its first and it has no blank line. */
+  #cutFor(messages: Message[], bytes: Buffer): number | null {
+    const all = this.messages;
+    if (!this.#isAsLeft() || messages.some((message, at) => message !== all[at])) return null;
+    const starts = [0];
+    for (let feed = bytes.indexOf(0x0a); feed >= 0; feed = bytes.indexOf(0x0a, feed + 1)) starts.push(feed + 1);
+    return starts[all.length] === bytes.length ? (starts[messages.length] ?? null) : null;
   }
 
   #cutTo(length: number): void {
@@ -151,8 +165,12 @@ export class LogFile {
 
   /** A log of these messages, in which those that are unchanged keep their very bytes. */
   bytesOf(messages: readonly Message[]): Buffer {
+    return this.#bytesFrom(readBytes(this.#path), messages);
+  }
+
+  #bytesFrom(log: Buffer, messages: readonly Message[]): Buffer {
     // Damage has been set aside, so each line is blank or the next message.
-    const lines = [...linesIn(readBytes(this.#path))].filter((line) => line.includes(OPENING_BRACE));
+    const lines = [...linesIn(log)].filter((line) => line.includes(OPENING_BRACE));
     if (lines.length !== this.messages.length) this.#stamp = "";
     if (!this.#isAsLeft()) throw new Refusal("conflict", "Another program has just changed the log. Try again.");
     const kept = new Map(this.messages.map((message, index) => [message, lines[index]]));

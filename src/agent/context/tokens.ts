@@ -12,9 +12,9 @@ export function tokensIn(text: string): number {
 }
 
 export function messageTokens(message: Message): number {
-  const tokens =
-    counted.get(message) ??
-    tokensIn(message.content) + TOKENS_PER_MESSAGE + TOKENS_PER_FILE * (message.files?.length ?? 0);
+  const known = counted.get(message);
+  if (known !== undefined) return known;
+  const tokens = tokensIn(message.content) + TOKENS_PER_MESSAGE + TOKENS_PER_FILE * (message.files?.length ?? 0);
   counted.set(message, tokens);
   return tokens;
 }

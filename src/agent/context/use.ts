@@ -15,7 +15,8 @@ const LARGEST_SHOWN = 6;
 interface Item {
   part: ContextPart;
   tokens: number;
-  label(): string;
+  /** A name, or the message to take one from. */
+  about: string | Message;
 }
 
 export async function contextUse(parts: Parts, model: Model | null): Promise<ContextUse> {
@@ -27,12 +28,10 @@ export async function contextUse(parts: Parts, model: Model | null): Promise<Con
     ? workspace.tools().tools.map(({ name, description, parameters }) => [name, description, parameters])
     : "";
   const items: Item[] = [
-    { part: "prompt", tokens: tokensIn(sections.instructions), label: () => "system prompt" },
-    { part: "tools", tokens: tokensIn(sections.tools + JSON.stringify(schemas)), label: () => "tool descriptions" },
-    ...sections.files.map(({ path, text }): Item => ({ part: "files", tokens: tokensIn(text), label: () => path })),
-    ...entries.map(
-      ({ message }): Item => ({ part: partOf(message), tokens: messageTokens(message), label: () => labelOf(message) }),
-    ),
+    { part: "prompt", tokens: tokensIn(sections.instructions), about: "system prompt" },
+    { part: "tools", tokens: tokensIn(sections.tools + JSON.stringify(schemas)), about: "tool descriptions" },
+    ...sections.files.map(({ path, text }): Item => ({ part: "files", tokens: tokensIn(text), about: path })),
+    ...entries.map(({ message }): Item => ({ part: partOf(message), tokens: messageTokens(message), about: message })),
   ];
 
   const estimate = sum(items, ({ tokens }) => tokens);
@@ -52,10 +51,11 @@ export async function contextUse(parts: Parts, model: Model | null): Promise<Con
     measured: trusted && counted.exact,
     compactAt: Math.floor(window * COMPACT_AT),
     parts: Object.fromEntries(shares),
-    largest: items
-      .sort((a, b) => b.tokens - a.tokens)
-      .slice(0, LARGEST_SHOWN)
-      .map(({ part, tokens, label }) => ({ part, tokens: scaled(tokens), label: label() })),
+    largest: largestOf(items).map(({ part, tokens, about }) => ({
+      part,
+      tokens: scaled(tokens),
+      label: typeof about === "string" ? about : labelOf(about),
+    })),
     instructionFiles: [
       ...new Set([
         ...(await workspace.prompt()).files.flatMap(({ path, instructs }) => (instructs ? [path] : [])),
@@ -64,6 +64,16 @@ export async function contextUse(parts: Parts, model: Model | null): Promise<Con
     ],
     spent: spentIn(journal.messages, journal.state.running),
   };
+}
+
+/** Without sorting them all, since each step asks. */
+function largestOf(items: Item[]): Item[] {
+  let largest: Item[] = [];
+  for (const item of items) {
+    if (item.tokens <= (largest[LARGEST_SHOWN - 1]?.tokens ?? -1)) continue;
+    largest = [...largest, item].sort((a, b) => b.tokens - a.tokens).slice(0, LARGEST_SHOWN);
+  }
+  return largest;
 }
 
 /** The provider's count at its last reply, and an estimate for what came after. A later summary or edit voids it. */

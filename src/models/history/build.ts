@@ -68,7 +68,8 @@ export function buildPrompt(request: ModelRequest, target: Target, without: read
 
 /** All that this model has refused over this wire, as the log tells. */
 export function refusedIn(log: readonly Message[], target: Target): Optional[] {
-  return log.flatMap((message) => recordOf(message, target)?.refused ?? []);
+  const refused = (message: Message): Optional[] | undefined => recordOf(message, target)?.refused;
+  return log.filter(refused).flatMap((message) => refused(message) ?? []);
 }
 
 /** Gives each call an id and a name that every provider accepts, and that do not change as the log grows. */

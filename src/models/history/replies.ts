@@ -14,9 +14,8 @@ const read = new WeakMap<Message, ReadReply>();
 
 /** A logged reply without its reasoning: its text as the model wrote it, and the native calls that it really made. */
 export function readReply(message: Message): ReadReply {
-  const reply = read.get(message) ?? parseReply(message);
-  read.set(message, reply);
-  return reply;
+  if (!read.has(message)) read.set(message, parseReply(message));
+  return read.get(message) as ReadReply;
 }
 
 function parseReply(message: Message): ReadReply {

@@ -4,6 +4,8 @@ import { type Reading, type Segment, splitStreaming } from "./split.ts";
 const LONG = 8000;
 /** The input of a long native call is read again when it has grown by this share, which keeps the whole work linear. */
 const CALL_GROWTH = 1 / 16;
+/** Any look at a text that has grown copies all of it, so within a very long call a far smaller share waits too. */
+const UNSEEN_GROWTH = 1 / 8000;
 /** Whatever might begin, end or change the meaning of a call, a code block or reasoning. */
 const MARKUP = /(^|\n)(```|~~~|@)|<\/?think/;
 
@@ -22,6 +24,9 @@ export class StreamingSplitter {
 
   split(text: string, reading: Reading): Segment[] {
     const known = this.#text.length;
+    const added = text.length - known;
+    if (this.#endsInNativeCall() && reading === this.#reading && added > 0 && added < known * UNSEEN_GROWTH)
+      return this.#segments;
     const goesOn = known > this.#shortest && reading === this.#reading && text.slice(0, known) === this.#text;
     const segments = goesOn ? this.#extended(text) : null;
     this.#text = text;
@@ -32,9 +37,14 @@ export class StreamingSplitter {
     return this.#segments;
   }
 
+  #endsInNativeCall(): boolean {
+    const last = this.#segments.at(-1);
+    return last?.kind === "call" && last.call.form === "native";
+  }
+
   #extended(text: string): Segment[] | null {
     const last = this.#segments.at(-1);
-    if (last?.kind === "call" && last.call.form === "native") {
+    if (this.#endsInNativeCall()) {
       // What follows a native call begins on a new line.
       const isSameCall = !text.includes("\n", this.#length - 1);
       return isSameCall && text.length - this.#length < this.#length * CALL_GROWTH ? this.#segments : null;

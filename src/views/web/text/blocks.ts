@@ -70,7 +70,7 @@ function* blocksFrom(text: string, from: number): Generator<Block> {
         kind: "code",
         start: at,
         language,
-        text: text.slice(next, bodyEnd).replace(/\r?\n$/, ""),
+        text: withoutLineEnd(text.slice(next, bodyEnd)),
         open: bodyEnd === end,
       };
       [start, at, inner] = [end, end, null];
@@ -87,6 +87,11 @@ function* blocksFrom(text: string, from: number): Generator<Block> {
     at = next;
   }
   yield* proseUpTo(text.length);
+}
+
+/** A pattern would try each line of a long block. */
+function withoutLineEnd(text: string): string {
+  return text.endsWith("\n") ? text.slice(0, text.endsWith("\r\n") ? -2 : -1) : text;
 }
 
 /** Where a fence's body ends, and where its closing line does. */
