@@ -26,7 +26,7 @@ export function lastReplies(places: Places, id: string): string[] {
 }
 
 /** The newest conversation in which something was said; of one workspace, if that is given. Never a subagent. */
-function newestConversation(places: Places, workspace?: string): string {
+export function newestConversation(places: Places, workspace?: string): string {
   const candidates = listConversations(places, {
     workspace,
     limit: 50,
