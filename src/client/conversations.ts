@@ -2,22 +2,8 @@ import type { Places } from "../config/places.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import { folderOf, generateId } from "../store/ids.ts";
 import { listConversations, orElse, readEnd } from "../store/list.ts";
-import type { Launch } from "./hosts.ts";
 
 export { generateId, listConversations };
-
-/** What the command line says of the conversation to open. `workspace` narrows a `resume` that names none. */
-export interface Choice {
-  name?: string;
-  resume: boolean;
-  workspace?: string;
-}
-
-export function chooseConversation(places: Places, { name, resume, workspace }: Choice): Launch {
-  if (name !== undefined) return { conversation: name, expect: resume ? "existing" : undefined };
-  if (!resume) return { conversation: generateId(places) };
-  return { conversation: newestConversation(places, workspace), expect: "existing" };
-}
 
 /** Those at the very end of a log, as it is on disk; none if it cannot be read. */
 export function lastReplies(places: Places, id: string): string[] {

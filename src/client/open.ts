@@ -1,5 +1,4 @@
 import type { Site } from "../config/site.ts";
-import { tooLateForWorktree } from "../config/worktree.ts";
 import { type DialMode, Link } from "../protocol/link.ts";
 import { loginVariablesOf } from "../protocol/login.ts";
 import type { LentServer } from "../protocol/requests.ts";
@@ -36,7 +35,8 @@ export async function openLink(
     mode,
   );
   try {
-    if (worktree && !link.state.settings.branch) throw tooLateForWorktree(conversation);
+    if (worktree && !link.state.settings.branch)
+      throw (await import("../config/worktree.ts")).tooLateForWorktree(conversation);
     // A host that was started with these finds nothing to change.
     if (Object.values(settings).some((value) => value !== undefined)) await link.request("settings/change", settings);
     return link;

@@ -1,5 +1,5 @@
 import { createInterface } from "node:readline/promises";
-import type { Choice } from "../client/conversations.ts";
+import type { Choice } from "../client/choice.ts";
 import type { FarHosts } from "../client/far/hosts.ts";
 import type { Launch } from "../client/hosts.ts";
 import type { Machines } from "../client/machines.ts";

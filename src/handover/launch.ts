@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
-import { type Choice, chooseConversation } from "../client/conversations.ts";
+import { isatty } from "node:tty";
+import { type Choice, chooseConversation } from "../client/choice.ts";
 import type { Hosts, Launch } from "../client/hosts.ts";
 import { FollowingHosts, type Machines } from "../client/machines.ts";
 import { openLink } from "../client/open.ts";
@@ -53,7 +54,7 @@ export async function launch(
   if (flags.confirm === false && (flags.approvals ?? "auto") !== "auto")
     throw new Refusal("invalid", `-y runs every call unconfined, so it cannot go with --approvals ${flags.approvals}.`);
 
-  const unattended = !process.stdin.isTTY && !supervised;
+  const unattended = !isatty(0) && !supervised;
   if (flags.stdin && !unattended)
     throw new Refusal("invalid", '--stdin needs piped input, as in: make 2>&1 | segue --stdin "why did it fail?"');
   const patient = flags.stdin === true || (flags.nonInteractive === true && typed.length === 0);
@@ -68,12 +69,11 @@ export async function launch(
     throw new Refusal("invalid", "--max-steps needs -n. GPTME_MAX_STEPS limits every turn.");
 
   const [choice, settings] = [choiceOf(kind, flags, site), settingsFrom(flags, site, script)];
-  const loading = script
-    ? null
-    : new Promise(setImmediate).then(() => views.loadTerminal(flags.on ? undefined : target.conversation));
-  const target: Launch = flags.on
-    ? await (await import("./far.ts")).farLaunch(machines, flags, choice, settings)
-    : { ...chooseConversation(site.places, choice), settings };
+  const near = flags.on ? null : await chooseConversation(site.places, choice);
+  const loading = script ? null : new Promise(setImmediate).then(() => views.loadTerminal(near?.conversation));
+  const target: Launch = near
+    ? { ...near, settings }
+    : await (await import("./far.ts")).farLaunch(machines, flags, choice, settings);
   target.worktree = flags.worktree ? "commit" : undefined;
   // Here -w only chose the conversation, which may work in a worktree of that directory.
   if (kind === "cli" && flags.resume && flags.name === undefined) delete target.settings?.workspace;

@@ -1,4 +1,4 @@
-import { rmSync, writeFileSync } from "node:fs";
+import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { hostFiles, type Places } from "../config/places.ts";
 import { readBounded } from "../config/read.ts";
 import type { Permissions } from "../protocol/permissions.ts";
@@ -18,7 +18,7 @@ export interface Carry {
 
 export function readCarry(file: string): Carry | null {
   try {
-    return JSON.parse(readBounded(file).toString());
+    return existsSync(file) ? JSON.parse(readBounded(file).toString()) : null;
   } catch {
     return null;
   }

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { existsSync, type FSWatcher, renameSync, rmSync, statSync, watch, writeFileSync } from "node:fs";
+import { existsSync, type FSWatcher, lstatSync, renameSync, rmSync, statSync, watch, writeFileSync } from "node:fs";
 import { createServer, type Server, type Socket } from "node:net";
 import { dirname } from "node:path";
 import { hostFiles, hostRecordFile, type Places } from "../config/places.ts";
@@ -37,7 +37,7 @@ export class Listener {
     const { socket } = hostFiles(this.#places, this.#conversation);
     this.#onSocket = onSocket;
     this.#server?.close();
-    rmSync(socket, { force: true });
+    if (lstatSync(socket, { throwIfNoEntry: false })) rmSync(socket, { force: true });
     this.#server = createServer((connected) => {
       this.writeRecord();
       onSocket(connected);

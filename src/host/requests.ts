@@ -40,7 +40,7 @@ export function requestHandler(host: HostAccess): (connection: Connection, metho
     // The view sends the request again to the next host, once this connection has ended.
     if (host.closing && method !== "host/stop") return new Promise(() => {});
     if (method === "view/attach") requireSameProtocol(host, params);
-    const checked = (): unknown => parsed(requestSchemas[method as Method], method, params);
+    const checked = (): unknown => parsed(schemaOf(method as Method), method, params);
     const open = ofAnyone[method];
     if (open) return open(checked(), connection);
 
@@ -55,6 +55,13 @@ export function requestHandler(host: HostAccess): (connection: Connection, metho
     };
     return ticket ? view.once(ticket, carryOut) : carryOut();
   };
+}
+
+const schemas: Partial<Record<Method, z.ZodMiniType>> = {};
+
+function schemaOf(method: Method): z.ZodMiniType {
+  schemas[method] ??= requestSchemas[method]();
+  return schemas[method];
 }
 
 function parsed<Schema extends z.ZodMiniType>(schema: Schema, method: string, params: unknown): z.output<Schema> {

@@ -1,5 +1,5 @@
-import { writeSync } from "node:fs";
-import { json } from "node:stream/consumers";
+// biome-ignore lint/style/noRestrictedImports: the launch comes down a pipe from the view, and a stream is slower to start
+import { readFileSync, writeSync } from "node:fs";
 import { openConversation } from "../agent/open.ts";
 import { findPlaces } from "../config/places.ts";
 import type { Site } from "../config/site.ts";
@@ -55,7 +55,8 @@ function finish(host: Host, cutShort: AbortSignal): Promise<void> {
 
 /** The host as a process of its own. It reads its launch from standard input, and answers with one line. */
 export async function runDetached(programs: string): Promise<number> {
-  const started = await startHost((await json(process.stdin)) as HostLaunch, { env: process.env, programs });
+  const launch: HostLaunch = JSON.parse(readFileSync(0, "utf8"));
+  const started = await startHost(launch, { env: process.env, programs });
   try {
     writeSync(1, `${JSON.stringify("host" in started ? null : started)}\n`);
   } catch {

@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { readAttachment } from "../client/attachment.ts";
-import { chooseConversation, listConversations } from "../client/conversations.ts";
+import { chooseConversation } from "../client/choice.ts";
+import { listConversations } from "../client/conversations.ts";
 import type { LinkCalls } from "../client/far/calls.ts";
 import { greeting, MAKE_WAY, MARKER } from "../client/far/greeting.ts";
 import type { MoveCalls } from "../client/far/move-calls.ts";

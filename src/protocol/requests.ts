@@ -5,7 +5,7 @@ import type { Completions, NamedFile, Outcome, Question } from "./outcome.ts";
 import { APPROVAL_MODES, type ApprovalMode } from "./permissions.ts";
 import { PRESENCE_SIGNS } from "./presence.ts";
 import type { RefusalKind } from "./refusal.ts";
-import { allSeen, logSeen, queuedSeen } from "./seen.ts";
+import { allSeen, logSeen, queuedSeen } from "./seen-schemas.ts";
 import { type Activity, EFFORTS, type EndedTurn, type History } from "./state.ts";
 import { type Frame, LARGEST_SIZE, MOST_TYPED } from "./terminal/frame.ts";
 import { ABILITIES, NEEDS, type TerminalKind, VIEW_KINDS, type ViewInfo } from "./views.ts";
@@ -94,125 +94,130 @@ const approvalAnswer = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("sandbox") }),
 ]);
 
-/** The parameters of each request that a view may send to a host. */
+/** The parameters of each request that a view may send to a host. A schema takes time to make, and most go unused. */
 export const requestSchemas = {
   /** The handshake. The snapshot arrives before the answer. `cwd` is a terminal's; `attempt` rises with each try. */
-  "view/attach": z.object({
-    protocol: z.int(),
-    build: z.number(),
-    conversation: text,
-    view,
-    cwd: z.optional(text),
-    attempt: z.optional(index),
-    /** The view is on another machine, so events may be lost on the way. */
-    far: z.optional(z.boolean()),
-    /** The last event that a view which needs every one has had. It gets the rest in place of a snapshot, if it can. */
-    after: z.optional(z.object({ epoch: text, seq: index })),
-    login: z.optional(z.object({ since: z.number(), variables: z.record(text, text) })),
-    /** MCP servers that the conversation has while this view is attached. They are never saved. */
-    lends: z.optional(z.array(lentServer)),
-  }),
-  "view/update": z.object({ view }),
+  "view/attach": () =>
+    z.object({
+      protocol: z.int(),
+      build: z.number(),
+      conversation: text,
+      view,
+      cwd: z.optional(text),
+      attempt: z.optional(index),
+      /** The view is on another machine, so events may be lost on the way. */
+      far: z.optional(z.boolean()),
+      /** The last event that a view which needs every one has had. It gets the rest in place of a snapshot, if it can. */
+      after: z.optional(z.object({ epoch: text, seq: index })),
+      login: z.optional(z.object({ since: z.number(), variables: z.record(text, text) })),
+      /** MCP servers that the conversation has while this view is attached. They are never saved. */
+      lends: z.optional(z.array(lentServer)),
+    }),
+  "view/update": () => z.object({ view }),
   /** The view can show questions now: the host asks about the workspace, trust and a model, and then answers. */
-  "view/greet": nothing,
-  "view/presence": z.object({ sign: z.enum(PRESENCE_SIGNS) }),
+  "view/greet": () => nothing,
+  "view/presence": () => z.object({ sign: z.enum(PRESENCE_SIGNS) }),
 
   /** A prompt, a `/command` or a `!command`. A prompt's turn gets its id. `piped` is added to it, unscanned for paths. */
-  "input/submit": z.object({
-    id: text,
-    text,
-    files: z.optional(texts),
-    piped: z.optional(text),
-    /** The turn whose next step the prompt is for. */
-    steer: z.optional(text),
-    /** The draft that the prompt was written as. */
-    draft: z.optional(text),
-    /** A command needs this. */
-    seen: z.optional(allSeen),
-    turn: z.optional(turnOptions),
-  }),
+  "input/submit": () =>
+    z.object({
+      id: text,
+      text,
+      files: z.optional(texts),
+      piped: z.optional(text),
+      /** The turn whose next step the prompt is for. */
+      steer: z.optional(text),
+      /** The draft that the prompt was written as. */
+      draft: z.optional(text),
+      /** A command needs this. */
+      seen: z.optional(allSeen),
+      turn: z.optional(turnOptions),
+    }),
   /** `text` is the input up to the cursor. */
-  "input/complete": z.object({ text }),
+  "input/complete": () => z.object({ text }),
   /** What a prompt with this text would attach. */
-  "input/preview": z.object({ text }),
+  "input/preview": () => z.object({ text }),
   /** Has the next prompt not attach a file that it names, or attach it after all. */
-  "draft/leaveOut": z.object({ path: text, out: z.boolean() }),
+  "draft/leaveOut": () => z.object({ path: text, out: z.boolean() }),
   /** Answers `false`, and changes nothing, unless `base` is the draft's revision. */
-  "draft/set": z.object({ text, id: text, revision: text, base: text }),
-  "attachment/add": z.object({ name: text, base64: text }),
+  "draft/set": () => z.object({ text, id: text, revision: text, base: text }),
+  "attachment/add": () => z.object({ name: text, base64: text }),
 
   /** Keeps a queued prompt from running until `queue/edit` or `queue/close`. */
-  "queue/open": z.object({ prompt: queuedSeen }),
-  "queue/close": z.object({ id: text }),
-  "queue/edit": z.object({ prompt: queuedSeen, text }),
-  "queue/drop": z.object({ prompt: queuedSeen }),
+  "queue/open": () => z.object({ prompt: queuedSeen }),
+  "queue/close": () => z.object({ id: text }),
+  "queue/edit": () => z.object({ prompt: queuedSeen, text }),
+  "queue/drop": () => z.object({ prompt: queuedSeen }),
   /** `turn` is the turn to go into; with `null`, the prompt gets a turn of its own at once. */
-  "queue/steer": z.object({ prompt: queuedSeen, turn: z.nullable(text) }),
-  "queue/resume": z.object({ prompts: z.array(queuedSeen) }),
+  "queue/steer": () => z.object({ prompt: queuedSeen, turn: z.nullable(text) }),
+  "queue/resume": () => z.object({ prompts: z.array(queuedSeen) }),
   /** Asks the model to go on from the log as it stands; with `from`, that message and those after it go first. */
-  "turn/start": z.object({
-    id: text,
-    from: z.optional(z.object({ message: text, seen: logSeen })),
-    turn: z.optional(turnOptions),
-  }),
-  "turn/interrupt": z.object({ turn: text }),
+  "turn/start": () =>
+    z.object({
+      id: text,
+      from: z.optional(z.object({ message: text, seen: logSeen })),
+      turn: z.optional(turnOptions),
+    }),
+  "turn/interrupt": () => z.object({ turn: text }),
   /** An `edit` that the tool cannot take is refused, and the approval goes on waiting. */
-  "approval/answer": z.object({ id: text, answer: approvalAnswer }),
+  "approval/answer": () => z.object({ id: text, answer: approvalAnswer }),
 
-  "history/page": z.object({ before: index }),
-  "history/search": z.object({ query: text }),
+  "history/page": () => z.object({ before: index }),
+  "history/search": () => z.object({ query: text }),
   /** Adds a message and starts no turn. */
-  "message/append": z.object({ message }),
+  "message/append": () => z.object({ message }),
   /** Puts in the content as it is given. */
-  "message/edit": z.object({
-    message: text,
-    seen: logSeen,
-    content: z.optional(text),
-    files: z.optional(texts),
-    truncate: z.optional(z.boolean()),
-  }),
+  "message/edit": () =>
+    z.object({
+      message: text,
+      seen: logSeen,
+      content: z.optional(text),
+      files: z.optional(texts),
+      truncate: z.optional(z.boolean()),
+    }),
   /** Reads the text as if it were typed anew. With `rerun`, what followed goes, and the turn `id` answers it. */
-  "message/retype": z.object({ id: text, message: text, seen: logSeen, text, rerun: z.boolean(), offerFiles }),
-  "message/delete": z.object({ message: text, seen: logSeen }),
-  "changes/list": nothing,
+  "message/retype": () => z.object({ id: text, message: text, seen: logSeen, text, rerun: z.boolean(), offerFiles }),
+  "message/delete": () => z.object({ message: text, seen: logSeen }),
+  "changes/list": () => nothing,
 
   /** Answers once the picture, `back` lines up, is another than `shown`, or with `null` after two seconds. */
-  "terminal/watch": z.object({ terminal: text, back: index, shown: z.optional(text), size: z.optional(size) }),
+  "terminal/watch": () => z.object({ terminal: text, back: index, shown: z.optional(text), size: z.optional(size) }),
   /** `keys` are as a terminal sends them, with a paste in its brackets. */
-  "terminal/type": z.object({ terminal: text, keys: text.check(z.maxLength(MOST_TYPED)), size }),
+  "terminal/type": () => z.object({ terminal: text, keys: text.check(z.maxLength(MOST_TYPED)), size }),
 
   /** Made between turns, and announced in every view. */
-  "settings/change": settingsChange,
+  "settings/change": () => settingsChange,
   /** gptme's tables, merged into `config.toml`. It cannot widen the allowed hosts. */
-  "config/patch": z.partial(z.object({ chat: table, env: table, mcp: table })),
+  "config/patch": () => z.partial(z.object({ chat: table, env: table, mcp: table })),
   /** `after` is the last message that the copy gets. */
-  "conversation/fork": z.object({ after: text, seen: logSeen, offerFiles }),
-  "conversation/delete": nothing,
+  "conversation/fork": () => z.object({ after: text, seen: logSeen, offerFiles }),
+  "conversation/delete": () => nothing,
 
   /** From a parent's host. The turn `id` lasts only while that view is attached. */
-  "subagent/task": z.object({
-    id: text,
-    text,
-    turn: turnOptions,
-    kin,
-    model: z.optional(text),
-    workspace: z.optional(text),
-  }),
+  "subagent/task": () =>
+    z.object({
+      id: text,
+      text,
+      turn: turnOptions,
+      kin,
+      model: z.optional(text),
+      workspace: z.optional(text),
+    }),
   /** The parent's rights have changed. */
-  "subagent/follow": nothing,
+  "subagent/follow": () => nothing,
 
   /** The requests from here on need no handshake. */
-  "host/ping": nothing,
-  "host/status": nothing,
+  "host/ping": () => nothing,
+  "host/status": () => nothing,
   /** A subagent's parent has this name now or, with none, is deleted. */
-  "host/parent": z.object({ parent: z.optional(text) }),
+  "host/parent": () => z.object({ parent: z.optional(text) }),
   /** What the conversation may do now, for a subagent that the user has opened. */
-  "host/rights": nothing,
+  "host/rights": () => nothing,
   /** As `host/status`, and from then on each new status is sent as a `host/changed` notification. */
-  "host/watch": nothing,
-  "host/move": moveStep,
+  "host/watch": () => nothing,
+  "host/move": () => moveStep,
   /** `released` is refused during a turn. The lock is free once the connection ends. */
-  "host/stop": z.object({ reason: z.enum(["stop", "released"]) }),
+  "host/stop": () => z.object({ reason: z.enum(["stop", "released"]) }),
 };
 
 /**
@@ -223,7 +228,7 @@ export const ticketSchema = z.object({ ticket: z.optional(z.object({ number: ind
 export type Ticket = NonNullable<z.infer<typeof ticketSchema>["ticket"]>;
 
 export type Method = keyof typeof requestSchemas;
-export type Params<M extends Method> = z.infer<(typeof requestSchemas)[M]>;
+export type Params<M extends Method> = z.infer<ReturnType<(typeof requestSchemas)[M]>>;
 export type SettingsChange = z.infer<typeof settingsChange>;
 export type TurnOptions = z.infer<typeof turnOptions>;
 export type LentServer = z.infer<typeof lentServer>;

@@ -1,21 +1,8 @@
-import * as z from "zod/mini";
+import type * as z from "zod/mini";
+import type { allSeen, logSeen, queuedSeen } from "./seen-schemas.ts";
 import type { ConversationState, History, QueuedPrompt } from "./state.ts";
 
 // What a request's sender had before them. The host refuses a request whose subject has changed since.
-
-export const logSeen = z.object({ revision: z.string(), last: z.nullable(z.string()) });
-export const queuedSeen = z.object({ id: z.string(), revision: z.int() });
-
-/** A command's subject is known only to the host, so a command carries all that it could act on. */
-export const allSeen = z.object({
-  log: logSeen,
-  turn: z.nullable(z.string()),
-  queue: z.array(queuedSeen),
-  grants: z.array(z.object({ tool: z.string(), prefix: z.optional(z.string()) })),
-  parkings: z.array(z.string()),
-  /** When the command was given, by the host's clock. */
-  at: z.number(),
-});
 
 export type LogSeen = z.infer<typeof logSeen>;
 export type QueuedSeen = z.infer<typeof queuedSeen>;

@@ -1,5 +1,4 @@
 import type { Command } from "commander";
-import { lastReplies } from "../../client/conversations.ts";
 import { LocalHosts } from "../../client/local/hosts.ts";
 import { FollowingHosts, Machines } from "../../client/machines.ts";
 import { findPlaces } from "../../config/places.ts";
@@ -29,6 +28,7 @@ export async function main(kind: TerminalKind, argv: string[], bundles: Bundles)
       setTimeout(async () => {
         if (hosted.signal.aborted) return;
         const { rehearse } = await import("../../views/terminal/draw/rehearse.ts");
+        const { lastReplies } = await import("../../client/conversations.ts");
         await rehearse(conversation ? lastReplies(findPlaces(process.env), conversation) : [], hosted.signal);
       }, LIVE_HOST_MS);
       return (start) => {

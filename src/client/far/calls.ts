@@ -3,7 +3,7 @@ import type { Nested } from "../../protocol/families.ts";
 import type { ConversationSummary } from "../../protocol/listing.ts";
 import type { Departure } from "../../protocol/machines.ts";
 import type { ListOptions as Query } from "../../store/list.ts";
-import type { Choice } from "../conversations.ts";
+import type { Choice } from "../choice.ts";
 import type { Launch, ListedHost, ListOptions } from "../hosts.ts";
 
 /** What `segue-link` answers on channel 0. `channel` is a number that the caller has just opened. */

@@ -1,4 +1,3 @@
-import { listConversations } from "../../client/conversations.ts";
 import { listingRows } from "../../protocol/listing.ts";
 import { onFlag, positiveInteger } from "../flags.ts";
 import type { Subcommand } from "./subcommand.ts";
@@ -12,6 +11,7 @@ export const ls: Subcommand = (command, { site: { places }, hostsOn, print }) =>
     .action(async ({ search, limit, on }: { search?: string; limit: number; on?: string }) => {
       const query = { query: search, searchContent: true, limit: limit + 1 };
       const far = await hostsOn(on).far();
+      const { listConversations } = await import("../../client/conversations.ts");
       const found = far ? await far.call("conversations", query) : listConversations(places, query);
       if (found.length === 0)
         print([[search ? `No conversation holds "${search}".` : "There are no conversations yet."]]);
