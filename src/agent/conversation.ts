@@ -141,9 +141,11 @@ export class Conversation implements Parts {
   }
 
   measureSoon(): void {
-    // Measuring parses the whole log, and the first view is to have its end before that.
+    // Measuring needs the whole log, and the first view is to have its end before that is parsed.
     if (this.#closing.signal.aborted || (this.journal.store.outline && this.state.views.length === 0)) return;
-    this.#measuring ??= setTimeout(() => {
+    this.#measuring ??= setTimeout(async () => {
+      await this.journal.store.parseRest();
+      if (this.#closing.signal.aborted) return;
       this.#measuring = undefined;
       this.measure().catch((error) => this.journal.notice("warning", messageOf(error)));
     }, MEASURE_AFTER_MS);

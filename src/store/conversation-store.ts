@@ -1,5 +1,6 @@
 import { cpSync, existsSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate as breathe } from "node:timers/promises";
 import { hostFiles, type Places } from "../config/places.ts";
 import { readBytes } from "../config/read.ts";
 import { makeFolder, removeUnfinished, replaceFile, syncFolder, writing } from "../config/write.ts";
@@ -70,9 +71,14 @@ export class ConversationStore {
     return this.#log.messages;
   }
 
-  /** Stands for `messages` until those are first asked for. */
+  /** Stands for `messages` until all of those are parsed. */
   get outline(): Outline | undefined {
     return this.#log.outline;
+  }
+
+  /** Parses the rest of a long log, while the host goes on answering. To ask for `messages` does it at once. */
+  async parseRest(): Promise<void> {
+    for (; this.outline && !this.closed; await breathe()) this.#log.parseMore();
   }
 
   leaveOutline(outlineOf: (log: readonly Message[]) => Outline): void {

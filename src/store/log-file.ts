@@ -20,6 +20,7 @@ import { freePath } from "./disk.ts";
 import { LOG_FILE } from "./ids.ts";
 import { checkMessage, encodeLine, localTimestamp } from "./line.ts";
 import { type Outline, readOutline, writeOutline } from "./outline.ts";
+import { piecesIn } from "./pieces.ts";
 import { linesIn, type ParsedLog, parseLog, parseLogFile, REPLACED_FOLDER, readLog, revisionOnDisk } from "./read.ts";
 import { diffBack } from "./replaced.ts";
 
@@ -48,8 +49,8 @@ export class LogFile {
   #stamp = "";
   #mostBranches: number;
   #messages: Message[] = [];
-  /** A long log that the last host left whole, as it was read at the start. */
-  #unparsed: { bytes: Buffer; outline: Outline } | null = null;
+  /** A long log that the last host left whole, as it was read at the start: the pieces that `#messages` lacks. */
+  #unparsed: { pieces: Iterator<Buffer>; outline: Outline } | null = null;
 
   constructor(folder: string, notify: (text: string) => void) {
     this.#folder = folder;
@@ -58,7 +59,7 @@ export class LogFile {
     const read = this.#read();
     const outline = readOutline(folder, read.stamp, read.bytes);
     if (outline) {
-      this.#unparsed = { bytes: read.bytes, outline };
+      this.#unparsed = { pieces: piecesIn(read.bytes), outline };
       this.#stamp = read.stamp;
     } else {
       this.#messages = this.#load(read, (error) =>
@@ -74,12 +75,17 @@ export class LogFile {
   }
 
   get messages(): Message[] {
-    if (this.#unparsed) this.#messages = parseLog(this.#unparsed.bytes).messages;
-    this.#unparsed = null;
+    while (this.#unparsed) this.parseMore();
     return this.#messages;
   }
 
-  /** Stands for `messages` until those are first asked for. */
+  parseMore(): void {
+    const next = this.#unparsed?.pieces.next();
+    if (!next || next.done) this.#unparsed = null;
+    else this.#messages.push(...parseLog(next.value).messages);
+  }
+
+  /** Stands for `messages` until all of those are parsed. */
   get outline(): Outline | undefined {
     return this.#unparsed?.outline;
   }

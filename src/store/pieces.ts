@@ -13,7 +13,10 @@ const HIDES_ASCII = /\\u(00[2-7]|0130|212a)/;
 
 /** A log in runs of whole lines. An append changes none but the last. */
 export function* piecesOf(file: string): Generator<Buffer> {
-  const bytes = readBytes(file);
+  yield* piecesIn(readBytes(file));
+}
+
+export function* piecesIn(bytes: Buffer): Generator<Buffer> {
   for (let start = 0; start < bytes.length; ) {
     const end = bytes.indexOf(0x0a, start + PIECE_BYTES) + 1 || bytes.length;
     yield bytes.subarray(start, end);

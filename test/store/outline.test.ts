@@ -68,6 +68,15 @@ test.each([
   expect([store.outline, state.history.start + state.history.ids.length]).toEqual([undefined, LONG.length + added]);
 });
 
+test("a message that comes while the rest is being parsed goes after all of it", async () => {
+  const { journal } = await open((await left()).sandbox);
+  const parsing = journal.store.parseRest();
+  expect(journal.store.outline).toBeDefined();
+  journal.append(user("next"));
+  await parsing;
+  expect(contents(journal.messages)).toEqual([...contents(LONG), "next"]);
+});
+
 test("a long log that is removed before it was parsed is written again whole", async () => {
   const { sandbox, file } = await left();
   const { journal } = await open(sandbox);

@@ -37,7 +37,8 @@ function blockLines(text: string, mark: Line, width: number): Line[] {
   if (!opening) return hang(mark, inline(Lexer.lexInline(text)), width);
   if (lineWidth(mark) >= Math.min(24, width - 12)) return hang(mark, [span(text)], width);
   const bullet = `${number ? `${Number(number)}.` : "•"} ${box ? `[${box.toLowerCase()}] ` : ""}`;
-  return blockLines(text.slice(opening.length), [...mark, span(quote ? "│ " : bullet, "dim")], width);
+  const [rest, inner] = [text.slice(opening.length), [...mark, span(quote ? "│ " : bullet, "dim")]];
+  return box ? hang(inner, inline(Lexer.lexInline(rest)), width) : blockLines(rest, inner, width);
 }
 
 function inline(tokens: Token[], styles: Style[] = []): Line {
