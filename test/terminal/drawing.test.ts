@@ -108,6 +108,18 @@ test("headings, lists, quotes, links and tables lose their marks and keep their 
   ]);
 });
 
+test.each([
+  ["## Plan ##", "Plan"],
+  ["#hash", "#hash"],
+  ["> - [X] **done**", "│ • [x] done"],
+  ["- [ ] > a", "• [ ] > a"],
+  ["02) - b", "2. • b"],
+  ["-1", "-1"],
+  ["* * *", expect.stringMatching(/^─+$/)],
+])("the marks that open the line %j are read as Markdown has them", (line, drawn) => {
+  expect(texts(markdownLines(line, layout))).toEqual([drawn]);
+});
+
 test("code is highlighted, also in a string that spans lines, and an inner fence stays code", () => {
   const lines = markdownLines('````python\ns = """\nif\n```\n"""\nif s: pass\n````\n*after*', layout);
   expect(styled(lines, "string")).toEqual(['"""', "if", "```", '"""']);

@@ -95,7 +95,16 @@ function partOf({ role, hide }: Message): ContextPart {
   return role === "system" && !hide ? "toolOutput" : "messages";
 }
 
+/** The largest messages take long to parse, and stay the largest for many steps. */
+const labels = new WeakMap<Message, string>();
+
 function labelOf(message: Message): string {
+  const label = labels.get(message) ?? describe(message);
+  labels.set(message, label);
+  return label;
+}
+
+function describe(message: Message): string {
   const { role, metadata } = message;
   if (metadata?.segue?.compaction) return "summary of earlier messages";
   const content = role === "assistant" ? answerText(message) || "tool calls" : message.content;
