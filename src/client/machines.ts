@@ -64,9 +64,13 @@ export class FollowingHosts implements Hosts {
         this.#goTo(on);
         return channel;
       } catch (error) {
-        if (!(error instanceof Moved) || hops === MOST_HOPS) {
-          if (hops === 0 && on !== null && launch.expect === "existing" && isRefusal(error, "missing"))
+        if (hops === 0 && on !== null && launch.expect === "existing" && isRefusal(error, "missing")) {
+          if (!(await import("./left-behind.ts")).isLeftBehind(places, launch.conversation))
             throw new Refusal("missing", error.message.includes(on) ? error.message : `On ${on}: ${error.message}`);
+          on = null;
+          continue;
+        }
+        if (!(error instanceof Moved) || hops === MOST_HOPS) {
           if (hops === 0 || !isRefusal(error)) throw error;
           throw new Refusal(
             error.kind,

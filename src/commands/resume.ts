@@ -3,6 +3,7 @@ import type { Conversation } from "../agent/conversation.ts";
 import { abbreviateHome } from "../config/places.ts";
 import { branchedName, lineageNote, type Nested, nested } from "../protocol/families.ts";
 import { type ConversationSummary, listingRows } from "../protocol/listing.ts";
+import type { Message } from "../protocol/message.ts";
 import type { Completion } from "../protocol/outcome.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import { conversationExists, faultOfId } from "../store/ids.ts";
@@ -14,7 +15,12 @@ export const resume: Command = {
   usage: "[name|title]",
   summary: "Go to another conversation",
   complete: completeConversation,
-  run({ conversation }, named) {
+  run({ conversation, view }, named) {
+    if (isAbsentSubagent(conversation, named)) {
+      // The view's own machine may have it.
+      if (view.on) return { action: { type: "open", conversation: named } };
+      throw new Refusal("missing", `The subagent ${named} was deleted, or ran on another machine and stayed there.`);
+    }
     if (named !== "") {
       const id = findConversation(conversation, named);
       if (id === conversation.state.id) return say("That is this conversation.");
@@ -42,19 +48,19 @@ export function completeConversation(conversation: Conversation, typed: string):
 }
 
 /** The conversation with this name, or else the only one with this title. */
-export function findConversation({ site: { places }, journal }: Conversation, named: string): string {
+export function findConversation({ site: { places } }: Conversation, named: string): string {
   const texts = [named, named.replace(/^(["'])(.*)\1$/, "$2")];
   const name = texts.find((text) => !faultOfId(text) && conversationExists(places, text));
   const [id, ...more] = name ? [name] : idsWithTitle(places, texts);
-  if (!id && journal.messages.some(({ metadata }) => metadata?.segue?.result?.subagent?.id === named))
-    throw new Refusal(
-      "missing",
-      `The subagent ${named} was deleted, or stayed behind at a move. Open it where it ran.`,
-    );
   if (!id) throw new Refusal("missing", `There is no conversation named ${named}. /resume lists them.`);
   if (more.length === 0) return id;
   const names = [id, ...more].slice(0, 10).join(", ");
   throw new Refusal("conflict", `${more.length + 1} conversations have that title. Give a name instead: ${names}.`);
+}
+
+function isAbsentSubagent({ site, journal }: Conversation, id: string): boolean {
+  const isItsResult = ({ metadata }: Message): boolean => metadata?.segue?.result?.subagent?.id === id;
+  return !faultOfId(id) && !conversationExists(site.places, id) && journal.messages.some(isItsResult);
 }
 
 /** Those of this workspace come first. */

@@ -8,7 +8,13 @@ import { loginVariablesOf } from "../protocol/login.ts";
 import type { Params } from "../protocol/requests.ts";
 
 /** Passes texts between a far view and its host. While the view or the network lags, the host sees a view that stalls. */
-export function relay(view: WireChannel, host: LineChannel, output: Writable, site: Site, on?: string): (text: string) => void {
+export function relay(
+  view: WireChannel,
+  host: LineChannel,
+  output: Writable,
+  site: Site,
+  on?: string,
+): (text: string) => void {
   let [isHeld, isFirst] = [false, true];
   const goOn = (): void => {
     if (!isHeld && !output.writableNeedDrain) host.resume();
@@ -40,5 +46,8 @@ function asFromHere(text: string, { cwd, env }: Site, on?: string): string {
   if (request?.method !== "view/attach") return text;
   const hello = request.params;
   const login = hello.login && { ...hello.login, variables: loginVariablesOf(env) };
-  return JSON.stringify({ ...request, params: { ...hello, cwd, login, build: hello.build && build.time, far: true, on } });
+  return JSON.stringify({
+    ...request,
+    params: { ...hello, cwd, login, build: hello.build && build.time, far: true, on },
+  });
 }

@@ -175,6 +175,18 @@ test("with no folder named, work goes to its like under the far home, also from 
   expect(readFileSync(join(here.folder("own"), "workspace/f"), "utf8")).toBe(`here\n${box.folder("own")}/workspace\n`);
 });
 
+test("a terminal walks into a subagent that stayed behind, and back to its parent", async () => {
+  const { here, box } = await twoMachines();
+  here.model.reply({ calls: [{ name: "subagent", input: { task: "look" } }] }, "Seen here.", "Delegated.");
+  const tui = openTerminal(here, "segue-tui", ["--name", "c", "delegate", "-", `/move box:${box.workspace} --yes`]);
+  await tui.waitFor("You are on box now");
+  tui.type("\x1b[1;3B");
+  await tui.waitFor(/back to c[\s\S]*Seen here/);
+  expect(tui.screen()).not.toContain("on box");
+  tui.type("\x1b[1;3A");
+  await tui.waitFor(/Delegated[\s\S]*on box/);
+});
+
 browserTest(
   "a page at a phone's width asks, moves in the middle of a reply, and follows over a reload",
   async ({ page }) => {

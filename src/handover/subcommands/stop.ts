@@ -1,8 +1,5 @@
 import { stopStartedServer } from "../../client/server-record.ts";
-import { nameOf } from "../../protocol/machines.ts";
 import { Refusal } from "../../protocol/refusal.ts";
-import { readDeparture } from "../../store/departure.ts";
-import { faultOfId, folderOf } from "../../store/ids.ts";
 import { onFlag } from "../flags.ts";
 import type { Subcommand } from "./subcommand.ts";
 
@@ -22,8 +19,7 @@ export const stop: Subcommand = (command, { site: { places }, hostsOn, print }) 
       };
       if (name !== undefined) {
         if (await stopOne(name)) return;
-        const departure = on || faultOfId(name) ? null : readDeparture(folderOf(places, name));
-        const there = departure && nameOf(departure.to);
+        const there = !on && (await import("../../client/left-behind.ts")).movedTo(places, name);
         if (there) throw new Refusal("missing", `${name} has moved to ${there}. Add --on ${there} to stop it there.`);
         const hint = `"segue ps${on ? ` --on ${on}` : ""}" lists those that are. To send these words as a prompt, write: segue -- stop …`;
         throw new Refusal("missing", `No conversation named ${name} is live. ${hint}`);
