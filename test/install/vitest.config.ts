@@ -6,6 +6,7 @@ export default defineConfig({
     include: ["test/install/*.test.ts"],
     testTimeout: 300_000,
     hookTimeout: 120_000,
+    maxWorkers: 2,
     expect: { poll: { timeout: 30_000, interval: 20 } },
   },
 });

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { readWrapper } from "../../src/protocol/calls/xml.ts";
 import { subagent } from "../../src/tools/subagent.ts";
+import { needs } from "../support/needs.ts";
 import { attach, command, converse } from "../support/view.ts";
 import { createWorld, promptsIn, shellCall } from "../support/world.ts";
 import {
@@ -18,7 +19,6 @@ import {
   resultsIn,
   saves,
 } from "./support.ts";
-import { needs } from "../support/needs.ts";
 
 test("subagents run side by side, know only their task and the project, answer by name, and take a follow-up", async () => {
   const { model, sandbox } = await createWorld();

@@ -21,5 +21,6 @@ export function skipFor(reason) {
 /** Call in a test or before it, with each program's name, or with the words of a command that must succeed. */
 export function needs(...programs) {
   const lacks = programs.filter((each) => !(Array.isArray(each) ? works(each) : isOnPath(each)));
-  if (lacks.length > 0) skipFor(`This test needs ${lacks.map((each) => [each].flat().join(" ")).join(", ")}.`);
+  const named = lacks.map((each) => (Array.isArray(each) ? `\`${each.join(" ")}\` to work` : each));
+  if (named.length > 0) skipFor(`This test needs ${named.join(", ")}.`);
 }

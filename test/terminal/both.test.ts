@@ -2,12 +2,12 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { gate } from "../support/model-server.ts";
+import { needs } from "../support/needs.ts";
 import { keys, openTerminal } from "../support/pty.ts";
 import { isAlive, program } from "../support/sandbox.ts";
 import { attach } from "../support/view.ts";
 import { promptsIn, shellCall, untilFile } from "../support/world.ts";
 import { KINDS, modesOf, openTalk, PLAIN_MODES, PROGRAMS, timesIn } from "./open.ts";
-import { needs } from "../support/needs.ts";
 
 describe.each(KINDS)("the %s", (kind) => {
   test("streams a reply, shows a running command, and lets no control code through", async () => {

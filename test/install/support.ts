@@ -1,14 +1,17 @@
 import { execFile } from "node:child_process";
-import { appendFileSync, cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { once } from "node:events";
+import { cpSync, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { expect, test } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { openEditor } from "../acp/editor.ts";
+import { twoMachines } from "../machines/support.ts";
 import { openTerminal } from "../support/pty.ts";
 import { createWorld, shellCall } from "../support/world.ts";
 
 const checkout = join(import.meta.dirname, "../..");
-const { name, version, bin } = JSON.parse(readFileSync(join(checkout, "package.json"), "utf8"));
+export const { name, version, bin } = JSON.parse(readFileSync(join(checkout, "package.json"), "utf8"));
 const MOST_INSTALLED_BYTES = 15_000_000;
 
 /** How to reach the registry. `npm run` has put the paths of the user's npmrc and cache among these. */
@@ -19,8 +22,9 @@ const npmSettings = Object.fromEntries(
 );
 
 /** A sandbox with a git repository of the working tree, so that this checkout and its dist/ are left alone. */
-async function worldWithRepository() {
-  const { model, sandbox } = await createWorld({ ...npmSettings, npm_config_prefer_offline: "true" });
+export async function worldWithRepository() {
+  const quick = { npm_config_prefer_offline: "true", npm_config_audit: "false", npm_config_update_notifier: "false" };
+  const { model, sandbox } = await createWorld({ ...npmSettings, ...quick });
   // No folder of this checkout may supply a build tool.
   sandbox.env.PATH = sandbox.env.PATH.split(":")
     .filter((folder) => !/\/node_modules\//.test(folder))
@@ -41,7 +45,32 @@ async function worldWithRepository() {
   return { model, sandbox, run, repository };
 }
 
-async function expectInstallWorks({ sandbox, run }, prefix) {
+/** A command runs under segue-sandbox, and segue-worker reads a page. */
+async function expectHelpersWork({ model, run }, installed) {
+  const site = createServer((_, response) => response.setHeader("content-type", "text/html").end("<h2>A page</h2>"));
+  await once(site.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => site.close().closeAllConnections());
+  const browse = { calls: [{ name: "browser", input: { url: `http://127.0.0.1:${site.address().port}/` } }] };
+  model.reply(browse, "Read.", shellCall("cat /proc/[0-9]*/comm"), "Ran.");
+  await run(installed("segue"), ["-n", "--allow-hosts", "127.0.0.1", "read"]);
+  expect(model.requests.at(-1).texts.at(-1)).toContain("## A page");
+  await run(installed("segue"), ["-n", "--approvals", "sandbox", "run"]);
+  expect(model.requests.at(-1).texts.at(-1)).toMatch(/^segue-sandbox$/m);
+}
+
+/** segue-link serves another machine's hosts. Where there is none, a move installs this build there. */
+async function expectLinkWorks(world, installed) {
+  const { box, ssh } = await twoMachines(world);
+  const segue = async (...args) => (await world.run(installed("segue"), ["-n", ...args])).stdout;
+  ssh.link(`exec ${installed("segue-link")}`);
+  box.model.reply("Answered there.", "Checked.", "Moved there.");
+  expect(await segue("--on", "box", "-w", box.workspace, "hello")).toContain("Answered there.");
+  ssh.uninstall();
+  expect(await segue("--name", "moving", "hello", "-", "/move box:work --yes", "-", "on")).toContain("Moved there.");
+}
+
+export async function expectInstallWorks(world, prefix) {
+  const { sandbox, run } = world;
   const installed = (program) => join(prefix, "bin", program);
   for (const program of Object.keys(bin)) {
     expect((await run(installed(program), ["--version"])).stdout).toBe(`${program} ${version}\n`);
@@ -70,43 +99,11 @@ async function expectInstallWorks({ sandbox, run }, prefix) {
     expect(served.equals(readFileSync(join(folder, "dist/web", asset))), asset).toBe(true);
   }
 
+  await expectHelpersWork(world, installed);
+  await expectLinkWorks(world, installed);
+
   const files = readdirSync(folder, { recursive: true });
   expect(files).toEqual(expect.arrayContaining(["LICENSE", "dist/THIRD-PARTY-NOTICES.txt"]));
   expect(files.filter((path) => /^(node_modules|src|test|scripts)\b/.test(path))).toEqual([]);
   expect(files.reduce((sum, path) => sum + statSync(join(folder, path)).size, 0)).toBeLessThan(MOST_INSTALLED_BYTES);
 }
-
-test("npm start on a fresh clone installs, builds and runs Segue where the user is, and builds again only after a change", async () => {
-  const { model, sandbox, run, repository } = await worldWithRepository();
-  const start = (...args) => run("npm", ["--prefix", repository, "--silent", "start", "--", ...args]);
-
-  model.reply(shellCall('echo "in $PWD, with [$npm_package_name$npm_config_prefix] and $PATH."'), "Done.");
-  const first = await start("-n", "where are you?");
-  expect(first.stderr).toMatch(/Installing.*Building/s);
-  expect(first.stdout).toContain("Done.");
-  expect(model.requests.at(-1).texts.join("\n")).toContain(`in ${sandbox.workspace}, with [] and ${sandbox.env.PATH}.`);
-
-  expect(await start("--version")).toEqual({ stdout: `segue ${version}\n`, stderr: "" });
-  appendFileSync(join(repository, "src/bin/segue.ts"), 'console.log("changed");\n');
-  expect(await start("--version")).toEqual({ stdout: `segue ${version}\nchanged\n`, stderr: "Building Segue…\n" });
-});
-
-test("installed from npm pack's tarball, all four programs run and the web UI is served", async () => {
-  const world = await worldWithRepository();
-  const { sandbox, run, repository } = world;
-  await run("npm", ["pack", "--pack-destination", sandbox.root], repository);
-  rmSync(repository, { recursive: true });
-  const prefix = join(sandbox.root, "prefix");
-  await run("npm", ["install", "--global", "--prefix", prefix, join(sandbox.root, `${name}-${version}.tgz`)]);
-  await expectInstallWorks(world, prefix);
-});
-
-test("installed from git, all four programs run and the web UI is served", async () => {
-  const world = await worldWithRepository();
-  const { sandbox, run, repository } = world;
-  const prefix = join(sandbox.root, "prefix");
-  mkdirSync(prefix);
-  await run("npm", ["install", "--global", "--prefix", prefix, `git+file://${encodeURI(repository)}`]);
-  rmSync(repository, { recursive: true });
-  await expectInstallWorks(world, prefix);
-});
