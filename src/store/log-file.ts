@@ -19,20 +19,27 @@ import { messageOf, Refusal } from "../protocol/refusal.ts";
 import { freePath } from "./disk.ts";
 import { LOG_FILE } from "./ids.ts";
 import { checkMessage, encodeLine, localTimestamp } from "./line.ts";
-import { linesIn, type ParsedLog, REPLACED_FOLDER, readLog, revisionOnDisk } from "./read.ts";
+import { type Outline, readOutline, writeOutline } from "./outline.ts";
+import { linesIn, type ParsedLog, parseLog, parseLogFile, REPLACED_FOLDER, readLog, revisionOnDisk } from "./read.ts";
 import { diffBack } from "./replaced.ts";
 
 export type OutsideChange = "same" | "grew" | "replaced";
+
+interface LogBytes {
+  stamp: string;
+  bytes: Buffer;
+}
 
 const FEED = Buffer.from("\n");
 const OPENING_BRACE = 0x7b;
 const MOST_LINES_NAMED = 5;
 /** A branch, as gptme has it, is a whole log. Of a longer log than this, a rewrite keeps only the lines that it changes. */
 const LONGEST_COPIED = 1024 * 1024;
+/** A shorter log is parsed too soon to be worth an outline. */
+const SHORTEST_OUTLINED = 512 * 1024;
 
 /** `conversation.jsonl`, for the holder of the lock. */
 export class LogFile {
-  messages: Message[];
   /** New after each rewrite, by this process or another. */
   revision: string;
   #folder: string;
@@ -40,20 +47,48 @@ export class LogFile {
   /** The file as this process last left it. */
   #stamp = "";
   #mostBranches: number;
+  #messages: Message[] = [];
+  /** A long log that the last host left whole, as it was read at the start. */
+  #unparsed: { bytes: Buffer; outline: Outline } | null = null;
 
   constructor(folder: string, notify: (text: string) => void) {
     this.#folder = folder;
     this.#notify = notify;
     if (!existsSync(this.#path)) replaceFile(this.#path, "");
-    this.messages = this.#load((error) =>
-      notify(`The log has damaged lines, which are left out until they can be set aside. ${messageOf(error)}`),
-    );
+    const read = this.#read();
+    const outline = readOutline(folder, read.stamp, read.bytes);
+    if (outline) {
+      this.#unparsed = { bytes: read.bytes, outline };
+      this.#stamp = read.stamp;
+    } else {
+      this.#messages = this.#load(read, (error) =>
+        notify(`The log has damaged lines, which are left out until they can be set aside. ${messageOf(error)}`),
+      );
+    }
     this.revision = revisionOnDisk(folder);
     this.#mostBranches = Number.parseInt(this.revision, 10);
   }
 
   get #path(): string {
     return join(this.#folder, LOG_FILE);
+  }
+
+  get messages(): Message[] {
+    if (this.#unparsed) this.#messages = parseLog(this.#unparsed.bytes).messages;
+    this.#unparsed = null;
+    return this.#messages;
+  }
+
+  /** Stands for `messages` until those are first asked for. */
+  get outline(): Outline | undefined {
+    return this.#unparsed?.outline;
+  }
+
+  /** For the next host, if the log is long and as this process knows it. */
+  leaveOutline(outlineOf: (log: readonly Message[]) => Outline): void {
+    const size = statSync(this.#path, { throwIfNoEntry: false })?.size ?? 0;
+    if (this.#unparsed || size < SHORTEST_OUTLINED || !this.#isAsLeft()) return;
+    writeOutline(this.#folder, this.#stamp, outlineOf(this.#messages));
   }
 
   movedTo(folder: string): void {
@@ -89,17 +124,31 @@ export class LogFile {
 
   /** Keeps what it replaces, then changes the log at once. */
   rewrite(messages: Message[], reason: "undo" | "edit"): void {
-    const bytes = this.bytesOf(messages);
     const before = readBytes(this.#path);
     const isLong = before.length > LONGEST_COPIED;
     const freeDiff = (): string => freePath(join(this.#folder, REPLACED_FOLDER), (count) => `${count}.diff`);
-    if (isLong) replaceFile(freeDiff(), diffBack(bytes, before));
-    else replaceFile(this.#freeBranch(reason), before);
-    if (isLong && before.subarray(0, bytes.length).equals(bytes)) this.#cutTo(bytes.length);
-    else replaceFile(this.#path, bytes);
+    const cut = isLong ? this.#cutFor(messages, before) : null;
+    if (cut === null) {
+      const bytes = this.#bytesFrom(before, messages);
+      if (isLong) replaceFile(freeDiff(), diffBack(bytes, before));
+      else replaceFile(this.#freeBranch(reason), before);
+      replaceFile(this.#path, bytes);
+    } else {
+      replaceFile(freeDiff(), diffBack(Buffer.alloc(0), before.subarray(cut), messages.length));
+      this.#cutTo(cut);
+    }
     this.#stamp = this.#currentStamp();
-    this.messages = [...messages];
+    this.#messages = [...messages];
     this.#revise();
+  }
+
+  /** The length of the log's bytes that holds just these messages, if they are its first and it has no blank line. */
+  #cutFor(messages: Message[], bytes: Buffer): number | null {
+    const all = this.messages;
+    if (!this.#isAsLeft() || messages.some((message, at) => message !== all[at])) return null;
+    const starts = [0];
+    for (let feed = bytes.indexOf(0x0a); feed >= 0; feed = bytes.indexOf(0x0a, feed + 1)) starts.push(feed + 1);
+    return starts[all.length] === bytes.length ? (starts[messages.length] ?? null) : null;
   }
 
   #cutTo(length: number): void {
@@ -116,8 +165,12 @@ export class LogFile {
 
   /** A log of these messages, in which those that are unchanged keep their very bytes. */
   bytesOf(messages: readonly Message[]): Buffer {
+    return this.#bytesFrom(readBytes(this.#path), messages);
+  }
+
+  #bytesFrom(log: Buffer, messages: readonly Message[]): Buffer {
     // Damage has been set aside, so each line is blank or the next message.
-    const lines = [...linesIn(readBytes(this.#path))].filter((line) => line.includes(OPENING_BRACE));
+    const lines = [...linesIn(log)].filter((line) => line.includes(OPENING_BRACE));
     if (lines.length !== this.messages.length) this.#stamp = "";
     if (!this.#isAsLeft()) throw new Refusal("conflict", "Another program has just changed the log. Try again.");
     const kept = new Map(this.messages.map((message, index) => [message, lines[index]]));
@@ -129,9 +182,9 @@ export class LogFile {
     if (this.#isAsLeft()) return "same";
     if (this.restore()) return "same";
     const ours = this.messages;
-    const theirs = this.#load();
+    const theirs = this.#load(this.#read());
     if (ours.every((message, index) => isSame(message, theirs[index]))) {
-      this.messages = [...ours, ...theirs.slice(ours.length)];
+      this.#messages = [...ours, ...theirs.slice(ours.length)];
       return theirs.length > ours.length ? "grew" : "same";
     }
     // Until this side is safe, the difference must be noticed again.
@@ -140,7 +193,7 @@ export class LogFile {
     const branch = this.#freeBranch("conflict");
     replaceFile(branch, ours.map(encodeLine).join(""));
     this.#stamp = stamp;
-    this.messages = theirs;
+    this.#messages = theirs;
     this.#revise();
     this.#notify(
       `Another program rewrote the log. The conversation goes on from its version; the one before is in ${branch}.`,
@@ -165,11 +218,15 @@ export class LogFile {
     this.#mostBranches = Math.max(this.#mostBranches, Number.parseInt(onDisk, 10));
   }
 
-  /** With `onUnmended`, a log whose damage cannot be set aside is read all the same, and `reconcile` tries again. */
-  #load(onUnmended?: (error: unknown) => void): Message[] {
+  #read(): LogBytes {
     // Taken first, so that a write during the read is noticed next time.
     const stamp = this.#currentStamp();
-    const log = readLog(this.#folder);
+    return { stamp, bytes: readBytes(this.#path) };
+  }
+
+  /** With `onUnmended`, a log whose damage cannot be set aside is read all the same, and `reconcile` tries again. */
+  #load({ stamp, bytes }: LogBytes, onUnmended?: (error: unknown) => void): Message[] {
+    const log = parseLogFile(this.#path, bytes);
     try {
       if (log.damaged.length > 0) this.#setAside(log);
       this.#stamp = log.damaged.length > 0 ? this.#currentStamp() : stamp;

@@ -1,3 +1,4 @@
+import { uptimeMs } from "../../config/clock.ts";
 import { callHead } from "../../protocol/calls/native.ts";
 import type { Syntax } from "../../protocol/calls/scan.ts";
 import { syntaxOf } from "../../protocol/calls/split.ts";
@@ -36,7 +37,7 @@ export class ReplySoFar {
   ending: "done" | "limit" | undefined;
   /** The model wrote on after its calls, and nothing more is taken. */
   overran = false;
-  readonly startedAt = performance.now();
+  readonly startedAt = uptimeMs();
   firstAt: number | undefined;
 
   readonly #progress: ReplyProgress;
@@ -112,6 +113,13 @@ export class ReplySoFar {
   close(): void {
     this.#inline.flush();
     this.#search();
+    if (this.ending === "limit" && this.format !== "tool") this.overran ||= this.#endsInProseAfterCalls();
+  }
+
+  /** Then the output limit cut only what is dropped anyway. A backtick or a tag may have begun one more call. */
+  #endsInProseAfterCalls(): boolean {
+    const { settled, end } = writtenCalls(this.text, this.syntax);
+    return settled && /^\s*[^\s`<]/.test(this.text.slice(end));
   }
 
   #grow(part: keyof Reply, piece: string): void {
@@ -133,7 +141,7 @@ export class ReplySoFar {
   }
 
   #count(characters: number): void {
-    this.firstAt ??= performance.now();
+    this.firstAt ??= uptimeMs();
     this.#size += characters;
     if (this.#size > limits.message) throw tooLong(`${limits.message / 2 ** 20} MB`);
   }
