@@ -6,6 +6,7 @@ import { text } from "node:stream/consumers";
 import { describe, expect, test } from "vitest";
 import { TASKS } from "../../eval/tasks.ts";
 import { needsSandbox } from "../sandbox/support.ts";
+import { needs } from "../support/needs.ts";
 import { isAlive } from "../support/sandbox.ts";
 import { createWorld, shellCall } from "../support/world.ts";
 
@@ -37,6 +38,7 @@ function startEval({ sandbox }, ...args) {
 }
 
 test("each task's check fails on the untouched task, and passes on a right solution", async () => {
+  needs("sed", "grep");
   const { sandbox } = await createWorld();
   for (const { name, files, check } of TASKS) {
     const cwd = join(sandbox.workspace, name);

@@ -30,7 +30,7 @@ test("a script gives up after a minute of unbroken silence", async () => {
   useFakeClock();
   const stderr = vi.spyOn(process.stderr, "write").mockReturnValue(true);
   onTestFinished(() => stderr.mockRestore());
-  const link = { state: { id: "c" }, subscribe: (look) => Object.assign(link, { look }) && (() => {}) };
+  const link = { state: { id: "c" }, machine: null, subscribe: (look) => Object.assign(link, { look }) && (() => {}) };
   const outcome = vi.fn();
   unlessGivenUp(new Promise(() => {}), link, new AbortController().signal).then(outcome);
   for (const silent of [true, false, true]) {

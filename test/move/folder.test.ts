@@ -5,10 +5,12 @@ import { expect, test } from "vitest";
 import { moveSide } from "../../src/move/side.ts";
 import { diffBack } from "../../src/store/replaced.ts";
 import { NOTHING_SAVED, SavedFile } from "../../src/store/saved.ts";
+import { needs } from "../support/needs.ts";
 import { createSandbox } from "../support/sandbox.ts";
 import { siteOf } from "../support/view.ts";
 
 test("a folder arrives with its draft and its replaced lines, and with no half-written file or reply that had ended", async () => {
+  needs("git");
   const [here, there] = [await createSandbox(), await createSandbox()];
   const [from, to] = [here.folder("c"), there.folder("c")];
   const log = [{ role: "user", content: "hello" }];

@@ -25,6 +25,12 @@ async function segue(machine, id, ...args) {
   await onlyLive(machine);
 }
 
+async function stop(machine, view) {
+  await view.request("host/stop", { reason: "stop" });
+  view.close();
+  await onlyLive(machine);
+}
+
 async function kill(machine, view) {
   const pid = machine.hostPid(view.state.id);
   view.close();
@@ -53,9 +59,7 @@ async function recordMain(here) {
   here.model.reply(saves("regret.txt", "regretted\n"), "Regretted.");
   await converse(view, "regret");
   await view.submit("/rewind 1 --yes");
-  await view.request("host/stop", { reason: "stop" });
-  view.close();
-  await onlyLive(here);
+  await stop(here, view);
   appendFileSync(join(here.folder("main"), "conversation.jsonl"), '{"role": "us');
   await segue(here, "main", "/rename All sorts");
 }
@@ -71,11 +75,15 @@ async function recordWorktree(here) {
   await kill(here, view);
 }
 
-/** An undo in a log over 1 MB, and a host that was killed during a reply, with a long draft and a queue. */
+/** An outline and an undo of a log over 1 MB, and a host that was killed during a reply, with a long draft and a queue. */
 async function recordLong(here) {
-  const view = await attach(here, "long", { env: { GPTME_CONTEXT_LENGTH: "9000000" } });
+  const open = () => attach(here, "long", { env: { GPTME_CONTEXT_LENGTH: "9000000" } });
+  const first = await open();
   here.model.reply({ reasoning: "long ".repeat(220_000), text: "Thought." });
-  await converse(view, "think");
+  await converse(first, "think");
+  await stop(here, first);
+  expect(existsSync(join(here.folder("long"), "segue-outline.json"))).toBe(true);
+  const view = await open();
   here.model.reply("Undone.");
   await converse(view, "to be undone");
   await view.submit("/undo 2");

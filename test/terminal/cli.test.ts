@@ -147,7 +147,8 @@ test("where the TUI's code fails to load, a switch gives the message that a laun
   const broken = join(sandbox.root, "broken");
   cpSync(dist, broken, { recursive: true });
   const bundle = join(broken, "terminal.cjs");
-  const code = readFileSync(bundle, "utf8");
+  // The build may break a line in the middle of a string.
+  const code = readFileSync(bundle, "utf8").replaceAll("\\\n", "");
   writeFileSync(
     bundle,
     code.replace(/[\w$]+\("Segue", ?"accent", ?"bold"\)/, '(() => { throw new Error("torn"); })()'),
