@@ -5,7 +5,10 @@ import { gptmeIn, OLDEST } from "./support.ts";
 
 needsSsh();
 
-test("gptme goes on with a conversation that has moved, which comes back, and what it adds to a copy that was left is not lost", async () => {
+test("gptme goes on with a conversation that has moved, which comes back, and what it adds to a copy that was left is not lost", {
+  // gptme starts three times.
+  timeout: 300_000,
+}, async () => {
   const { here, box } = await twoMachines();
   workOn(here, box);
   const segue = async (...prompts) => {
