@@ -150,7 +150,7 @@ export function toolInstructions(tools: readonly Tool[], format: ToolFormat): st
   return [`# Tools\n${FORMAT_RULES[format]}`, ...sections].join("\n\n");
 }
 
-/** Ends the system prompt. Without it, a small model says that the work is done, or shows it in a block that does not run. */
+/** Ends the system prompt. A small model tends to show its work in a block that does not run. */
 export function callReminder([first]: readonly Tool[], format: ToolFormat): string {
   if (format === "tool" || !first) return "";
   const how =
