@@ -1,5 +1,4 @@
 import type { Site } from "../config/site.ts";
-import { tooLateForWorktree } from "../config/worktree.ts";
 import { type DialMode, Link } from "../protocol/link.ts";
 import { loginVariablesOf } from "../protocol/login.ts";
 import type { LentServer } from "../protocol/requests.ts";
@@ -23,7 +22,8 @@ export async function openLink(
       conversation,
       kind,
       cwd: site.cwd,
-      lends,
+      // Their commands and keys are this machine's.
+      lends: () => (hosts.machine ? undefined : lends),
       login:
         kind === "cli" || kind === "tui" ? { since: Date.now(), variables: loginVariablesOf(site.env) } : undefined,
       async dial(dialMode, signal, name) {
@@ -36,7 +36,8 @@ export async function openLink(
     mode,
   );
   try {
-    if (worktree && !link.state.settings.branch) throw tooLateForWorktree(conversation);
+    if (worktree && !link.state.settings.branch)
+      throw (await import("../config/worktree.ts")).tooLateForWorktree(conversation);
     // A host that was started with these finds nothing to change.
     if (Object.values(settings).some((value) => value !== undefined)) await link.request("settings/change", settings);
     return link;

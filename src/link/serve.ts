@@ -1,7 +1,8 @@
 import { existsSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { readAttachment } from "../client/attachment.ts";
-import { chooseConversation, listConversations } from "../client/conversations.ts";
+import { chooseConversation } from "../client/choice.ts";
+import { listConversations } from "../client/conversations.ts";
 import type { LinkCalls } from "../client/far/calls.ts";
 import { greeting, MAKE_WAY, MARKER } from "../client/far/greeting.ts";
 import type { MoveCalls } from "../client/far/move-calls.ts";
@@ -71,7 +72,7 @@ function linkCalls(site: Site, wire: Wire, moveCall: (name: string, params: unkn
   const { places } = site;
   const hosts = new LocalHosts(site, { source: "terminal" });
   return {
-    async dial({ channel, launch, mode, move }) {
+    async dial({ channel, launch, mode, move, on }) {
       const { conversation } = launch;
       const [view, gone] = [wire.channel(channel), new AbortController()];
       let host: LineChannel | undefined;
@@ -91,7 +92,7 @@ function linkCalls(site: Site, wire: Wire, moveCall: (name: string, params: unkn
         throw error;
       }
       if (gone.signal.aborted) host.close();
-      toHost = relay(view, host, process.stdout, site);
+      toHost = relay(view, host, process.stdout, site, on);
       return null;
     },
     watch({ channel }) {

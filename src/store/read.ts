@@ -29,13 +29,13 @@ export function* linesIn(bytes: Buffer): Generator<Buffer> {
 /** Damage costs only the line that it is in. */
 export function parseLog(bytes: Buffer): ParsedLog {
   const log: ParsedLog = { messages: [], lines: [], damaged: [] };
-  const decoder = new TextDecoder();
+  const isAllText = isUtf8(bytes);
   let number = 0;
   for (const line of linesIn(bytes)) {
     number++;
-    const text = decoder.decode(line).trim();
+    const text = line.toString().trim();
     if (text === "") continue;
-    const message = isUtf8(line) ? decodeLine(text) : "it is not UTF-8 text";
+    const message = isAllText || isUtf8(line) ? decodeLine(text) : "it is not UTF-8 text";
     if (typeof message === "string") {
       log.damaged.push({ line: number, bytes: line, fault: message });
     } else {
@@ -49,7 +49,10 @@ export function parseLog(bytes: Buffer): ParsedLog {
 /** Takes no lock, and writes nothing. */
 export function readLog(folder: string, name: string = LOG_FILE): ParsedLog {
   const file = join(folder, name);
-  const bytes = readBytes(file);
+  return parseLogFile(file, readBytes(file));
+}
+
+export function parseLogFile(file: string, bytes: Buffer): ParsedLog {
   const log = parseLog(bytes);
   // That is no tear, but another encoding or line end: setting every line aside would hide the whole conversation.
   if (log.messages.length === 0 && (log.damaged.length > 1 || log.damaged[0]?.bytes.subarray(0, -1).includes("\r"))) {

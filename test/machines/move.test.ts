@@ -58,6 +58,7 @@ test("a move in the middle of a turn takes the work, the queue and the draft, an
   expect(tui.screen()).toMatch(/half a thought/);
   expect(tui.screen()).toContain("box");
   expect((await here.run("segue", ["ls"])).stdout).toMatch(/^c .*\(on box\)/m);
+  expect((await here.run("segue", ["stop", "c"])).stderr).toContain("c has moved to box. Add --on box");
   expect((await here.run("segue", ["--name", "c", "-n", "by name"])).stdout).toContain("Echo: by name");
 
   here.write("c.txt", `edited here\n${TEXT}changed\n`);
@@ -172,6 +173,18 @@ test("with no folder named, work goes to its like under the far home, also from 
 
   await run("own", "-w", "@log", ...thereAndBack);
   expect(readFileSync(join(here.folder("own"), "workspace/f"), "utf8")).toBe(`here\n${box.folder("own")}/workspace\n`);
+});
+
+test("a terminal walks into a subagent that stayed behind, and back to its parent", async () => {
+  const { here, box } = await twoMachines();
+  here.model.reply({ calls: [{ name: "subagent", input: { task: "look" } }] }, "Seen here.", "Delegated.");
+  const tui = openTerminal(here, "segue-tui", ["--name", "c", "delegate", "-", `/move box:${box.workspace} --yes`]);
+  await tui.waitFor("You are on box now");
+  tui.type("\x1b[1;3B");
+  await tui.waitFor(/back to c[\s\S]*Seen here/);
+  expect(tui.screen()).not.toContain("on box");
+  tui.type("\x1b[1;3A");
+  await tui.waitFor(/Delegated[\s\S]*on box/);
 });
 
 browserTest(

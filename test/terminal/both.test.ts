@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { gate } from "../support/model-server.ts";
+import { needs } from "../support/needs.ts";
 import { keys, openTerminal } from "../support/pty.ts";
 import { isAlive, program } from "../support/sandbox.ts";
 import { attach } from "../support/view.ts";
@@ -123,6 +124,7 @@ describe.each(KINDS)("the %s", (kind) => {
   });
 
   test("shows a call written as text once, edits a message, clears, and leaves when the terminal closes", async () => {
+    needs("git");
     const env = { TOOL_FORMAT: "markdown", EDITOR: "echo edited >" };
     const { model, sandbox, terminal } = await openTalk(kind, { env, args: ["--no-confirm"] });
     const half = gate();

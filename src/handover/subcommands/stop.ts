@@ -19,7 +19,9 @@ export const stop: Subcommand = (command, { site: { places }, hostsOn, print }) 
       };
       if (name !== undefined) {
         if (await stopOne(name)) return;
-        const hint = `"segue ps" lists those that are. To send these words as a prompt, write: segue -- stop …`;
+        const there = !on && (await import("../../client/left-behind.ts")).movedTo(places, name);
+        if (there) throw new Refusal("missing", `${name} has moved to ${there}. Add --on ${there} to stop it there.`);
+        const hint = `"segue ps${on ? ` --on ${on}` : ""}" lists those that are. To send these words as a prompt, write: segue -- stop …`;
         throw new Refusal("missing", `No conversation named ${name} is live. ${hint}`);
       }
       // A frozen host must not keep the others running.
