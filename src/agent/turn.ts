@@ -5,6 +5,7 @@ import { callId, withId } from "../protocol/message-ids.ts";
 import { shellCommandOf } from "../protocol/outcome.ts";
 import type { QueuedPrompt, TurnEnding } from "../protocol/state.ts";
 import { modeOf } from "../protocol/state.ts";
+import { pauseIfLong } from "../store/steps.ts";
 import { NOT_SAVED, resultMessage } from "./calls/result.ts";
 import { runCalls } from "./calls/run.ts";
 import { compact } from "./context/compact.ts";
@@ -46,6 +47,7 @@ export async function runTurn(scope: TurnScope): Promise<TurnEnding> {
     if (lessons.length > 0) await (await import("./skills/lessons.ts")).addLessons(scope, lessons);
     await scope.changes.beginStep();
     const { message, calls, problem, truncated } = await askWithinWindow(scope, modelId);
+    await pauseIfLong(message?.content);
     if (calls.length === 0 && !problem) await scope.changes.settle();
     const isPlan = !lineage && modeOf(journal.state) === "plan" && calls.length === 0 && !problem;
     const reply = message && withId(isPlan ? asPlan(message) : message);
@@ -60,6 +62,7 @@ export async function runTurn(scope: TurnScope): Promise<TurnEnding> {
     if (calls.length > 0) showActivity(journal, "tool");
     budget.count();
     const results = await runCalls(scope, named, () => workspace.tools().tools);
+    if (calls.length > 0) await pauseIfLong(message?.content);
     if (calls.length > 0 && !signal.aborted) loops.check(calls, results);
     corrections = problem ? corrections + 1 : 0;
     if (problem) journal.record({ role: "system", content: problem });

@@ -4,6 +4,7 @@ import { setImmediate as breathe } from "node:timers/promises";
 export type Steps<Result> = Generator<void, Result>;
 
 const SLICE_MS = 10;
+const LONG_TEXT = 1_000_000;
 
 export function atOnce<Result>(steps: Steps<Result>): Result {
   for (;;) {
@@ -21,4 +22,12 @@ export async function inSlices<Result>(steps: Steps<Result>): Promise<Result> {
     await breathe();
     began = performance.now();
   }
+}
+
+/** Between two passes over a text. If that is long, the process first answers others. */
+export async function pauseIfLong(text = ""): Promise<void> {
+  if (text.length <= LONG_TEXT) return;
+  // The first may end before any socket has been read.
+  await breathe();
+  await breathe();
 }

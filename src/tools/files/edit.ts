@@ -1,10 +1,10 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
-import { setImmediate as breathe } from "node:timers/promises";
 import { expandHome } from "../../config/places.ts";
 import { refuseOver } from "../../protocol/limits.ts";
 import { ALL_EDITS } from "../../protocol/permissions.ts";
 import { Refusal } from "../../protocol/refusal.ts";
+import { pauseIfLong } from "../../store/steps.ts";
 import { isAllowedPath, locate, openPlace, writePlace } from "../file-access.ts";
 import { isInside, realPlace, shownPath } from "../paths.ts";
 import type { PreparedCall, ToolContext } from "../tool.ts";
@@ -29,16 +29,15 @@ const GIVES_ORDERS = /(^|\/)(\.git(\/|$)|gptme(\.local)?\.toml$)/i;
 const LONGEST_PREVIEW = 2_000_000;
 /** The result's diff goes into the log and into every snapshot. */
 const LONGEST_RECORD = 100_000;
-/** Between two passes over a longer text, the host answers its views. */
-const LONG_TEXT = 1_000_000;
 
 export async function prepareEdit(context: ToolContext, edit: Edit, path: string, text: string): Promise<PreparedCall> {
   const { workspace, originals } = context;
   refuseOver(LARGEST_EDIT, text.length, "The text");
   if (path.endsWith("/")) throw new Refusal("invalid", `${path} names a folder. Name a file.`);
-  if (text.length > LONG_TEXT) await breathe();
+  await pauseIfLong(text);
   const place = locate(path, "write", context);
   const before = textAt(place, context);
+  await pauseIfLong(before ?? "");
   const edited = edit.apply(before && withoutBom(before), text, path);
   const after = before?.startsWith(BOM) ? BOM + withoutBom(edited) : edited;
 
@@ -47,8 +46,7 @@ export async function prepareEdit(context: ToolContext, edit: Edit, path: string
     shownPath(realPlace("/", context.shell.cwd), workspace) === "."
       ? path
       : resolve(context.shell.cwd, expandHome(path, context.home));
-  const isLong = after.length > LONG_TEXT;
-  if (isLong) await breathe();
+  await pauseIfLong(after);
   const hash = before === null ? undefined : fingerprint(before);
   const shown = shownPath(place, workspace);
   const limits = [LONGEST_PREVIEW, LONGEST_RECORD];
@@ -69,6 +67,7 @@ export async function prepareEdit(context: ToolContext, edit: Edit, path: string
     replaces: edit.replacesWhole && hash && after !== before ? { place, hash } : undefined,
     effect: { writes: place },
     async run({ covered }) {
+      await pauseIfLong(after);
       if (locate(path, "write", context) !== place || textAt(place, context) !== before) {
         throw new Refusal(
           "conflict",
@@ -79,8 +78,8 @@ export async function prepareEdit(context: ToolContext, edit: Edit, path: string
         if (!covered) originals.keep({ path: place, text: before });
         await writePlace(place, after, context);
       }
+      await pauseIfLong(after);
       const touched = [{ place, hash: fingerprint(after), partOf: edit.replacesWhole ? undefined : hash }];
-      if (isLong) await breathe();
       return { status: "ok", content: edit.done(named, place), diff, change, touched };
     },
   };
