@@ -1,3 +1,4 @@
+import { setTimeout as delay } from "node:timers/promises";
 import type { Site } from "../config/site.ts";
 import type { DialMode } from "../protocol/dial.ts";
 import type { LineChannel } from "../protocol/lines.ts";
@@ -10,6 +11,7 @@ import type { Manner } from "./far/ssh.ts";
 import type { Hosts, Launch, ListedHost, ListOptions } from "./hosts.ts";
 
 const MOST_HOPS = 8;
+const LONGEST_PAUSE_MS = 5 * 60_000;
 
 /** The connections of one process to other machines. Nothing of them loads until one is needed. */
 export class Machines {
@@ -17,6 +19,8 @@ export class Machines {
   /** How the next login is made. A terminal lets ssh ask only until it takes the keyboard itself. */
   manner: Manner = {};
   readonly #known = new Map<string | null, FarHosts>();
+  /** How many logins in a row have failed. */
+  readonly #failures = new Map<string | null, number>();
 
   constructor(site: Site) {
     this.site = site;
@@ -27,8 +31,20 @@ export class Machines {
     const { FarHosts } = await import("./far/hosts.ts");
     const hosts = this.#known.get(name) ?? new FarHosts(this.site, name);
     this.#known.set(name, hosts);
-    await hosts.connect(manner);
+    await hosts.connect(manner).catch((error) => {
+      this.#failures.set(name, (this.#failures.get(name) ?? 0) + 1);
+      throw error;
+    });
+    this.#failures.delete(name);
     return hosts;
+  }
+
+  /** An idle tab or editor tries for days, and a server may ban an address whose logins keep failing. */
+  async pauseAfterFailures(name: string, signal?: AbortSignal): Promise<void> {
+    const failures = this.#failures.get(name);
+    if (!failures) return;
+    await delay(Math.min(1000 * 2 ** failures, LONGEST_PAUSE_MS), null, { signal }).catch(() => {});
+    signal?.throwIfAborted();
   }
 }
 
@@ -129,6 +145,7 @@ export class FollowingHosts implements Hosts {
         await (await (await this.machines.reach(null)).connect()).call("move/finish", { conversation, move });
       return this.#local.dial(launch, mode, signal);
     }
+    if (mode === "await") await this.machines.pauseAfterFailures(on, signal);
     const hosts = await this.machines.reach(on);
     this.#home = hosts.home;
     return hosts.dial(launch, mode, signal, move);

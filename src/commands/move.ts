@@ -20,8 +20,11 @@ export const move: Command = {
     const [, user = "", address, name = address && user + address, typed] = TARGET.exec(target) ?? [];
     if (!name) throw wrongUsage(move);
     const moves = await host.moves();
-    if (target === "cancel")
-      return say(moves.cancel() ? "The move is off. Nothing has changed." : "No move is under way.");
+    if (target === "cancel") {
+      if (!moves.cancel()) return say("No move is under way.");
+      conversation.journal.notice("info", "The move is off. Nothing has changed.");
+      return {};
+    }
     const { parent } = conversation.state;
     if (parent) throw new Refusal("invalid", `A subagent stays with its parent. Move ${parent} instead.`);
     if (!can(view.info, "move"))

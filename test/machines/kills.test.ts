@@ -76,16 +76,15 @@ test.each(["source", "target"])(
       expect(killed, step).not.toBeNull();
       await killed;
 
-      expect(source.work(), step).toBe(work);
       expect([here, box].filter((machine) => machine.owns("c")).length, step).toBeLessThan(2);
-      link = await vi.waitFor(open, { timeout: 30_000 });
+      link = await vi.waitFor(open, { timeout: 30_000, interval: 10 });
       const [owner, ...others] = [here, box].filter((machine) => machine.owns("c"));
       expect([others, owner.hostPid("c") !== undefined, link.machine !== null], step).toEqual([
         [],
         true,
         owner === box,
       ]);
-      expect(owner.work(), step).toBe(work);
+      for (const machine of new Set([source, owner])) expect(machine.work(), step).toBe(work);
       expect(promptsIn(owner.log("c")), step).toEqual(prompts);
       if (at > STEPS.indexOf("commit")) expect(owner === target, step).toBe(true);
       if (owner === target) [source, target] = [target, source];

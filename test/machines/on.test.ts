@@ -3,10 +3,12 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
 import { greeting, MARKER } from "../../src/client/far/greeting.ts";
+import { FollowingHosts, Machines } from "../../src/client/machines.ts";
 import { browserTest, recordingBrowser } from "../support/browser.ts";
 import { gate } from "../support/model-server.ts";
 import { keys, openTerminal } from "../support/pty.ts";
 import { dist } from "../support/sandbox.ts";
+import { hostsOf, siteOf } from "../support/view.ts";
 import { promptsIn, said, shellCall } from "../support/world.ts";
 import { PNG } from "../web/page.ts";
 import { needsSsh, twoMachines } from "./support.ts";
@@ -44,6 +46,19 @@ test("each way in which a login fails has its own message, which names the machi
   expect(await failure("--on=-oProxyCommand=true")).toContain("is no machine's name");
   expect(await failure("--on", "box", "-w", "/no/such")).toContain("/no/such");
   expect(box.model.requests).toEqual([]);
+});
+
+test("a view that only waits for a far host pauses after a failed login, and one with a request does not", async () => {
+  const { here, ssh } = await twoMachines();
+  const hosts = new FollowingHosts(new Machines(siteOf(here)), hostsOf(here), "nowhere");
+  const dial = (mode, signal) => hosts.dial({ conversation: "c", expect: "existing" }, mode, signal);
+  await expect(dial("await")).rejects.toThrow("could not reach");
+  const woken = new AbortController();
+  const waiting = dial("await", woken.signal);
+  woken.abort(new Error("woken"));
+  await expect(waiting).rejects.toThrow("woken");
+  await expect(dial("open")).rejects.toThrow("could not reach");
+  expect(ssh.clients()).toHaveLength(2);
 });
 
 test("what was sent to a link that has crashed is not run by the far shell", async () => {
