@@ -1,5 +1,6 @@
 import { cpSync, existsSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate as breathe } from "node:timers/promises";
 import { hostFiles, type Places } from "../config/places.ts";
 import { readBytes } from "../config/read.ts";
 import { makeFolder, removeUnfinished, replaceFile, syncFolder, writing } from "../config/write.ts";
@@ -21,13 +22,14 @@ import { faultOfId, folderOf, LOG_FILE } from "./ids.ts";
 import { LEDGER_FILE, ledgerOfFork, readLedger, UNFINISHED_FILE } from "./ledger.ts";
 import { FolderLock } from "./lock.ts";
 import { LogFile, type OutsideChange } from "./log-file.ts";
+import { OUTLINE_FILE, type Outline } from "./outline.ts";
 import { PROGRESS_FILE } from "./progress.ts";
 import { REPLACED_FOLDER } from "./read.ts";
 import { SAVED_FILE, type Saved, SavedFile } from "./saved.ts";
 
 /** What a fork from an earlier message takes along, and what no fork does. */
 const PARTIAL_FORK = ["config.toml", "files", "attachments", "workspace"];
-const NEVER_FORKED = [".lock", LOG_FILE, SAVED_FILE, PROGRESS_FILE, UNFINISHED_FILE];
+const NEVER_FORKED = [".lock", LOG_FILE, SAVED_FILE, PROGRESS_FILE, OUTLINE_FILE, UNFINISHED_FILE];
 const WRITTEN_FOLDERS = [".", "branches", REPLACED_FOLDER, "files", "attachments"];
 
 /** A conversation's folder, held under its lock. There is no other way to write to one. */
@@ -67,6 +69,20 @@ export class ConversationStore {
 
   get messages(): readonly Message[] {
     return this.#log.messages;
+  }
+
+  /** Stands for `messages` until all of those are parsed. */
+  get outline(): Outline | undefined {
+    return this.#log.outline;
+  }
+
+  /** Parses the rest of a long log, while the host goes on answering. To ask for `messages` does it at once. */
+  async parseRest(): Promise<void> {
+    for (; this.outline && !this.closed; await breathe()) this.#log.parseMore();
+  }
+
+  leaveOutline(outlineOf: (log: readonly Message[]) => Outline): void {
+    if (this.#lock.isIn(this.folder)) this.#log.leaveOutline(outlineOf);
   }
 
   get revision(): string {
@@ -110,7 +126,7 @@ export class ConversationStore {
   }
 
   loadSaved(): Saved {
-    return this.#saved.load(this.messages, this.#notify);
+    return this.#saved.load(() => this.messages, this.#notify);
   }
 
   save(saved: Saved): void {

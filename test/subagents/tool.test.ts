@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { readWrapper } from "../../src/protocol/calls/xml.ts";
 import { subagent } from "../../src/tools/subagent.ts";
+import { needs } from "../support/needs.ts";
 import { attach, command, converse } from "../support/view.ts";
 import { createWorld, promptsIn, shellCall } from "../support/world.ts";
 import {
@@ -136,6 +137,7 @@ test("their cost counts toward /tokens while they run, and toward the one budget
 });
 
 test("a rewind of the parent's turn takes back what its subagents changed, and leaves the user's edit", async () => {
+  needs("git");
   const { model, sandbox } = await createWorld();
   const held = pause();
   play(model, {
