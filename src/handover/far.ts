@@ -1,5 +1,5 @@
 import { createInterface } from "node:readline/promises";
-import type { Choice } from "../client/choice.ts";
+import { type Choice, chooseConversation } from "../client/choice.ts";
 import type { FarHosts } from "../client/far/hosts.ts";
 import type { Launch } from "../client/hosts.ts";
 import type { Machines } from "../client/machines.ts";
@@ -29,10 +29,12 @@ export async function farLaunch(
     [flags.workspace, flags.agentPath].map((path) => resolveOn(far, path, home)),
   );
   const within = choice.workspace && workspace !== "@log" ? workspace : undefined;
-  return {
-    ...(await far.call("choose", { ...choice, workspace: within })),
-    settings: { ...settings, workspace, agentPath },
-  };
+  // A name needs nothing of the far disk, which saves a round trip.
+  const chosen =
+    choice.name === undefined
+      ? far.call("choose", { ...choice, workspace: within })
+      : chooseConversation(machines.site.places, choice);
+  return { ...(await chosen), settings: { ...settings, workspace, agentPath } };
 }
 
 async function resolveOn(far: FarHosts, path: string | undefined, home: string): Promise<string | undefined> {
