@@ -85,13 +85,16 @@ export class Connection {
     this.#peer.notify(method, params);
   }
 
-  /** Resolves once what was sent has gone, or the view has had a second to take it. */
+  /**
+   * Resolves once the view has read all that was sent, or has had a second to. Until then its writes are taken, since
+   * one that failed would make it drop what it had not read yet.
+   */
   end(): Promise<void> {
     if (this.#stalled) this.sendSnapshot();
-    this.#channel.close();
+    this.#socket.end();
     return new Promise((resolve) => {
       this.#socket.once("close", resolve);
-      setTimeout(resolve, 1000).unref();
+      setTimeout(() => resolve(void this.#socket.destroy()), 1000).unref();
     });
   }
 }

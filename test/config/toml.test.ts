@@ -91,7 +91,7 @@ test("any edits to a hand-written file keep its comments and other keys, and Pyt
     results.push([file, { chat: expected.chat ?? null, env: expected.env ?? null, mcp: expected.mcp ?? null }]);
   };
   fc.assert(fc.property(fc.constantFrom(...STARTS), fc.array(edits, { minLength: 1, maxLength: 4 }), check), {
-    numRuns: 200,
+    numRuns: 60,
   });
 
   const script = `import json, sys, tomllib

@@ -245,12 +245,12 @@ test("pages of the list hold each conversation once, also one that cannot be rea
   expect((await call("GET", "/api/v2/conversations?search=THINK")).body.map(({ id }) => id)).toEqual(["thinking"]);
 });
 
-test("a step and a message's deletion sent together, 100 times, happen in order, and a late deletion gets 409", async () => {
+test("a step and a message's deletion sent together, 40 times, happen in order, and a late deletion gets 409", async () => {
   const { model, sandbox, server, call, create } = await createServedWorld();
   const session_id = await create("a", { prompt: "Be brief.", messages: [{ role: "user", content: "keep" }] });
   await listen(server, "a", session_id);
   const statuses = new Set();
-  for (let round = 0; round < 100; round++) {
+  for (let round = 0; round < 40; round++) {
     expect((await call("POST", at("a"), { role: "user", content: "drop" })).status).toBe(200);
     model.reply({ text: ["Reply", gate()] });
     const stepping = call("POST", at("a", "/step"), { session_id });

@@ -14,7 +14,7 @@ import {
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { expect, onTestFinished } from "vitest";
+import { expect, onTestFinished, vi } from "vitest";
 import { findPlaces } from "../../src/config/places.ts";
 
 export const dist = join(import.meta.dirname, "../../dist");
@@ -142,7 +142,9 @@ export async function createSandbox(extraEnv = {}) {
     };
     await end([...children]);
     while (daemons().length > 0) await end(daemons().map(({ pid }) => pid));
-    for (const folder of [root, places.runtime]) rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+    // A shell that is hung up on may still write its history.
+    for (const folder of [root, places.runtime])
+      await vi.waitFor(() => rmSync(folder, { recursive: true, force: true }), { timeout: 10_000 });
   });
   return sandbox;
 }
