@@ -1,6 +1,7 @@
 import type { Socket } from "node:net";
 import type { Journal } from "../agent/journal.ts";
-import { type LineChannel, lineChannel } from "../protocol/lines.ts";
+import { socketChannel } from "../client/local/socket-channel.ts";
+import type { LineChannel } from "../protocol/lines.ts";
 import { Peer } from "../protocol/peer.ts";
 import type { HostStatus } from "../protocol/requests.ts";
 import { statusOf } from "./status.ts";
@@ -31,7 +32,7 @@ export class Connection {
   constructor(socket: Socket, journal: Journal, handlers: ConnectionHandlers) {
     this.#socket = socket;
     this.#journal = journal;
-    this.#channel = lineChannel(socket);
+    this.#channel = socketChannel(socket);
     this.#peer = new Peer(this.#channel, {
       request: (method, params) => handlers.request(this, method, params),
       notification: (method) => method === "view/leave" && handlers.leave(this),
@@ -85,16 +86,13 @@ export class Connection {
     this.#peer.notify(method, params);
   }
 
-  /**
-   * Resolves once the view has read all that was sent, or has had a second to. Until then its writes are taken, since
-   * one that failed would make it drop what it had not read yet.
-   */
+  /** Resolves once what was sent has gone, or the view has had a second to take it. */
   end(): Promise<void> {
     if (this.#stalled) this.sendSnapshot();
-    this.#socket.end();
+    this.#channel.close();
     return new Promise((resolve) => {
       this.#socket.once("close", resolve);
-      setTimeout(() => resolve(void this.#socket.destroy()), 1000).unref();
+      setTimeout(resolve, 1000).unref();
     });
   }
 }

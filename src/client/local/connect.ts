@@ -1,9 +1,10 @@
 import { execFile } from "node:child_process";
 import { connect } from "node:net";
 import { hostFiles, type Places } from "../../config/places.ts";
-import { type LineChannel, lineChannel } from "../../protocol/lines.ts";
+import type { LineChannel } from "../../protocol/lines.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import { hostRecords } from "./records.ts";
+import { socketChannel } from "./socket-channel.ts";
 
 const SUSPECT_AFTER_MS = 1000;
 const GIVE_UP_AFTER_MS = 20_000;
@@ -23,7 +24,7 @@ export function connectToHost(
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     const socket = connect(hostFiles(places, id).socket);
-    const channel = lineChannel(socket);
+    const channel = socketChannel(socket);
     let waiting = true;
     const settle = (outcome: LineChannel | null, failure?: unknown): void => {
       if (!waiting) return;
