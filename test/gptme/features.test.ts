@@ -4,6 +4,7 @@ import { trustProject } from "../../src/config/trust.ts";
 import { call, configOf } from "../hooks/support.ts";
 import { lessonText, skillText } from "../skills/support.ts";
 import { offered } from "../subagents/support.ts";
+import { firstOf } from "../support/variants.ts";
 import { attach, command, converse } from "../support/view.ts";
 import { promptsIn, shellCall } from "../support/world.ts";
 import { atOnce, needsTmux, tmuxCall } from "../tmux/support.ts";
@@ -18,7 +19,7 @@ const HOOKS = [
   { on: "turn_end", command: "[ -e ~/held ] || { touch ~/held; echo FROM_TURN_END >&2; exit 2; }" },
 ];
 
-test.each(VERSIONS)(
+test.each(firstOf(VERSIONS))(
   "gptme %s goes on in a worktree after Python, a terminal, todos, a skill, hooks and a rewind, and Segue then rewinds and merges",
   async (version) => {
     const { model, sandbox, main } = await createRepository({

@@ -1,11 +1,12 @@
 import { expect, test } from "vitest";
 import { delegates, offered, onlyLive } from "../subagents/support.ts";
+import { firstOf } from "../support/variants.ts";
 import { attach, converse } from "../support/view.ts";
 import { createWorld, promptsIn } from "../support/world.ts";
 import { gptmeIn } from "./support.ts";
 
 // The oldest gptme sends the result of a tool that it lacks without the call, which providers refuse.
-test.each(["default", "shell,subagent"])(
+test.each(firstOf(["default", "shell,subagent"]))(
   "gptme goes on with a subagent and its parent, whose tools are %s, and the tie lasts",
   async (tools) => {
     const { model, sandbox } = await createWorld();

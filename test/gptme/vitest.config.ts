@@ -7,7 +7,7 @@ export default defineConfig({
     setupFiles: ["test/support/setup.ts"],
     testTimeout: 120_000,
     hookTimeout: 60_000,
-    maxWorkers: 3,
+    maxWorkers: 2,
     expect: { poll: { timeout: 60_000, interval: 20 } },
   },
 });

@@ -39,7 +39,9 @@ test("after five crashes in a row all views stop and are told where the log is, 
   arm();
   const views = [await attach(sandbox, "c"), await attach(sandbox, "c", { kind: "web" })];
   for (const view of views) await expect.poll(() => view.status.problem).toContain(`Its error log is ${log}.`);
-  expect([crashes(), sandbox.hostPid("c")]).toEqual([5, undefined]);
+  // The other view's host may be starting while the fifth still lives.
+  expect(crashes()).toBeGreaterThanOrEqual(5);
+  await expect.poll(() => sandbox.hostPid("c")).toBeUndefined();
   disarm();
   expect(await converse(views[0], "hello")).toEqual({ kind: "done" });
   await expect.poll(() => views[1].status.kind).toBe("live");

@@ -41,36 +41,40 @@ function script(format) {
 }
 
 describe.each(Object.entries(MODELS))("over %s", (wire, name) => {
-  test.each(["tool", "markdown", "xml"])("with %s calls, a model finds and fixes a failing test", async (format) => {
-    const model = await startModelServer(script(format));
-    const sandbox = await createSandbox(model.env);
-    const run = (command) =>
-      spawnSync("sh", ["-c", command], { cwd: sandbox.workspace, env: sandbox.env, encoding: "utf8" });
-    sandbox.write("src/math.mjs", "export const add = (a, b) => a - b;\n");
-    sandbox.write(
-      "test/math.test.mjs",
-      `import assert from "node:assert";
+  test.each(firstOf(["tool", "markdown", "xml"], wire === "chat" ? 3 : 1))(
+    "with %s calls, a model finds and fixes a failing test",
+    async (format) => {
+      const model = await startModelServer(script(format));
+      const sandbox = await createSandbox(model.env);
+      const run = (command) =>
+        spawnSync("sh", ["-c", command], { cwd: sandbox.workspace, env: sandbox.env, encoding: "utf8" });
+      sandbox.write("src/math.mjs", "export const add = (a, b) => a - b;\n");
+      sandbox.write(
+        "test/math.test.mjs",
+        `import assert from "node:assert";
 import { add } from "../src/math.mjs";
+import { firstOf } from "../support/variants.ts";
 assert.equal(add(2, 3), 5, "wrong sum from src/math.mjs");
 console.log("1 passed");
 `,
-    );
-    expect(run(CHECK).stderr).toContain("wrong sum");
+      );
+      expect(run(CHECK).stderr).toContain("wrong sum");
 
-    const { code, stdout, stderr } = await sandbox.run("segue", [
-      "-n",
-      "-m",
-      name,
-      "--tool-format",
-      format,
-      "Fix the test",
-    ]);
-    expect({ code, stdout, rejections: model.rejections }, stderr).toEqual({
-      code: 0,
-      stdout: expect.stringContaining("The test passes now."),
-      rejections: [],
-    });
-    expect(run(`${CHECK} && cat src/math.mjs`).stdout).toBe("1 passed\nexport const add = (a, b) => a + b;\n");
-    expect(model.requests.map((request) => request.wire)).toEqual(Array(5).fill(wire));
-  });
+      const { code, stdout, stderr } = await sandbox.run("segue", [
+        "-n",
+        "-m",
+        name,
+        "--tool-format",
+        format,
+        "Fix the test",
+      ]);
+      expect({ code, stdout, rejections: model.rejections }, stderr).toEqual({
+        code: 0,
+        stdout: expect.stringContaining("The test passes now."),
+        rejections: [],
+      });
+      expect(run(`${CHECK} && cat src/math.mjs`).stdout).toBe("1 passed\nexport const add = (a, b) => a + b;\n");
+      expect(model.requests.map((request) => request.wire)).toEqual(Array(5).fill(wire));
+    },
+  );
 });

@@ -380,7 +380,7 @@ test("what changes after the check is kept, with what arrives beside it", async 
   expect(there.files(true)).toEqual(before);
 });
 
-test("applying is repeated after a kill at any step, with the same result", async () => {
+test("applying is repeated after a kill part of the way, with the same result", async () => {
   const [here, there] = pair({ clone: false });
   here.sh(
     "git rm -rq src; echo file > src; git add src; echo more >> a.txt; rm b.txt; mkdir b.txt; ln -s .. b.txt/link",
@@ -395,7 +395,7 @@ test("applying is repeated after a kill at any step, with the same result", asyn
   // The wait for another git to let go of its lock.
   let now = Date.now();
   vi.spyOn(Date, "now").mockImplementation(() => (now += 500));
-  for (let step = 1; ; step++) {
+  for (let step = 1; ; step += process.env.SEGUE_TEST_ALL ? 1 : 3) {
     there.sh("cd ..; rm -rf project parcel-* .local; cp -a saved/* .");
     const run = spawnSync(process.execPath, [program, staged, there.root, `${step}`], { env: there.site.env });
     expect(await result(), `step ${step}`).toEqual(whole);

@@ -167,7 +167,7 @@ test("a workspace inside a repository ignores what the folders above it do", asy
 test("the picker lists each turn with its files, and what was shown is what is done", async () => {
   const { sandbox, view, turn, exists } = await createWork();
   await turn("make a", "touch a");
-  await turn("only talk");
+  await turn("talk ".repeat(20));
   await turn("make b", "touch b");
   const labels = [];
   view.handlers.ask = async ({ choices, text }) => {
@@ -177,7 +177,7 @@ test("the picker lists each turn with its files, and what was shown is what is d
   };
   await expect(view.submit("/rewind")).rejects.toThrow("changed since that was shown");
   expect([labels, exists("b"), promptsIn(sandbox.log("c")).length]).toEqual([
-    ["make b  (b)", "only talk", "make a  (a)"],
+    ["make b  (b)", `${"talk ".repeat(9)}talk…`, "make a  (a)"],
     true,
     3,
   ]);

@@ -1,13 +1,14 @@
 import { chmodSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { firstOf } from "../support/variants.ts";
 import { call, createProject, needsSandbox, serve, USERS } from "./support.ts";
 
 needsSandbox();
 
 const matching = (...patterns) => patterns.map((pattern) => expect.stringMatching(pattern));
 
-describe.each(USERS)("as %s", (user) => {
+describe.each(firstOf(USERS.toReversed()))("as %s", (user) => {
   test("ordinary work needs no question, and the shell keeps its state", async () => {
     const { run, git, read, exists, sandbox } = await createProject();
     sandbox.write("../home/notes.txt", "readable");

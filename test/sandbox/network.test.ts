@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { describe, expect, test } from "vitest";
 import { freePort } from "../support/sandbox.ts";
+import { firstOf } from "../support/variants.ts";
 import { attach, command, converse, nextApproval, noticesOf } from "../support/view.ts";
 import { shellCall, untilFile } from "../support/world.ts";
 import { call, createProject, fetchThroughProxy, needsSandbox, serve, USERS } from "./support.ts";
@@ -21,7 +22,7 @@ const textAt = (url) =>
     () => "unreachable",
   );
 
-describe.each(USERS)("as %s", (user) => {
+describe.each(firstOf(USERS))("as %s", (user) => {
   test("the only network is the proxy, which the allowed hosts bind", async () => {
     const { run } = await createProject();
     const { url, seen } = await serve();

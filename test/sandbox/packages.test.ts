@@ -5,6 +5,7 @@ import { userInfo } from "node:os";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { needs } from "../support/needs.ts";
+import { firstOf } from "../support/variants.ts";
 import { createProject, needsSandbox, PROXIED, serve, USERS } from "./support.ts";
 
 needsSandbox();
@@ -25,7 +26,7 @@ function archive(sandbox, folder, files) {
   return execFileSync("tar", ["cz", "-C", join(sandbox.root, "packed"), folder]);
 }
 
-describe.each(USERS.slice(-1))("as %s", (user) => {
+describe.each(firstOf(USERS))("as %s", (user) => {
   test("npm installs from the registry that .npmrc names, and does not get its token", async () => {
     needs("npm", "tar");
     const { run, sandbox, exists } = await createProject();

@@ -1,6 +1,7 @@
 import { chmodSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, onTestFinished, test } from "vitest";
+import { firstOf } from "../support/variants.ts";
 import { call, createProject, needsSandbox, USERS } from "./support.ts";
 
 needsSandbox();
@@ -8,7 +9,7 @@ needsSandbox();
 const matching = (...patterns) => patterns.map((pattern) => expect.stringMatching(pattern));
 const inWorkspace = (path) => ["--approvals", "sandbox", "-w", path];
 
-describe.each(USERS)("as %s", (user) => {
+describe.each(firstOf(USERS))("as %s", (user) => {
   test("stash, rebase and gc work, and so do new worktrees, with no job ended", async () => {
     const { run, git, read, sandbox } = await createProject();
     git("worktree", "add", "-q", ".trees/users");

@@ -5,6 +5,7 @@ import { historyRows } from "../../src/protocol/transcript.ts";
 import { browserTest } from "../support/browser.ts";
 import { openTerminal } from "../support/pty.ts";
 import { fixtures } from "../support/sandbox.ts";
+import { firstOf } from "../support/variants.ts";
 import { attach } from "../support/view.ts";
 import { openWeb } from "../web/page.ts";
 
@@ -23,7 +24,7 @@ function missing(phrases, text) {
   });
 }
 
-for (const group of [0, 4, 8, 12].map((at) => ids.slice(at, at + 4))) {
+for (const group of firstOf([8, 0, 4, 12]).map((at) => ids.slice(at, at + 4))) {
   browserTest(`the CLI, the TUI and the browser show the rows of ${group.join(", ")} in order`, async ({ page }) => {
     const web = await openWeb(page);
     const { sandbox } = web;

@@ -58,7 +58,7 @@ export async function runRewind(context: CommandContext, command: Command, argum
     spans: takesFiles && conversation.changes.archive.git ? spansSince(conversation, prompt) : [],
     cut: onlyMessages || !onlyFiles ? { from: prompt.id, draft: text } : undefined,
   };
-  return rewindAsking(context, wish, `go back to before "${startOf(oneLine(text), 60)}"`, agreed, notes);
+  return rewindAsking(context, wish, `go back to before "${labelOf(text, 60)}"`, agreed, notes);
 }
 
 /** With no one to ask, the turns as a table. */
@@ -68,7 +68,7 @@ async function pickPrompt({ conversation, view, seen }: CommandContext): Promise
   if (latest.length === 0) return say("There is no prompt to go back to.");
   const rows = latest.map(({ id, message }, at) => [
     `${at + 1}`,
-    startOf(oneLine(typedText(message)), 50),
+    labelOf(typedText(message), 50),
     some(filesIn(conversation, turns.get(id) ?? []), 3),
   ]);
   if (!view.interactive) return table(rows);
@@ -95,4 +95,9 @@ async function rewindFile(context: CommandContext, spans: Span[], typed: string,
   if (!only)
     throw new Refusal("missing", `The agent has made no change to ${name} that can be taken back. /diff lists them.`);
   return rewindAsking(context, { spans, only }, "take back the agent's changes to one file", agreed);
+}
+
+function labelOf(prompt: string, length: number): string {
+  const line = oneLine(prompt);
+  return line.length <= length ? line : `${startOf(line, length - 1)}…`;
 }
