@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
 import { startModelServer } from "../support/model-server.ts";
 import { createSandbox } from "../support/sandbox.ts";
+import { firstOf } from "../support/variants.ts";
 import { MODELS } from "./support.ts";
 
 const CHECK = "node test/math.test.mjs";
@@ -53,7 +54,6 @@ describe.each(Object.entries(MODELS))("over %s", (wire, name) => {
         "test/math.test.mjs",
         `import assert from "node:assert";
 import { add } from "../src/math.mjs";
-import { firstOf } from "../support/variants.ts";
 assert.equal(add(2, 3), 5, "wrong sum from src/math.mjs");
 console.log("1 passed");
 `,
