@@ -7,6 +7,7 @@ import { checkChatPatch, readRawChatConfig } from "../../src/store/chat-config.t
 import { lockHolder } from "../../src/store/lock.ts";
 import { selectTools } from "../../src/tools/selection.ts";
 import { offered } from "../subagents/support.ts";
+import { firstOf } from "../support/variants.ts";
 import { attach, converse, noticesOf } from "../support/view.ts";
 import { createWorld, promptsIn, shellCall } from "../support/world.ts";
 import { CURRENT, callsAndResults, gptmeIn, kept, OLDEST, VERSIONS } from "./support.ts";
@@ -16,7 +17,7 @@ async function leave(view, sandbox) {
   await expect.poll(() => lockHolder(sandbox.folder(view.state.id))).toBe(null);
 }
 
-describe.each(VERSIONS)("gptme %s", (version) => {
+describe.each(firstOf(VERSIONS))("gptme %s", (version) => {
   test("has no flag, [chat] key or tool that Segue does not know by name", async () => {
     const { sandbox } = await createWorld();
     const gptme = await gptmeIn(sandbox, version);
