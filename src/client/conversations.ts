@@ -1,9 +1,9 @@
 import type { Places } from "../config/places.ts";
 import { Refusal } from "../protocol/refusal.ts";
-import { folderOf, generateId } from "../store/ids.ts";
+import { folderOf } from "../store/ids.ts";
 import { listConversations, orElse, readEnd } from "../store/list.ts";
 
-export { generateId, listConversations };
+export { listConversations };
 
 /** Those at the very end of a log, as it is on disk; none if it cannot be read. */
 export function lastReplies(places: Places, id: string): string[] {

@@ -1,11 +1,11 @@
 import { type Catalog, fullName, invocables } from "../agent/skills/entries.ts";
-import { startOf } from "../tools/text.ts";
+import { shortened } from "../tools/text.ts";
 import type { Command } from "./command.ts";
 
 const LONGEST_SUMMARY = 100;
 
 export function summaryOf({ description }: { description: string }): string {
-  return description.length > LONGEST_SUMMARY ? `${startOf(description, LONGEST_SUMMARY - 1)}…` : description;
+  return shortened(description, LONGEST_SUMMARY);
 }
 
 /** The user's and the project's skills and commands. One whose name is taken goes by its full name alone. */

@@ -3,6 +3,11 @@ export function startOf(text: string, length: number): string {
   return text.length <= length ? text : text.slice(0, length).replace(/[\ud800-\udbff]$/, "");
 }
 
+/** At most `length` long, with an ellipsis if it is cut. */
+export function shortened(text: string, length: number): string {
+  return text.length <= length ? text : `${startOf(text, length - 1)}…`;
+}
+
 export function endOf(text: string, length: number): string {
   return text.length <= length ? text : text.slice(-length).replace(/^[\udc00-\udfff]/, "");
 }

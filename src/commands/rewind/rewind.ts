@@ -8,7 +8,7 @@ import { Refusal } from "../../protocol/refusal.ts";
 import { historiesOf, isSpan, joined, spansByPrompt } from "../../snapshots/history.ts";
 import type { Span } from "../../store/ledger.ts";
 import { shownPath } from "../../tools/paths.ts";
-import { oneLine, startOf } from "../../tools/text.ts";
+import { oneLine, shortened } from "../../tools/text.ts";
 import { type Command, type CommandContext, parseCount, say, table, wrongUsage } from "../command.ts";
 import { typedPath } from "../paths.ts";
 import { rewindAsking } from "./confirm.ts";
@@ -58,7 +58,7 @@ export async function runRewind(context: CommandContext, command: Command, argum
     spans: takesFiles && conversation.changes.archive.git ? spansSince(conversation, prompt) : [],
     cut: onlyMessages || !onlyFiles ? { from: prompt.id, draft: text } : undefined,
   };
-  return rewindAsking(context, wish, `go back to before "${labelOf(text, 60)}"`, agreed, notes);
+  return rewindAsking(context, wish, `go back to before "${shortened(oneLine(text), 60)}"`, agreed, notes);
 }
 
 /** With no one to ask, the turns as a table. */
@@ -68,7 +68,7 @@ async function pickPrompt({ conversation, view, seen }: CommandContext): Promise
   if (latest.length === 0) return say("There is no prompt to go back to.");
   const rows = latest.map(({ id, message }, at) => [
     `${at + 1}`,
-    labelOf(typedText(message), 50),
+    shortened(oneLine(typedText(message)), 50),
     some(filesIn(conversation, turns.get(id) ?? []), 3),
   ]);
   if (!view.interactive) return table(rows);
@@ -95,9 +95,4 @@ async function rewindFile(context: CommandContext, spans: Span[], typed: string,
   if (!only)
     throw new Refusal("missing", `The agent has made no change to ${name} that can be taken back. /diff lists them.`);
   return rewindAsking(context, { spans, only }, "take back the agent's changes to one file", agreed);
-}
-
-function labelOf(prompt: string, length: number): string {
-  const line = oneLine(prompt);
-  return line.length <= length ? line : `${startOf(line, length - 1)}…`;
 }

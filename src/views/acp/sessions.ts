@@ -8,7 +8,8 @@ import type {
   NewSessionResponse,
   ResumeSessionRequest,
 } from "@agentclientprotocol/sdk";
-import { generateId, listConversations } from "../../client/conversations.ts";
+import { chooseConversation } from "../../client/choice.ts";
+import { listConversations } from "../../client/conversations.ts";
 import type { Launch } from "../../client/hosts.ts";
 import { LocalHosts } from "../../client/local/hosts.ts";
 import { FollowingHosts, Machines } from "../../client/machines.ts";
@@ -45,7 +46,7 @@ export class Sessions {
   }
 
   async begin(request: NewSessionRequest): Promise<NewSessionResponse> {
-    const conversation = generateId(this.#machine.places);
+    const { conversation } = await chooseConversation(this.#machine.places, { resume: false });
     const launch: Launch = { conversation, expect: "new", settings: { workspace: folder(request.cwd) } };
     return { sessionId: conversation, ...(await this.#attach(launch, request, false)) };
   }
