@@ -1,3 +1,4 @@
+import { readSync } from "node:fs";
 import { spawn } from "@lydell/node-pty";
 import headless from "@xterm/headless";
 import { onTestFinished, vi } from "vitest";
@@ -21,6 +22,21 @@ export const keys = {
   paste: (text) => `\x1b[200~${text}\x1b[201~`,
 };
 
+/** Node takes a pty's hang-up for the end of its output, though a program's last words may still be in it. */
+function unreadOutput(fd) {
+  const pieces = [];
+  try {
+    for (let size = 1; size > 0; ) {
+      const piece = Buffer.alloc(4096);
+      size = readSync(fd, piece);
+      pieces.push(piece.subarray(0, size));
+    }
+  } catch (error) {
+    if (!["EIO", "EAGAIN"].includes(error.code)) throw error;
+  }
+  return Buffer.concat(pieces).toString();
+}
+
 /**
  * Runs a built program in a real pty, behind a terminal emulator. A `name` with a slash, such as `/bin/sh`, is run
  * as it is. The emulator's answers to queries come `latency` ms late.
@@ -41,10 +57,12 @@ export function openTerminal(sandbox, name, args = [], { cols = 100, rows = 30, 
   let raw = "";
   let open = true;
   const type = (text) => void (open && pty.write(text));
-  pty.onData((data) => {
+  const show = (data) => {
     raw += data;
     emulator.write(data);
-  });
+  };
+  pty.onData(show);
+  pty.on("end", () => show(unreadOutput(pty.fd)));
   emulator.onData((answer) => (latency > 0 ? setTimeout(type, latency, answer) : type(answer)));
   const exited = new Promise((resolve) => {
     pty.onExit(({ exitCode, signal }) => {

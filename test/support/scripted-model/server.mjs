@@ -2,12 +2,15 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { text as readText } from "node:stream/consumers";
+import { setTimeout } from "node:timers/promises";
 import { anthropic } from "./anthropic.mjs";
 import { chat } from "./chat.mjs";
 import { responses } from "./responses.mjs";
 import { Rejection } from "./rules.mjs";
 
 const wires = [anthropic, chat, responses];
+/** Holds back the end of each reply, so that a test which takes the last word for the end of the turn always fails. */
+const LATE_END_MS = Number(process.env.SEGUE_TEST_LATE_END_MS ?? 0);
 
 /** Put among a step's pieces of text, it holds the reply there until it is opened. */
 export function gate() {
@@ -90,7 +93,9 @@ export async function serveScript(script = [], port = 0) {
       return step.cut ? response.destroy() : sendJson(200, wire.whole({ ...reply, text }), step.headers);
     }
     response.writeHead(200, { "content-type": "text/event-stream", ...step.headers }).flushHeaders();
-    for (const event of step.events ?? [...wire.stream(reply), ...(step.cut ? [] : wire.ending(reply))]) {
+    const ending = step.cut ? [] : [...wire.ending(reply)];
+    for (const event of step.events ?? [...wire.stream(reply), ...ending]) {
+      if (LATE_END_MS && event === ending[0]) await setTimeout(LATE_END_MS);
       if (response.destroyed) return;
       if (event.opened) await pass(event);
       else await write(response, event);
