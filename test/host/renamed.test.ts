@@ -84,7 +84,11 @@ test("a folder that is moved out of the logs is unlocked, and can be moved back"
 test("a deleted folder comes back whole as soon as anything is typed", async () => {
   const { sandbox, view } = await live();
   await expect.poll(() => view.state.settings.title).not.toBeNull();
+  // The save that follows a reply would otherwise make the folder again while it is being emptied.
+  const host = sandbox.hostPid("old");
+  process.kill(host, "SIGSTOP");
   rmSync(sandbox.folder("old"), { recursive: true, maxRetries: 5 });
+  process.kill(host, "SIGCONT");
   await replaceDraft(view, "half typed");
   await expect.poll(() => readFileSync(join(sandbox.folder("old"), "segue.json"), "utf8")).toContain("half typed");
   expect(promptsIn(sandbox.log("old"))).toEqual(["one"]);

@@ -78,6 +78,7 @@ test("a move in the middle of a turn takes the work, the queue and the draft, an
   ]);
   expect(promptsIn(here.log("c"))).toEqual(["begin", "queued", "by name", "home again"]);
 
+  await tui.waitFor(/Answered here\..*\bready/s);
   tui.enter("/rewind 4 --files --yes");
   await expect.poll(() => [here.has("where.txt"), here.has("ran.txt")]).toEqual([false, false]);
 });

@@ -231,7 +231,7 @@ test.runIf(canLimitFiles).each(["segue", "segue-tui"])(
     limitFileSize(pid, "unlimited");
     terminal.enter();
     await terminal.waitFor("Echo: two");
-    expect(said(sandbox.log("c"))).toEqual([...ONE, ...TWO]);
+    await expect.poll(() => said(sandbox.log("c"))).toEqual([...ONE, ...TWO]);
   },
 );
 

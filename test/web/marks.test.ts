@@ -73,6 +73,6 @@ browserTest("a turn that failed or was stopped has a Retry, which takes the erro
   await web.button("Retry").click();
   await web.shows("Went on.");
   await web.hides("The turn was");
-  const log = web.sandbox.log("c");
-  expect([promptsIn(log), said(log).length]).toEqual([["go"], 4]);
+  await expect.poll(() => said(web.sandbox.log("c"))).toHaveLength(4);
+  expect(promptsIn(web.sandbox.log("c"))).toEqual(["go"]);
 });
