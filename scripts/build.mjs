@@ -1,6 +1,7 @@
 // Bundles the programs and the web UI into dist/. Name parts to build only those: `node scripts/build.mjs host web`.
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
+import { librariesApart } from "./apart.mjs";
 import { BUILT_FROM, fingerprint, readJson } from "./checkout.mjs";
 import { bundledPackages, noticesFor } from "./notices.mjs";
 
@@ -43,24 +44,28 @@ async function worker() {
  * so that src/bin/load.ts can hand it to V8 as it is: wrapping and decoding it there cost a host 9 MB.
  */
 async function bundle(name, options = {}) {
+  const common = { ...forNode, define: { ...define, "import.meta.url": "__moduleUrl" } };
+  const metafiles = [];
   const { metafile, outputFiles } = await build({
-    ...forNode,
+    ...common,
     ...options,
+    plugins: [librariesApart(common, metafiles)],
     entryPoints: [`src/bin/bundles/${name}.ts`],
     banner: { js: "(function (module, exports, require, __moduleUrl) {" },
     footer: { js: "})" },
-    define: { ...define, "import.meta.url": "__moduleUrl" },
     // A plain script has no import(). With no templates, esbuild leaves other characters only in regular expressions.
     supported: { "dynamic-import": false, "template-literal": false },
     write: false,
   });
   const [{ path, text }] = outputFiles;
   const escaped = (found, unit) => (unit ? `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}` : found);
-  writeFileSync(path, text.replace(/\\\\|\\?([^\0-\x7f])/g, escaped));
-  return metafile;
+  // esbuild names each module by a key of its own, for which V8 would make a hidden class at every start.
+  const unnamed = text.replace(/(__esm|__commonJS)\(\s*\{\s*"(?:[^"\\]|\\\n)*"\(/g, "$1({module(");
+  writeFileSync(path, unnamed.replace(/\\\\|\\?([^\0-\x7f])/g, escaped));
+  return [metafile, ...metafiles];
 }
 
-/** Each resolves with esbuild's metafile. */
+/** Each resolves with esbuild's metafile, or several. */
 const parts = {
   launchers,
   worker,
@@ -86,6 +91,6 @@ for (const { status, reason } of results) {
   process.exitCode = 1;
 }
 if (whole && !process.exitCode) {
-  writeFileSync("dist/THIRD-PARTY-NOTICES.txt", noticesFor(bundledPackages(results.map(({ value }) => value))));
+  writeFileSync("dist/THIRD-PARTY-NOTICES.txt", noticesFor(bundledPackages(results.flatMap(({ value }) => value))));
   writeFileSync(BUILT_FROM, sources);
 }

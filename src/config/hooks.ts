@@ -29,26 +29,35 @@ const DEFAULT_SECONDS: Record<HookEvent, number> = {
 };
 const MOST_HOOKS = 50;
 
-const command = z.string().check(z.regex(/\S/));
-const secondsUpTo = (most: number): z.ZodMiniNumber<number> => z.number().check(z.positive(), z.maximum(most));
-/** Strict, since a misspelt `tools` would run the hook for every call. */
-const own = z.strictObject({ on: z.enum(TURN_EVENTS), command, tools: texts, timeout: z.optional(secondsUpTo(3600)) });
-const script = z.object({
-  event: z.enum(SESSION_EVENTS),
-  command,
-  timeout: z.optional(secondsUpTo(300)),
-  priority: number,
-});
-const schema = z.object({
-  hooks: z.optional(z.object({ scripts: z.optional(z.array(script).check(z.maxLength(MOST_HOOKS))) })),
-  plugin: z.optional(
-    z.object({ segue: z.optional(z.object({ hooks: z.optional(z.array(own).check(z.maxLength(MOST_HOOKS))) })) }),
-  ),
+const schema = z.lazy(() => {
+  const command = z.string().check(z.regex(/\S/));
+  const secondsUpTo = (most: number): z.ZodMiniNumber<number> => z.number().check(z.positive(), z.maximum(most));
+  // Strict, since a misspelt `tools` would run the hook for every call.
+  const own = z.strictObject({
+    on: z.enum(TURN_EVENTS),
+    command,
+    tools: texts,
+    timeout: z.optional(secondsUpTo(3600)),
+  });
+  const script = z.object({
+    event: z.enum(SESSION_EVENTS),
+    command,
+    timeout: z.optional(secondsUpTo(300)),
+    priority: number,
+  });
+  return z.object({
+    hooks: z.optional(z.object({ scripts: z.optional(z.array(script).check(z.maxLength(MOST_HOOKS))) })),
+    plugin: z.optional(
+      z.object({ segue: z.optional(z.object({ hooks: z.optional(z.array(own).check(z.maxLength(MOST_HOOKS))) })) }),
+    ),
+  });
 });
 
 /** The hooks of a shared file and its overlay. Segue's add up, as rules do; an overlay's scripts replace those beneath. */
 export function hooksIn(owner: Hook["owner"], ...layers: [table: Table, file: string][]): Hook[] {
-  const tables = layers.map(([table, file]) => checked(schema, table, file));
+  const tables = layers
+    .filter(([{ hooks, plugin }]) => hooks !== undefined || plugin !== undefined)
+    .map(([table, file]) => checked(schema, table, file));
   const scripts = tables.findLast(({ hooks }) => hooks?.scripts)?.hooks?.scripts ?? [];
   return [
     ...tables.flatMap(({ plugin }) => plugin?.segue?.hooks ?? []).map((hook) => ({ ...hook, priority: 0 })),

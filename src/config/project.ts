@@ -1,8 +1,7 @@
 import { existsSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import picomatch from "picomatch";
-import type * as Tinyglobby from "tinyglobby";
 import * as z from "zod/mini";
+import { globbing, picomatch } from "./globs.ts";
 import { describeHook, type Hook, hooksIn } from "./hooks.ts";
 import { instructionFilesIn } from "./instruction-files.ts";
 import { activeMcpServers, type McpConfig, type McpServer, mcpTable } from "./mcp.ts";
@@ -44,9 +43,6 @@ export interface ProjectConfig {
   /** Those of `untrusted` that are hooks. */
   skippedHooks: string[];
 }
-
-/** Few projects name any files, and the library is slow to load. */
-const globbing = (): typeof Tinyglobby => require("tinyglobby");
 
 const promptTable = z.object({
   prompt: text,
@@ -93,7 +89,7 @@ export function loadProjectConfig(places: Places, workspace: string, vouched = f
   // A glob that begins outside is not even searched before it is trusted: it may walk the whole disk.
   const patterns = (prompt.files ?? []).map((pattern) => expandHome(pattern, places.home));
   const leaves = (pattern: string): boolean =>
-    globbing().isDynamicPattern(pattern) && !isInside(workspace, resolve(workspace, picomatch.scan(pattern).base));
+    globbing().isDynamicPattern(pattern) && !isInside(workspace, resolve(workspace, picomatch().scan(pattern).base));
   const leaving = patterns.filter(leaves);
   const near = filesOf(patterns.filter((pattern) => !leaves(pattern)));
   const real = Object.fromEntries([...instructions, ...near].map((path) => [path, canonical(path)]));
@@ -166,7 +162,7 @@ export function findFiles(patterns: string[], exclude: string[], cwd: string, ho
     if (!isDynamicPattern(pattern) || existsSync(resolve(cwd, pattern))) return [resolve(cwd, pattern)];
     const ignore = [...exclude, "**/node_modules/**"];
     // A search through folders follows no links: one may lead to the whole disk.
-    const followSymbolicLinks = !/\/|\*\*/.test(picomatch.scan(pattern).glob);
+    const followSymbolicLinks = !/\/|\*\*/.test(picomatch().scan(pattern).glob);
     return globSync(pattern, { cwd, absolute: true, ignore, expandDirectories: false, followSymbolicLinks }).sort();
   });
 }

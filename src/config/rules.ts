@@ -1,7 +1,7 @@
 import { isAbsolute, join } from "node:path";
-import picomatch from "picomatch";
 import * as z from "zod/mini";
 import { parseAllowHosts } from "./allow-hosts.ts";
+import { picomatch } from "./globs.ts";
 import { canonical } from "./paths.ts";
 import { expandHome } from "./places.ts";
 import { checked } from "./schema.ts";
@@ -20,17 +20,20 @@ export interface Rule {
 }
 
 const MOST_RULES = 500;
-const pattern = z.string().check(z.regex(/^\s*\S.{0,999}$/));
-const patterns = z.optional(z.array(pattern).check(z.maxLength(MOST_RULES)));
-/** Strict, since a misspelt deny rule must not pass for one that holds. */
-const ruleTable = z.optional(z.strictObject({ commands: patterns, paths: patterns, hosts: patterns }));
 
-const schema = z.object({
-  plugin: z.optional(z.object({ segue: z.optional(z.object({ allow: ruleTable, deny: ruleTable })) })),
+const schema = z.lazy(() => {
+  const pattern = z.string().check(z.regex(/^\s*\S.{0,999}$/));
+  const patterns = z.optional(z.array(pattern).check(z.maxLength(MOST_RULES)));
+  // Strict, since a misspelt deny rule must not pass for one that holds.
+  const ruleTable = z.optional(z.strictObject({ commands: patterns, paths: patterns, hosts: patterns }));
+  return z.object({
+    plugin: z.optional(z.object({ segue: z.optional(z.object({ allow: ruleTable, deny: ruleTable })) })),
+  });
 });
 
 /** A file's rules. Unlike other settings, those of an overlay add to the ones beneath. */
 export function rulesIn(table: Table, file: string): Rule[] {
+  if (table.plugin === undefined) return [];
   const { plugin } = checked(schema, table, file);
   const rules = EFFECTS.flatMap((effect) =>
     RULE_KINDS.flatMap((kind) =>
@@ -63,7 +66,7 @@ export function pathPattern(written: string, root: string, home: string): PathPa
   const expanded = expandHome(written.trim(), home);
   const bare = expanded.replace(/(.)\/(\*\*)?$/, "$1");
   const isAnchored = expanded.replace(/\/$/, "").includes("/") || bare === ".";
-  const { base, glob } = picomatch.scan(isAnchored ? bare : `**/${bare}`, { unescape: true });
+  const { base, glob } = picomatch().scan(isAnchored ? bare : `**/${bare}`, { unescape: true });
   return { base: canonical(isAbsolute(base) ? base : join(root, base)), glob };
 }
 
@@ -72,7 +75,7 @@ export function coversPath({ base, glob }: PathPattern, place: string): boolean 
   if (!`${place}/`.startsWith(folder)) return false;
   const options = { dot: true, nocase: process.platform === "darwin" };
   return (
-    glob === "" || (place !== base && picomatch.isMatch(place.slice(folder.length), [glob, `${glob}/**`], options))
+    glob === "" || (place !== base && picomatch().isMatch(place.slice(folder.length), [glob, `${glob}/**`], options))
   );
 }
 

@@ -1,5 +1,5 @@
 import { statSync } from "node:fs";
-import { patch } from "@decimalturn/toml-patch";
+import type * as Patcher from "@decimalturn/toml-patch";
 import { parse, stringify } from "smol-toml";
 import { messageOf, Refusal } from "../protocol/refusal.ts";
 import { readBounded } from "./read.ts";
@@ -48,6 +48,8 @@ export function subTable(table: Table, key: string): Table {
  */
 function patched(text: string, table: Table, file: string): string {
   try {
+    // Few starts change a file that has content.
+    const { patch }: typeof Patcher = require("@decimalturn/toml-patch");
     const result = sizeOf(table) <= MOST_VALUES_PATCHED && patch(text, table, { inlineTableStart: 3 }).trimStart();
     if (result && valuesOf(parseToml(result, file)) === valuesOf(table)) return result;
   } catch {}

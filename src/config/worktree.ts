@@ -24,13 +24,15 @@ export interface Worktree {
   subfolder: string;
 }
 
-const schema = z.object({
-  folder: z.string(),
-  branch: z.string(),
-  checkout: z.string(),
-  project: z.string(),
-  subfolder: z.string(),
-});
+const schema = z.lazy(() =>
+  z.object({
+    folder: z.string(),
+    branch: z.string(),
+    checkout: z.string(),
+    project: z.string(),
+    subfolder: z.string(),
+  }),
+);
 const RECORD = "worktree.json";
 /** The kept file that is there while a merge is under way. */
 export const UNFINISHED_MERGE = "unfinished.json";

@@ -31,21 +31,25 @@ const view = z.object({
   parking: z.optional(text),
 });
 
-const lentServer = z.object({
-  name: text,
-  command: z.optional(text),
-  args: texts,
-  env: z.record(text, text),
-  url: z.optional(text),
-  headers: z.record(text, text),
-});
+const lentServer = z.lazy(() =>
+  z.object({
+    name: text,
+    command: z.optional(text),
+    args: texts,
+    env: z.record(text, text),
+    url: z.optional(text),
+    headers: z.record(text, text),
+  }),
+);
 
-const message = z.object({
-  role: z.enum(["system", "user", "assistant"]),
-  content: text,
-  timestamp: z.optional(text),
-  files: z.optional(texts),
-});
+const message = z.lazy(() =>
+  z.object({
+    role: z.enum(["system", "user", "assistant"]),
+    content: text,
+    timestamp: z.optional(text),
+    files: z.optional(texts),
+  }),
+);
 
 /** Paths are absolute; the workspace may be `@log`. `tools` holds the values of `-t`, in gptme's syntax. */
 const settingsChange = z.partial(
@@ -82,17 +86,19 @@ const turnOptions = z.partial(
   }),
 );
 
-const approvalAnswer = z.discriminatedUnion("kind", [
-  /** `further` approves that many of the turn's later calls too. */
-  z.object({ kind: z.literal("yes"), further: z.optional(index) }),
-  /** The reply's later calls are skipped too, unless `thisOnly`. */
-  z.object({ kind: z.literal("no"), reason: z.optional(text), thisOnly: z.optional(z.boolean()) }),
-  z.object({ kind: z.literal("edit"), text }),
-  /** The grant holds for this conversation, unless it is `forProject`. */
-  z.object({ kind: z.literal("always"), forProject: z.optional(z.boolean()) }),
-  /** Takes up the offer of the sandbox, for this call and from now on. */
-  z.object({ kind: z.literal("sandbox") }),
-]);
+const approvalAnswer = z.lazy(() =>
+  z.discriminatedUnion("kind", [
+    /** `further` approves that many of the turn's later calls too. */
+    z.object({ kind: z.literal("yes"), further: z.optional(index) }),
+    /** The reply's later calls are skipped too, unless `thisOnly`. */
+    z.object({ kind: z.literal("no"), reason: z.optional(text), thisOnly: z.optional(z.boolean()) }),
+    z.object({ kind: z.literal("edit"), text }),
+    /** The grant holds for this conversation, unless it is `forProject`. */
+    z.object({ kind: z.literal("always"), forProject: z.optional(z.boolean()) }),
+    /** Takes up the offer of the sandbox, for this call and from now on. */
+    z.object({ kind: z.literal("sandbox") }),
+  ]),
+);
 
 /** The parameters of each request that a view may send to a host. A schema takes time to make, and most go unused. */
 export const requestSchemas = {

@@ -18,11 +18,13 @@ export interface Progress {
   alongside?: RunningTool[];
 }
 
-const runningCall = z.looseObject({
-  call: z.looseObject({ tool: z.string() }),
-  summary: z.string(),
-  output: z.string(),
-});
+const runningCall = z.lazy(() =>
+  z.looseObject({
+    call: z.looseObject({ tool: z.string() }),
+    summary: z.string(),
+    output: z.string(),
+  }),
+);
 
 export const progressShape = {
   log: z.string(),
@@ -31,7 +33,7 @@ export const progressShape = {
   alongside: z.optional(z.array(runningCall)),
 };
 
-const lineSchema = z.object({ ...progressShape, of: z.string(), grew: z.boolean() });
+const lineSchema = z.lazy(() => z.object({ ...progressShape, of: z.string(), grew: z.boolean() }));
 
 /** Names one content of `segue.json`. */
 export function hashOf(saved: string): string {

@@ -51,22 +51,26 @@ const lasting = {
   readOnly: z.catch(z.optional(z.boolean()), true),
 };
 
-const schema = z.looseObject({
-  format: z.literal(FORMAT),
-  ...progressShape,
-  ...lasting,
-  draft: z.string(),
-  draftMarks: z.optional(z.object({ id: z.string(), revision: z.string(), sent: z.array(z.string()), leftOut: paths })),
-  queue: z.array(
-    z.object({
-      id: z.string(),
-      text: z.string(),
-      revision: z.optional(z.int()),
-      files: paths,
-      leftOut: paths,
-    }),
-  ),
-});
+const schema = z.lazy(() =>
+  z.looseObject({
+    format: z.literal(FORMAT),
+    ...progressShape,
+    ...lasting,
+    draft: z.string(),
+    draftMarks: z.optional(
+      z.object({ id: z.string(), revision: z.string(), sent: z.array(z.string()), leftOut: paths }),
+    ),
+    queue: z.array(
+      z.object({
+        id: z.string(),
+        text: z.string(),
+        revision: z.optional(z.int()),
+        files: paths,
+        leftOut: paths,
+      }),
+    ),
+  }),
+);
 
 /** `segue.json`, and the progress that goes on from it. */
 export class SavedFile {

@@ -1,18 +1,7 @@
 import { once } from "node:events";
 import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import {
-  type CallToolResult,
-  Client,
-  type JSONRPCMessage,
-  ProtocolError,
-  SdkHttpError,
-  SSEClientTransport,
-  SseError,
-  StreamableHTTPClientTransport,
-  type Tool,
-  type Transport,
-} from "@modelcontextprotocol/client";
+import type { CallToolResult, JSONRPCMessage, Tool, Transport } from "@modelcontextprotocol/client";
 import type { McpServer } from "../../config/mcp.ts";
 import type { Environment } from "../../config/places.ts";
 import { isTable } from "../../config/toml.ts";
@@ -20,6 +9,14 @@ import { build } from "../../protocol/build.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import { oneLine } from "../text.ts";
 import { causeOf } from "../web/fetch.ts";
+import {
+  Client,
+  ProtocolError,
+  SdkHttpError,
+  SSEClientTransport,
+  SseError,
+  StreamableHTTPClientTransport,
+} from "./mcp-sdk.ts";
 import { GuardedStdio } from "./stdio.ts";
 
 interface Listener {

@@ -1,8 +1,9 @@
 import { once } from "node:events";
-import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from "@modelcontextprotocol/client";
+import type { JSONRPCMessage, Transport } from "@modelcontextprotocol/client";
 import type { Environment } from "../../config/places.ts";
 import { type Guarded, spawnGuarded } from "../guard.ts";
 import { endOf } from "../text.ts";
+import { ReadBuffer, serializeMessage } from "./mcp-sdk.ts";
 
 /** MCP over stdio. With the library's own transport a server shares the host's terminal and can outlive it. */
 export class GuardedStdio implements Transport {
