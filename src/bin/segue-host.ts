@@ -3,6 +3,5 @@ import { runProgram } from "./load.ts";
 
 runProgram("segue-host", (_argv, bundles) => {
   const { main } = bundles.load<typeof Host>("host");
-  bundles.cacheFor("detached");
-  return main(bundles.folder);
+  return main(bundles.folder, () => bundles.cacheFor("detached"));
 });

@@ -10,6 +10,7 @@ import {
   renameSync,
   rmSync,
   statSync,
+  unlinkSync,
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
@@ -71,6 +72,15 @@ export function replaceFile(
     }
     if (sync) syncFolder(dirname(target));
   });
+}
+
+/** For a file that may be missing. The first use of `rmSync` loads code, which takes longer than the removal. */
+export function removeFile(path: string): void {
+  try {
+    unlinkSync(path);
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error;
+  }
 }
 
 /** Makes a private folder, if there is none. */

@@ -1,6 +1,7 @@
-import { existsSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { hostFiles, type Places } from "../config/places.ts";
 import { readBounded } from "../config/read.ts";
+import { removeFile } from "../config/write.ts";
 import type { Permissions } from "../protocol/permissions.ts";
 import type { HostLaunch } from "../protocol/requests.ts";
 import type { Toolbox } from "../tools/toolbox.ts";
@@ -28,7 +29,7 @@ export function writeCarry(places: Places, conversation: string, carry: Carry | 
   try {
     const file = hostFiles(places, conversation).carry;
     if (carry) writeFileSync(file, JSON.stringify(carry), { mode: 0o600 });
-    else rmSync(file, { force: true });
+    else removeFile(file);
   } catch {
     // The next host then starts as a new one does: it asks before it runs anything.
   }

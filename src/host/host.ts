@@ -1,7 +1,8 @@
-import { rmSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import type { Socket } from "node:net";
 import type { Conversation } from "../agent/conversation.ts";
 import { hostFiles } from "../config/places.ts";
+import { removeFile } from "../config/write.ts";
 import { build } from "../protocol/build.ts";
 import type { ConversationEvent } from "../protocol/events.ts";
 import { Refusal } from "../protocol/refusal.ts";
@@ -203,7 +204,7 @@ export class Host implements HostAccess {
       }
     } finally {
       writeCarry(this.conversation.site.places, journal.state.id, carry);
-      if (statSync(this.#files.log, { throwIfNoEntry: false })?.size === 0) rmSync(this.#files.log, { force: true });
+      if (statSync(this.#files.log, { throwIfNoEntry: false })?.size === 0) removeFile(this.#files.log);
       // The socket goes before the lock, or it could be the next host's that is removed.
       this.#listener.stopListening();
       journal.store.close();

@@ -3,7 +3,7 @@ import { existsSync, type FSWatcher, lstatSync, renameSync, rmSync, statSync, wa
 import { createServer, type Server, type Socket } from "node:net";
 import { dirname } from "node:path";
 import { hostFiles, hostRecordFile, type Places } from "../config/places.ts";
-import { writing } from "../config/write.ts";
+import { removeFile, writing } from "../config/write.ts";
 
 /** A host's socket and record. Both are made again if a cleaner of temporary files sweeps them away. */
 export class Listener {
@@ -79,6 +79,6 @@ export class Listener {
   }
 
   removeRecord(): void {
-    rmSync(hostRecordFile(this.#places, process.pid), { force: true });
+    removeFile(hostRecordFile(this.#places, process.pid));
   }
 }

@@ -1,5 +1,5 @@
 // biome-ignore lint/style/noRestrictedImports: the launch comes down a pipe from the view, and a stream is slower to start
-import { readFileSync, writeSync } from "node:fs";
+import { closeSync, openSync, readFileSync, writeSync } from "node:fs";
 import { openConversation } from "../agent/open.ts";
 import { findPlaces } from "../config/places.ts";
 import type { Site } from "../config/site.ts";
@@ -54,8 +54,17 @@ function finish(host: Host, cutShort: AbortSignal): Promise<void> {
 }
 
 /** The host as a process of its own. It reads its launch from standard input, and answers with one line. */
-export async function runDetached(programs: string): Promise<number> {
-  const launch: HostLaunch = JSON.parse(readFileSync(0, "utf8"));
+export async function runDetached(programs: string, onLaunch: () => void): Promise<number> {
+  const text = readFileSync(0, "utf8");
+  // The view that started a spare has ended without needing it.
+  if (text === "") return 0;
+  const launch: HostLaunch = JSON.parse(text);
+  onLaunch();
+  if (launch.errorLog) {
+    // A new descriptor is the lowest free one, and so takes the place of standard error.
+    closeSync(2);
+    openSync(launch.errorLog, "a", 0o600);
+  }
   const started = await startHost(launch, { env: process.env, programs });
   try {
     writeSync(1, `${JSON.stringify("host" in started ? null : started)}\n`);

@@ -312,6 +312,8 @@ export interface HostLaunch {
   comingMode?: ApprovalMode;
   /** For a new conversation: a system prompt in place of Segue's own, first messages, config tables, and its parent. */
   seed?: { prompt?: string; messages?: Message[]; config?: Params<"config/patch">; kin?: z.infer<typeof kin> };
+  /** Where errors go, for a process that was started before its conversation was known. */
+  errorLog?: string;
 }
 
 /** Why a new host did not start. */

@@ -1,5 +1,6 @@
-import { closeSync, constants, existsSync, openSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { closeSync, constants, existsSync, openSync, renameSync, writeFileSync } from "node:fs";
 import { readBytes } from "../config/read.ts";
+import { removeFile } from "../config/write.ts";
 import { newId } from "../protocol/id.ts";
 import type { Message } from "../protocol/message.ts";
 import { decodeLine, encodeLine } from "./line.ts";
@@ -60,7 +61,7 @@ export class HeldFile {
   clear(): void {
     this.#inUse = false;
     this.#reserved = false;
-    attempt(() => rmSync(this.#path(), { force: true }));
+    attempt(() => removeFile(this.#path()));
   }
 
   close(): void {

@@ -10,11 +10,14 @@ import { lockHolder } from "../../store/lock.ts";
 import type { Launch } from "../hosts.ts";
 import { connectToHost, frozenHost } from "./connect.ts";
 import { type HostRecord, hostRecords } from "./records.ts";
+import type { SpareHost } from "./spare.ts";
 import { spawnHost } from "./spawn.ts";
 
 /** Who starts the hosts that are missing, and how. */
 export interface Starter {
   source: HostLaunch["source"];
+  /** For the first dial alone. */
+  spare?: SpareHost;
   /** Starts a host in another way than as a detached process. */
   startHost?(launch: HostLaunch): Promise<HostStartFailure | null>;
 }
@@ -25,7 +28,7 @@ const MOST_STARTS = 5;
 /** Finds the conversation's host, or starts one. Of hosts that race, the lock picks one, and all views get that one. */
 export async function dialHost(
   site: Site,
-  { source, startHost = (full) => spawnHost(site, full) }: Starter,
+  { source, spare, startHost = (full) => spawnHost(site, full, spare) }: Starter,
   launch: Launch,
   mode: DialMode,
   signal?: AbortSignal,

@@ -21,7 +21,7 @@ export class LocalHosts implements Hosts {
   }
 
   dial(launch: Launch, mode: DialMode, signal?: AbortSignal): Promise<LineChannel> {
-    return dialHost(this.#site, this.#starter, launch, mode, signal);
+    return dialHost(this.#site, this.#starter, launch, mode, signal).finally(() => this.#starter.spare?.dismiss());
   }
 
   async list({ only, patienceMs = ANSWER_MS }: ListOptions = {}): Promise<ListedHost[]> {

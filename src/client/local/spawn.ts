@@ -1,27 +1,34 @@
-import { spawn } from "node:child_process";
+import type { ChildProcess } from "node:child_process";
 import { closeSync, openSync } from "node:fs";
-import { join } from "node:path";
 import { hostFiles } from "../../config/places.ts";
 import type { Site } from "../../config/site.ts";
 import type { HostLaunch, HostStartFailure } from "../../protocol/requests.ts";
+import { hostProcess, type SpareHost } from "./spare.ts";
 
-/** Starts a host in a session of its own, and resolves once it listens or has said why it will not. */
-export function spawnHost(site: Site, launch: HostLaunch): Promise<HostStartFailure | null> {
+/** Starts a host, and resolves once it listens, has said why it will not, or is worth starting again. */
+export function spawnHost(site: Site, launch: HostLaunch, spare?: SpareHost): Promise<HostStartFailure | null> {
   const { log } = hostFiles(site.places, launch.conversation);
+  const early = spare?.take();
+  // A spare had no log while it loaded, so the next try is the one to tell why it ended.
+  if (early) return answerOf(early, { ...launch, errorLog: log }, () => null);
   const errors = openSync(log, "a", 0o600);
-  // The directory goes in the launch, since a process cannot start in one that was removed.
-  const host = spawn(process.execPath, [join(site.programs, "segue-host.cjs")], {
-    cwd: "/",
-    env: site.env,
-    detached: true,
-    stdio: ["pipe", "pipe", errors],
-  });
+  const host = hostProcess(site.programs, site.env, errors);
   closeSync(errors);
-  host.stdin?.on("error", () => {}).end(JSON.stringify(launch));
+  return answerOf(host, launch, (cause = `see ${log}.`) => ({
+    kind: "storage",
+    message: `The host did not start: ${cause}`,
+  }));
+}
+
+function answerOf(
+  host: ChildProcess,
+  launch: HostLaunch,
+  failure: (cause?: string) => HostStartFailure | null,
+): Promise<HostStartFailure | null> {
+  host.stdin?.end(JSON.stringify(launch));
   return new Promise((resolve) => {
-    const failed = (cause: string): void => resolve({ kind: "storage", message: `The host did not start: ${cause}` });
     let answer = "";
-    host.on("error", (error) => failed(error.message));
+    host.on("error", (error) => resolve(failure(error.message)));
     host.stdout?.setEncoding("utf8").on("data", (text: string) => {
       answer += text;
       if (!answer.endsWith("\n")) return;
@@ -30,6 +37,6 @@ export function spawnHost(site: Site, launch: HostLaunch): Promise<HostStartFail
       // Not sooner, or a view would end in silence with a host that is killed as it starts.
       host.unref();
     });
-    host.on("close", (_code, signal) => (signal ? resolve(null) : failed(`see ${log}.`)));
+    host.on("close", (_code, signal) => resolve(signal ? null : failure()));
   });
 }

@@ -3,6 +3,7 @@ import type { Launch } from "../../client/hosts.ts";
 import { LocalHosts } from "../../client/local/hosts.ts";
 import { FollowingHosts } from "../../client/machines.ts";
 import { openLink } from "../../client/open.ts";
+import type { Site } from "../../config/site.ts";
 import type { ScriptStart } from "../../handover/launch.ts";
 import type { LaunchPrompt } from "../../handover/terminal.ts";
 import { tuiObstacle } from "../../handover/tui-check.ts";
@@ -20,7 +21,7 @@ interface OwnHost {
   finish(cutShort: AbortSignal): Promise<void>;
 }
 
-type StartOwnHost = (launch: HostLaunch) => Promise<OwnHost | HostStartFailure>;
+export type StartOwnHost = (launch: HostLaunch, site: Site) => Promise<OwnHost | HostStartFailure>;
 
 const PRINTERS = { text: textPrinter, json: jsonPrinter, answer: answerPrinter };
 const INTERRUPTED = 128 + constants.signals.SIGINT;
@@ -29,7 +30,7 @@ const INTERRUPTED = 128 + constants.signals.SIGINT;
 export async function runScript(start: ScriptStart, startOwnHost: StartOwnHost): Promise<number> {
   const own: OwnHost[] = [];
   const startHost = async (launch: HostLaunch): Promise<HostStartFailure | null> => {
-    const started = await startOwnHost(launch);
+    const started = await startOwnHost(launch, start.site);
     if (!("finish" in started)) return started;
     own.push(started);
     return null;
