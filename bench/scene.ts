@@ -29,9 +29,8 @@ export async function createScene(length = SHORT, world) {
   const { model, sandbox } = world ?? (await createWorld());
   const messages = Array.from({ length: length / 4 }, (_, n) => exchange(n)).flat();
   messages.at(-1).content += `\n\n${LAST_REPLY}`;
-  const lines = messages.map(
-    (message) => `${JSON.stringify({ ...message, timestamp: "2026-01-01T12:00:00.000000" })}\n`,
-  );
+  const timestamp = (at) => new Date(Date.UTC(2026, 0, 1) + at * 1000).toISOString().replace("Z", "000");
+  const lines = messages.map((message, at) => `${JSON.stringify({ ...message, timestamp: timestamp(at) })}\n`);
   sandbox.write(join(sandbox.folder(NAME), "conversation.jsonl"), lines.join(""));
   sandbox.write(
     join(sandbox.folder(NAME), "config.toml"),

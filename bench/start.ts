@@ -1,9 +1,7 @@
-import { utimesSync } from "node:fs";
-import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openTerminal } from "../test/support/pty.ts";
 import { measure } from "./figures.ts";
-import { createScene, LONG, NAME, SHORT } from "./scene.ts";
+import { createScene, LONG, SHORT } from "./scene.ts";
 
 async function timeToExit(sandbox, args, wanted) {
   const start = performance.now();
@@ -40,15 +38,6 @@ for (const [what, program, length, target] of [
     await measure(target, () => timeToResume(scene, program));
   });
 }
-
-test("resume at 100,000 messages that another program wrote last: CLI", async () => {
-  const scene = await createScene(10 * LONG);
-  const log = join(scene.sandbox.folder(NAME), "conversation.jsonl");
-  await measure(7, () => {
-    utimesSync(log, new Date(), new Date());
-    return timeToResume(scene, "segue");
-  });
-});
 
 for (const provider of ["local", "anthropic", "openai"]) {
   test(`one \`-n\` prompt, start to exit: ${provider}`, async () => {

@@ -9,13 +9,13 @@ import { Autosave } from "./autosave.ts";
 import { Changes } from "./changes/changes.ts";
 import { type Reading, readConfig } from "./config.ts";
 import { contextUse } from "./context/use.ts";
+import { reportingErrors } from "./failure.ts";
 import { Hooks } from "./hooks/hooks.ts";
 import { Journal } from "./journal.ts";
 import { LiveLimits } from "./limits.ts";
 import { LiveConfig } from "./live-config.ts";
 import { Models } from "./models.ts";
 import { Modes } from "./modes.ts";
-import { outlineOf } from "./outline.ts";
 import { PromptQueue } from "./queue.ts";
 import type { Parts } from "./scope.ts";
 import { requireNoChangeOfRights } from "./subagents/lineage.ts";
@@ -76,7 +76,7 @@ export class Conversation implements Parts {
     this.turns = new Turns(this, () => this.#nameOnce());
     journal.subscribe(({ type }) => {
       if (type.startsWith("history/") || type === "settings/changed" || type === "tool/subagent") this.measureSoon();
-      if (type === "views/changed" && store.outline) this.measureSoon();
+      if (type === "views/changed" && store.tail) this.measureSoon();
       if (type === "tool/ended") limits.forgetAnswers();
     });
     void this.workspace.mcpReady.then(() => this.measureSoon());
@@ -142,12 +142,16 @@ export class Conversation implements Parts {
 
   measureSoon(): void {
     // Measuring needs the whole log, and the first view is to have its end before that is parsed.
-    if (this.#closing.signal.aborted || (this.journal.store.outline && this.state.views.length === 0)) return;
+    if (this.#closing.signal.aborted || (this.journal.store.tail && this.state.views.length === 0)) return;
     this.#measuring ??= setTimeout(async () => {
-      await this.journal.store.parseRest();
+      const { journal } = this;
+      const wasUnparsed = journal.store.tail !== undefined;
+      await journal.store.parseRest();
       if (this.#closing.signal.aborted) return;
+      // Damage in the rest is set aside now.
+      if (wasUnparsed && !this.turns.busy) reportingErrors(journal, () => journal.catchUp());
       this.#measuring = undefined;
-      this.measure().catch((error) => this.journal.notice("warning", messageOf(error)));
+      this.measure().catch((error) => journal.notice("warning", messageOf(error)));
     }, MEASURE_AFTER_MS);
   }
 
@@ -161,7 +165,6 @@ export class Conversation implements Parts {
     await Promise.all([this.workspace.toolbox.close(), this.changes.stop()]);
     try {
       this.journal.catchUp();
-      this.journal.store.leaveOutline(outlineOf);
     } catch (error) {
       this.journal.notice("error", messageOf(error));
     }

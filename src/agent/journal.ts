@@ -33,10 +33,11 @@ export class Journal {
 
   constructor(store: ConversationStore, settings: Settings) {
     this.store = store;
-    const { outline, revision } = store;
-    const history = outline ? { ...outline.history, revision } : pageOf(store.messages, revision);
+    const { tail, revision } = store;
+    const history = tail ? { ...tail, revision } : pageOf(store.messages, revision);
     this.state = restingState(store.id, newId(), history, settings);
-    this.state.todos = outline?.todos ?? todosIn(store.messages);
+    this.state.todos = todosIn(tail ? [] : store.messages);
+    store.onParsed = () => this.#checkTail();
     this.#backlog = new Backlog({
       store,
       retry: () => this.catchUp(),
@@ -80,6 +81,14 @@ export class Journal {
     if (event.type === "history/appended" || event.type === "history/replaced") this.#followTodos(event.type);
   }
 
+  /** The views have had a long log's end, and only the whole shows whether that was right and what is left to do. */
+  #checkTail(): void {
+    const { history } = this.state;
+    const { start, ids } = pageOf(this.messages, history.revision);
+    if (start === history.start && `${ids}` === `${history.ids}`) this.#followTodos("history/replaced");
+    else this.#replaced({ cause: "outside" });
+  }
+
   #followTodos(change: "history/appended" | "history/replaced"): void {
     const { todos: before = [], history } = this.state;
     const todos =
@@ -96,7 +105,7 @@ export class Journal {
   }
 
   snapshot(): ConversationState {
-    if (this.store.outline) return this.state;
+    if (this.store.tail) return this.state;
     const { history } = this.state;
     return { ...this.state, history: pageOf(this.messages, history.revision, messageCount(history)) };
   }
@@ -153,10 +162,9 @@ export class Journal {
   /** Takes in what another program wrote, then writes what is owed. */
   catchUp(): void {
     try {
-      const known = this.store.outline ? messageCount(this.state.history) : this.messages.length;
       const outside = this.store.reconcile();
       if (outside === "replaced") this.#replaced({ cause: "outside" });
-      if (outside === "grew") this.#announceFrom(known);
+      if (outside === "grew") this.#announceFrom(messageCount(this.state.history));
       this.#backlog.writeWith((message) => this.#write(message));
     } catch (error) {
       this.#backlog.stall();

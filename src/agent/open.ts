@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Site } from "../config/site.ts";
 import { keptFile, tooLateForWorktree, UNFINISHED_MERGE, worktreeAt } from "../config/worktree.ts";
+import type { Message } from "../protocol/message.ts";
 import { isConfined } from "../protocol/permissions.ts";
 import { isRefusal, Refusal } from "../protocol/refusal.ts";
 import type { HostLaunch, WorktreeStart } from "../protocol/requests.ts";
@@ -56,7 +57,7 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
   try {
     // The last host may have let go between the first look and the lock.
     requireOwned(places, id);
-    const isNew = !store.outline && store.messages.length === 0;
+    const isNew = !store.tail && store.messages.length === 0;
     if (!isNew && launch.expect === "new") throw new Refusal("conflict", `Conversation already exists: ${id}`);
     // First, since a list must never show a subagent without its parent, and a worktree takes a while.
     if (isNew && kin) store.save({ ...NOTHING_SAVED, ...kin });
@@ -78,7 +79,9 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     for (const note of notes) notify(note);
 
     // With no saved format, gptme wrote its calls as Markdown.
-    const unformatted = !config.current.chat.toolFormat && store.messages.some(({ role }) => role === "assistant");
+    const hasReply = (log: readonly Message[]): boolean => log.some(({ role }) => role === "assistant");
+    const unformatted =
+      !config.current.chat.toolFormat && (hasReply(journal.state.history.messages) || hasReply(store.messages));
     const adopts = unformatted && config.current.settings.toolFormat === "tool";
     if (isNew) config.saveFirst(changes);
     else config.save(changes);

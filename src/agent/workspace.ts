@@ -1,4 +1,6 @@
 import type { Site } from "../config/site.ts";
+import type { Message } from "../protocol/message.ts";
+import { messageCount } from "../protocol/state.ts";
 import { identityOf } from "../tools/directory.ts";
 import type { Limits } from "../tools/limits.ts";
 import { offeredTools } from "../tools/selection.ts";
@@ -6,8 +8,8 @@ import type { Tool } from "../tools/tool.ts";
 import { Toolbox, type ToolboxOptions } from "../tools/toolbox.ts";
 import type { Config } from "./config.ts";
 import type { Journal } from "./journal.ts";
-import { replacedIn } from "./outline.ts";
 import { type BuiltPrompt, buildPrompt } from "./prompt/system.ts";
+import { knowsPython, knowsShell } from "./replaced.ts";
 import { Library } from "./skills/library.ts";
 
 /**
@@ -42,7 +44,9 @@ export class Workspace {
       () => this.#config,
       (text) => journal.notice("warning", text),
     );
-    const { replacesShell, replacesPython } = journal.store.outline ?? replacedIn(journal.messages);
+    // A long log is not parsed yet.
+    const count = messageCount(journal.state.history);
+    const earlier = (): Message[] => journal.messages.slice(0, count);
     const options: ToolboxOptions = {
       workspace: this.path,
       get folder(): string {
@@ -51,9 +55,9 @@ export class Workspace {
       site,
       limits,
       shellTimeout: config.user.segue.shellTimeout,
-      replacesShell,
+      replacesShell: () => knowsShell(earlier()),
       todos: () => journal.state.todos ?? [],
-      replacesPython,
+      replacesPython: () => knowsPython(earlier()),
       onJobs: (jobs, usersJobs) => journal.emit({ type: "jobs/changed", jobs, usersJobs }),
       onJobExit: ({ line, status }) => journal.notice(status.endsWith(" 0") ? "info" : "warning", line),
       warn: (text) => journal.notice("warning", text),

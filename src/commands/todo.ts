@@ -1,4 +1,5 @@
 import { listText } from "../protocol/todos/commands.ts";
+import { todosIn } from "../protocol/todos/log.ts";
 import { type Command, say } from "./command.ts";
 
 export const todo: Command = {
@@ -6,5 +7,5 @@ export const todo: Command = {
   aliases: ["todos"],
   usage: "",
   summary: "Show the agent's whole todo list",
-  run: ({ conversation }) => say(listText(conversation.state.todos ?? [])),
+  run: ({ conversation }) => say(listText(todosIn(conversation.journal.messages))),
 };

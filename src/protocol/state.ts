@@ -271,7 +271,7 @@ export function messageCount({ start, messages }: Run): number {
   return start + messages.length;
 }
 
-const PAGE_MESSAGES = 100;
+export const PAGE_MESSAGES = 100;
 const PAGE_CHARACTERS = 500_000;
 
 /** The page of a log that ends just before the index `before`. */

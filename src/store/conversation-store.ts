@@ -22,14 +22,14 @@ import { faultOfId, folderOf, LOG_FILE } from "./ids.ts";
 import { LEDGER_FILE, ledgerOfFork, readLedger, UNFINISHED_FILE } from "./ledger.ts";
 import { FolderLock } from "./lock.ts";
 import { LogFile, type OutsideChange } from "./log-file.ts";
-import { OUTLINE_FILE, type Outline } from "./outline.ts";
 import { PROGRESS_FILE } from "./progress.ts";
 import { REPLACED_FOLDER } from "./read.ts";
 import { SAVED_FILE, type Saved, SavedFile } from "./saved.ts";
+import type { Tail } from "./tail.ts";
 
 /** What a fork from an earlier message takes along, and what no fork does. */
 const PARTIAL_FORK = ["config.toml", "files", "attachments", "workspace"];
-const NEVER_FORKED = [".lock", LOG_FILE, SAVED_FILE, PROGRESS_FILE, OUTLINE_FILE, UNFINISHED_FILE];
+const NEVER_FORKED = [".lock", LOG_FILE, SAVED_FILE, PROGRESS_FILE, UNFINISHED_FILE];
 const WRITTEN_FOLDERS = [".", "branches", REPLACED_FOLDER, "files", "attachments"];
 
 /** A conversation's folder, held under its lock. There is no other way to write to one. */
@@ -38,6 +38,8 @@ export class ConversationStore {
   id: string;
   folder: string;
   onRenamed: (from: string) => void = () => {};
+  /** All of a log is parsed, of which `tail` had only the end. */
+  onParsed: () => void = () => {};
   readonly held = new HeldFile(() => hostFiles(this.#places, this.id).held);
   readonly #places: Places;
   readonly #notify: (text: string) => void;
@@ -59,7 +61,7 @@ export class ConversationStore {
     this.#lock = new FolderLock(this.folder);
     try {
       for (const part of WRITTEN_FOLDERS) removeUnfinished(join(this.folder, part));
-      this.#log = new LogFile(this.folder, notify);
+      this.#log = new LogFile(this.folder, notify, () => this.onParsed());
       this.#rememberConfig();
     } catch (error) {
       this.#lock.release();
@@ -72,17 +74,13 @@ export class ConversationStore {
   }
 
   /** Stands for `messages` until all of those are parsed. */
-  get outline(): Outline | undefined {
-    return this.#log.outline;
+  get tail(): Tail | undefined {
+    return this.#log.tail;
   }
 
   /** Parses the rest of a long log, while the host goes on answering. To ask for `messages` does it at once. */
   async parseRest(): Promise<void> {
-    for (; this.outline && !this.closed; await breathe()) this.#log.parseMore();
-  }
-
-  leaveOutline(outlineOf: (log: readonly Message[]) => Outline): void {
-    if (this.#lock.isIn(this.folder)) this.#log.leaveOutline(outlineOf);
+    for (; this.tail && !this.closed; await breathe()) this.#log.parseMore();
   }
 
   get revision(): string {

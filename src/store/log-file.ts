@@ -19,10 +19,10 @@ import { messageOf, Refusal } from "../protocol/refusal.ts";
 import { freePath } from "./disk.ts";
 import { LOG_FILE } from "./ids.ts";
 import { checkMessage, encodeLine, localTimestamp } from "./line.ts";
-import { type Outline, readOutline, writeOutline } from "./outline.ts";
 import { piecesIn } from "./pieces.ts";
 import { linesIn, type ParsedLog, parseLog, parseLogFile, REPLACED_FOLDER, readLog, revisionOnDisk } from "./read.ts";
 import { diffBack } from "./replaced.ts";
+import { readTail, type Tail } from "./tail.ts";
 
 export type OutsideChange = "same" | "grew" | "replaced";
 
@@ -36,8 +36,6 @@ const OPENING_BRACE = 0x7b;
 const MOST_LINES_NAMED = 5;
 /** A branch, as gptme has it, is a whole log. Of a longer log than this, a rewrite keeps only the lines that it changes. */
 const LONGEST_COPIED = 1024 * 1024;
-/** A shorter log is parsed too soon to be worth an outline. */
-const SHORTEST_OUTLINED = 512 * 1024;
 
 /** `conversation.jsonl`, for the holder of the lock. */
 export class LogFile {
@@ -49,17 +47,17 @@ export class LogFile {
   #stamp = "";
   #mostBranches: number;
   #messages: Message[] = [];
-  /** A long log that the last host left whole, as it was read at the start: the pieces that `#messages` lacks. */
-  #unparsed: { pieces: Iterator<Buffer>; outline: Outline } | null = null;
+  /** A long log as it was read at the start: the pieces that `#messages` lacks. */
+  #unparsed: { pieces: Iterator<Buffer>; tail: Tail; onParsed(): void } | null = null;
 
-  constructor(folder: string, notify: (text: string) => void) {
+  constructor(folder: string, notify: (text: string) => void, onParsed: () => void) {
     this.#folder = folder;
     this.#notify = notify;
     if (!existsSync(this.#path)) replaceFile(this.#path, "");
     const read = this.#read();
-    const outline = readOutline(folder, read.stamp, read.bytes);
-    if (outline) {
-      this.#unparsed = { pieces: piecesIn(read.bytes), outline };
+    const tail = readTail(read.bytes);
+    if (tail) {
+      this.#unparsed = { pieces: piecesIn(read.bytes), tail, onParsed };
       this.#stamp = read.stamp;
     } else {
       this.#messages = this.#load(read, (error) =>
@@ -80,21 +78,23 @@ export class LogFile {
   }
 
   parseMore(): void {
-    const next = this.#unparsed?.pieces.next();
-    if (!next || next.done) this.#unparsed = null;
-    else this.#messages.push(...parseLog(next.value).messages);
+    if (!this.#unparsed) return;
+    const { pieces, onParsed } = this.#unparsed;
+    const next = pieces.next();
+    if (next.done) {
+      this.#unparsed = null;
+      onParsed();
+      return;
+    }
+    const { messages, damaged } = parseLog(next.value);
+    this.#messages.push(...messages);
+    // The next `reconcile` then sets the damage aside.
+    if (damaged.length > 0) this.#stamp = "";
   }
 
   /** Stands for `messages` until all of those are parsed. */
-  get outline(): Outline | undefined {
-    return this.#unparsed?.outline;
-  }
-
-  /** For the next host, if the log is long and as this process knows it. */
-  leaveOutline(outlineOf: (log: readonly Message[]) => Outline): void {
-    const size = statSync(this.#path, { throwIfNoEntry: false })?.size ?? 0;
-    if (this.#unparsed || size < SHORTEST_OUTLINED || !this.#isAsLeft()) return;
-    writeOutline(this.#folder, this.#stamp, outlineOf(this.#messages));
+  get tail(): Tail | undefined {
+    return this.#unparsed?.tail;
   }
 
   movedTo(folder: string): void {

@@ -32,9 +32,9 @@ export interface ToolboxOptions {
   /** In seconds; 0 means none. */
   shellTimeout?: number;
   /** The model has used an earlier shell, and is to be told that this is another. */
-  replacesShell?: boolean;
+  replacesShell?(): boolean;
   todos(): readonly Todo[];
-  replacesPython?: boolean;
+  replacesPython?(): boolean;
   /** Terminals count as jobs. `usersJobs` of them are the user's own shells. */
   onJobs(count: number, usersJobs: number): void;
   onJobExit(job: Job): void;
@@ -60,7 +60,7 @@ export class Toolbox {
   #predecessorsGone: Promise<unknown> = Promise.resolve();
 
   constructor(options: ToolboxOptions, inheritedJobs?: Jobs, inheritedTerminals?: Terminals) {
-    const { workspace, site, limits, shellTimeout, replacesShell = false, onJobExit, warn } = options;
+    const { workspace, site, limits, shellTimeout, replacesShell, onJobExit, warn } = options;
     const env = shellEnvironment(site.env);
     // The folder can be renamed while the conversation is live.
     const outputs = (): string => join(options.folder, "tool-outputs");
@@ -68,7 +68,7 @@ export class Toolbox {
       workspace,
       env,
       jobs: inheritedJobs ?? new Jobs(outputs),
-      replacesAnother: replacesShell,
+      replacesAnother: () => replacesShell?.() ?? false,
       login: () => this.#login.variables,
       onJobs: (count) => {
         this.#shellJobs = count;
@@ -85,7 +85,7 @@ export class Toolbox {
     this.#python = new PythonSession({
       workspace,
       env: () => underLogin(env, this.#login),
-      replacesAnother: options.replacesPython ?? false,
+      replacesAnother: () => options.replacesPython?.() ?? false,
     });
     const forTerminals = { workspace, env, login: () => this.#login.variables, onChange: () => this.#countJobs() };
     this.terminals = inheritedTerminals ?? new Terminals(forTerminals);

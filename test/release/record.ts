@@ -75,14 +75,13 @@ async function recordWorktree(here) {
   await kill(here, view);
 }
 
-/** An outline and an undo of a log over 1 MB, and a host that was killed during a reply, with a long draft and a queue. */
+/** An undo of a log over 1 MB, and a host that was killed during a reply, with a long draft and a queue. */
 async function recordLong(here) {
   const open = () => attach(here, "long", { env: { GPTME_CONTEXT_LENGTH: "9000000" } });
   const first = await open();
   here.model.reply({ reasoning: "long ".repeat(220_000), text: "Thought." });
   await converse(first, "think");
   await stop(here, first);
-  expect(existsSync(join(here.folder("long"), "segue-outline.json"))).toBe(true);
   const view = await open();
   here.model.reply("Undone.");
   await converse(view, "to be undone");

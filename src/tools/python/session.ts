@@ -12,7 +12,7 @@ export interface PythonOptions {
   /** For a Python outside the sandbox. */
   env(): Environment;
   /** The model has used a Python that this one replaces. */
-  replacesAnother: boolean;
+  replacesAnother(): boolean;
 }
 
 export interface Evaluated {
@@ -31,13 +31,12 @@ export class PythonSession {
   #confinement: Confinement | null = null;
   /** The sandbox that the interpreter runs in. */
   #sandbox: Sandbox | null = null;
-  #replacesAnother: boolean;
+  #replacesAnother = false;
   #wasFound = false;
   #closed = false;
 
   constructor(options: PythonOptions) {
     this.#options = options;
-    this.#replacesAnother = options.replacesAnother;
   }
 
   get isInstalled(): boolean {
@@ -95,7 +94,8 @@ export class PythonSession {
 
   #newsOf({ about }: Interpreter): string[] {
     if (about === "") return [];
-    const lost = this.#replacesAnother ? " Earlier variables and imports are gone." : "";
+    const lost =
+      this.#replacesAnother || this.#options.replacesAnother() ? " Earlier variables and imports are gone." : "";
     return [`This ran in a new ${about}.${lost}`];
   }
 

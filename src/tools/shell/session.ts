@@ -19,7 +19,7 @@ export interface SessionOptions {
   /** Jobs outlast the shell that started them. */
   jobs: Jobs;
   /** The model has used a shell that this one replaces. */
-  replacesAnother: boolean;
+  replacesAnother(): boolean;
   login(): LoginVariables;
   onJobs(count: number): void;
   /** A job has ended by itself. */
@@ -50,7 +50,7 @@ export class ShellSession {
   #inherited: ShellState | null = null;
   #meanwhile: Buffer = Buffer.alloc(0);
   #notes: string[] = [];
-  #replacesAnother: boolean;
+  #replacesAnother: boolean | undefined;
   #lastUse: Promise<unknown> = Promise.resolve();
   #strayCheck: NodeJS.Timeout | undefined;
   #counted: number;
@@ -60,7 +60,6 @@ export class ShellSession {
   #sandbox: Sandbox | null = null;
 
   constructor(options: SessionOptions) {
-    this.#replacesAnother = options.replacesAnother;
     this.#options = options;
     this.jobs = options.jobs;
     this.#counted = this.jobs.running;
@@ -265,7 +264,7 @@ export class ShellSession {
   #takeNotes(): string[] {
     const moved = this.#leaveLostDirectory();
     const notes = [...(moved ? [moved] : []), ...(this.#confinement?.takeNotes() ?? []), ...this.#notes.splice(0)];
-    if (this.#replacesAnother) {
+    if (this.#replacesAnother ?? this.#options.replacesAnother()) {
       const lost = this.#inherited?.exports
         ? "Functions and variables that were not exported"
         : "Variables and functions";
