@@ -25,7 +25,7 @@ export function bareNode() {
 }
 
 export function reportMultiple(ms, unit, target, what) {
-  const measured = `${(ms / unit).toFixed(1)}x (${ms.toFixed(0)} ms / ${unit.toFixed(0)} ms)`;
+  const measured = `${(ms / unit).toFixed(target < 1 ? 2 : 1)}x (${ms.toFixed(0)} ms / ${unit.toFixed(0)} ms)`;
   report({ ...(what && { what }), measured, target: `${target}x`, met: ms / unit <= target });
 }
 

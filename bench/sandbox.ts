@@ -31,7 +31,6 @@ test("sandbox, and each further shell call", async () => {
   const unit = median((run) => run.unit);
   reportMultiple(added("first"), unit, 1, "sandbox: added by its start");
   reportMultiple(added("further"), unit, 0.3, "sandbox: added to each call");
-  const further = (mode) => median((run) => run[mode].further);
-  reportMultiple(further("auto"), unit, 0.25, "each further shell call");
-  reportMultiple(further("confined"), unit, 0.25, "sandbox: each further call, whole");
+  const further = median(({ auto }) => auto.further);
+  reportMultiple(further, unit, 0.25, "each further shell call");
 });

@@ -18,6 +18,8 @@ export class Models {
   readonly toldUnpriced = new Set<string>();
   readonly #config: LiveConfig;
   readonly #learnedWindows = new Map<string, number>();
+  /** Each step asks several times. */
+  #last: { name: string; sources: ModelSources; model: Model } | undefined;
   #served: { answers: Promise<Served[]>; sources: ModelSources; at: number } | undefined;
 
   constructor(config: LiveConfig) {
@@ -27,7 +29,10 @@ export class Models {
   /** The conversation's model, or the named one. Refused if no request could be made to it. */
   get(name: string | null = this.#config.current.settings.model): Model {
     if (name === null) throw new Refusal("invalid", NO_MODEL);
-    const model = resolveModel(name, this.#config.current.sources);
+    const { sources } = this.#config.current;
+    if (this.#last?.name !== name || this.#last.sources !== sources)
+      this.#last = { name, sources, model: resolveModel(name, sources) };
+    const { model } = this.#last;
     const contextWindow = this.#learnedWindows.get(model.id);
     if (!contextWindow) return model;
     return {

@@ -1,6 +1,6 @@
 import { answerText, askAside } from "../agent/aside.ts";
 import { transcript } from "../agent/context/compact.ts";
-import type { Entry } from "../agent/context/messages.ts";
+import { type Entry, entryOf } from "../agent/context/entries.ts";
 import type { TurnScope } from "../agent/scope.ts";
 import type { Outcome } from "../protocol/outcome.ts";
 import { messageOf, Refusal } from "../protocol/refusal.ts";
@@ -19,7 +19,7 @@ export const summarize: Command = {
   summary: "Have the model sum up the conversation; nothing is stored",
   needsIdle: true,
   run({ conversation: { turns, journal }, input }) {
-    const shown = journal.messages.flatMap((message, index) => (message.hide ? [] : [{ index, message }]));
+    const shown = journal.messages.flatMap((message, index) => (message.hide ? [] : [entryOf(index, message)]));
     if (shown.every(({ message }) => message.role === "system")) return say("There is nothing to summarise yet.");
     // As a turn it shows in every view, and can be interrupted. Its answer, or its failure, is for the sender alone.
     return new Promise((settle) => {

@@ -5,6 +5,7 @@ import { isTooDeep, tryJson } from "../protocol/json.ts";
 import { limits } from "../protocol/limits.ts";
 import { ProviderError } from "./failure.ts";
 import { ModelFailure } from "./model.ts";
+import { bodyBytes } from "./wires/json.ts";
 import type { Endpoint, Reader } from "./wires/wire.ts";
 
 export interface Outgoing {
@@ -93,7 +94,7 @@ export async function exchange(
         response.on("end", () => take(body.end));
         response.on("error", () => fail({ fault: "cut" }));
       });
-      request.end(outgoing.body && wellFormedJson(outgoing.body));
+      request.end(outgoing.body && bodyBytes(outgoing.body));
     });
   } finally {
     isOver = true;
@@ -178,14 +179,4 @@ function troubleOf({ code = "", message }: NodeJS.ErrnoException): ProviderError
     EPROTO: "it does not speak https",
   };
   return { fault: "unreachable", cause: causes[code] ?? (message || code), passing: !/^EPROTO$|CERT|^ERR_/.test(code) };
-}
-
-/** Half a surrogate pair, as a cut text may end in, makes a provider refuse the whole request. */
-function wellFormedJson(body: object): string {
-  const json = JSON.stringify(body);
-  // Only half a pair is written as such an escape. With a replacer, a long request takes several times as long.
-  if (!json.includes("\\ud")) return json;
-  return JSON.stringify(body, (_key, value) =>
-    typeof value === "string" ? value.replace(/\p{Surrogate}/gu, "\ufffd") : value,
-  );
 }

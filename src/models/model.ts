@@ -21,6 +21,8 @@ export interface Model {
 export interface ModelRequest {
   /** Log messages, the system prompt first. Their calls and results need not pair up. */
   messages: readonly Message[];
+  /** Requests with the same thread mostly go on from each other, so the work on their earlier messages is kept. */
+  thread?: object;
   tools: readonly { name: string; description: string; parameters: JSONSchema7 }[];
   format: ToolFormat;
   stream: boolean;

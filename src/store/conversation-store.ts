@@ -17,6 +17,7 @@ import {
   saveChatKeys,
   updateChatConfig,
 } from "./chat-config.ts";
+import { stampOf } from "./disk.ts";
 import { HeldFile } from "./held.ts";
 import { faultOfId, folderOf, LOG_FILE } from "./ids.ts";
 import { LEDGER_FILE, ledgerOfFork, readLedger, UNFINISHED_FILE } from "./ledger.ts";
@@ -47,7 +48,7 @@ export class ConversationStore {
   readonly #log: LogFile;
   readonly #saved: SavedFile;
   /** `config.toml` as last seen. Were it lost with the folder, the allowed hosts would silently be all hosts. */
-  #config: Buffer | null = null;
+  #config: { stamp: string; bytes: Buffer } | null = null;
   #toldGone = false;
 
   /** Makes the folder if need be. If another program holds the lock, it refuses, having written nothing. */
@@ -236,7 +237,8 @@ export class ConversationStore {
       this.#notify("Another program removed or replaced the lock file, so the lock was taken again.");
     this.#toldGone = false;
     try {
-      if (this.#config && !existsSync(configFile(this.folder))) replaceFile(configFile(this.folder), this.#config);
+      if (this.#config && !existsSync(configFile(this.folder)))
+        replaceFile(configFile(this.folder), this.#config.bytes);
       this.#log.restore();
       this.#saved.restore(this.messages);
     } catch (error) {
@@ -247,6 +249,8 @@ export class ConversationStore {
   }
 
   #rememberConfig(): void {
-    this.#config = existsSync(configFile(this.folder)) ? readBytes(configFile(this.folder)) : null;
+    const file = configFile(this.folder);
+    const stamp = stampOf(file);
+    if (stamp !== this.#config?.stamp) this.#config = existsSync(file) ? { stamp, bytes: readBytes(file) } : null;
   }
 }

@@ -16,7 +16,7 @@ import { replaceFile, writing } from "../config/write.ts";
 import { newId } from "../protocol/id.ts";
 import type { Message } from "../protocol/message.ts";
 import { messageOf, Refusal } from "../protocol/refusal.ts";
-import { freePath } from "./disk.ts";
+import { freePath, stampOf } from "./disk.ts";
 import { LOG_FILE } from "./ids.ts";
 import { checkMessage, encodeLine, localTimestamp } from "./line.ts";
 import { piecesIn } from "./pieces.ts";
@@ -268,8 +268,7 @@ export class LogFile {
   }
 
   #currentStamp(): string {
-    const stat = statSync(this.#path, { throwIfNoEntry: false });
-    return `${stat?.ino} ${stat?.size} ${stat?.ctimeMs}`;
+    return stampOf(this.#path);
   }
 }
 

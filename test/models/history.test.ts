@@ -32,6 +32,31 @@ const anyMessage = fc.oneof(
 );
 
 describe.each(WIRES)("over %s", (wire) => {
+  test("a request that goes on from the last of its thread is the one that would be made afresh", async () => {
+    const { ask, lastBody } = await connect();
+    const sandbox = await createSandbox();
+    const file = sandbox.write("notes.txt", "");
+    const message = fc.oneof({ weight: 12, arbitrary: anyMessage }, fc.constant(user("See this.", { files: [file] })));
+    const step = fc.record({
+      added: fc.array(message, { maxLength: 60, size: "max" }),
+      dropped: fc.constantFrom(0, 0, 0, 2),
+      format: fc.constantFrom("tool", "tool", "tool", "markdown"),
+    });
+    const property = fc.asyncProperty(fc.array(step, { minLength: 4, maxLength: 4 }), async (steps) => {
+      const [thread, log] = [{}, []];
+      for (const [at, { added, dropped, format }] of steps.entries()) {
+        log.splice(log.length - dropped, dropped, ...added);
+        sandbox.write(file, `version ${at}`);
+        const messages = [{ role: "system", content: `Step ${at}.` }, ...log];
+        await ask(wire, messages, { format, thread });
+        const threaded = lastBody();
+        await ask(wire, messages, { format });
+        expect(threaded).toEqual(lastBody());
+      }
+    });
+    await fc.assert(property, { numRuns: 10 });
+  });
+
   test("any log at all makes a request that the provider accepts", async () => {
     const { ask } = await connect();
     const format = fc.constantFrom("tool", "tool", "markdown", "xml");

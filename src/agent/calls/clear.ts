@@ -103,5 +103,7 @@ function requireReadOnly(tool: Tool, { harmless, confined }: PreparedCall, mode:
 }
 
 function verdictOn(scope: TurnScope, prepared: PreparedCall): Verdict {
-  return judge(prepared, { mode: modeOf(scope.journal.state), grants: grantsOf(scope) }, scope.authority);
+  const mode = modeOf(scope.journal.state);
+  // The project's grants are read from the disk.
+  return judge(prepared, { mode, grants: mode === "auto" ? [] : grantsOf(scope) }, scope.authority);
 }

@@ -24,6 +24,7 @@ export async function nestedInstructions(
   parts: Parts,
   touched: Touch[],
 ): Promise<{ text: string; given?: Record<string, string> }> {
+  if (touched.length === 0) return { text: "" };
   const { site, journal, config, workspace } = parts;
   const rules = rulesOf(parts);
   const here = canonical(workspace.path);

@@ -6,9 +6,12 @@ import { messageOf } from "../../protocol/refusal.ts";
 import type { Archive } from "../../snapshots/history.ts";
 import type { Recorder } from "../../snapshots/recorder.ts";
 import { type Entry, LEDGER_FILE, Ledger } from "../../store/ledger.ts";
+import { lastIndexWhere } from "../../store/tally.ts";
 import type { Effect } from "../../tools/tool.ts";
 import type { Basics } from "../basics.ts";
 import type { TurnNotice } from "./report.ts";
+
+const lastPromptIn = lastIndexWhere(({ role }) => role === "user");
 
 /** A reply that comes sooner is not worth a snapshot, unless it has a call. */
 const WARM_UP_AFTER_MS = 150;
@@ -162,7 +165,7 @@ export class Changes {
 
   async #notePrompt(): Promise<void> {
     const log = this.#basics.journal.messages;
-    const at = log.findLastIndex(({ role }) => role === "user");
+    const at = lastPromptIn(log);
     const id = log[at]?.metadata?.segue?.id ?? (at < 0 ? "" : (idsOf(log, at, at + 1)[0] ?? ""));
     if (id === this.#prompt) return;
     // A span belongs to one prompt, also where another was steered in.

@@ -1,17 +1,12 @@
 import type { Message } from "../../protocol/message.ts";
 import { modeOf } from "../../protocol/state.ts";
+import { lastIndexWhere } from "../../store/tally.ts";
 import { rulesOf } from "../grants.ts";
 import { approvalRules, situationIn } from "../prompt/situation.ts";
 import { callReminder, filesSection, type ProjectFile, toolInstructions } from "../prompt/system.ts";
 import type { Parts, TurnScope } from "../scope.ts";
 import { skillsSection } from "../skills/section.ts";
-import { clip } from "./tokens.ts";
-
-/** A message for the model, with its place in the log. */
-export interface Entry {
-  index: number;
-  message: Message;
-}
+import { type Entry, entriesOf } from "./entries.ts";
 
 export interface Context {
   /** The system messages that open the request. */
@@ -24,6 +19,8 @@ export interface Context {
 /** No one result may take more of the window than this. */
 const RESULT_SHARE = 0.3;
 
+const lastGenerationIn = lastIndexWhere(({ metadata }) => metadata?.prompt_generation);
+
 /** What the model gets of the log. The log itself keeps everything. */
 export async function assembleContext(parts: Parts & Partial<TurnScope>, window: number): Promise<Context> {
   const { journal, config, workspace, authority, situation = situationIn(workspace.path) } = parts;
@@ -32,7 +29,7 @@ export async function assembleContext(parts: Parts & Partial<TurnScope>, window:
   const log = journal.messages;
   const { tools, lacking } = workspace.tools();
   const opening = openingOf(log);
-  const entries = entriesOf(log, Math.floor(window * RESULT_SHARE));
+  const entries = entriesOf(log, promptLength(log), Math.floor(window * RESULT_SHARE));
   const format = config.current.settings.toolFormat;
   const toolText = system(toolInstructions(tools, format), workspace.serverInstructions()).content;
   const now = `# Situation\n${situation}\n${approvalRules(modeOf(journal.state), rulesOf(parts), authority, parts.lineage)}`;
@@ -83,7 +80,7 @@ function isOwn(opening: Message[]): boolean {
 
 /** gptme appends a new prompt when the model changes. The newest one replaces the pinned opening. */
 function openingOf(log: readonly Message[]): Message[] {
-  const generation = log.findLast(({ metadata }) => metadata?.prompt_generation)?.metadata?.prompt_generation;
+  const generation = log[lastGenerationIn(log)]?.metadata?.prompt_generation;
   const first = log.slice(0, promptLength(log));
   if (!generation) return first;
   const newest = log.filter(({ metadata }) => metadata?.prompt_generation === generation);
@@ -93,34 +90,4 @@ function openingOf(log: readonly Message[]): Message[] {
 /** In a conversation that Segue began, system messages after its prompt are ordinary ones. */
 function promptLength(log: readonly Message[]): number {
   return log[0]?.metadata?.segue?.prompt ? 1 : openingLength(log);
-}
-
-function entriesOf(log: readonly Message[], resultTokens: number): Entry[] {
-  const first = promptLength(log);
-  const summaryAt = log.findLastIndex(({ metadata }) => metadata?.segue?.compaction);
-  const summary = log[summaryAt];
-  const keptFrom = Math.max(first, summaryAt - (summary?.metadata?.segue?.compaction?.kept ?? 0));
-
-  const entries: Entry[] = [];
-  let repliesSince = 0;
-  for (let index = log.length - 1; index >= first; index--) {
-    const message = log[index] as Message;
-    const { role, metadata, ephemeral_ttl: ttl } = message;
-    const expired = ttl !== undefined && repliesSince > ttl;
-    const aside =
-      message.ui_only || metadata?.prompt_generation || metadata?.segue?.compaction || metadata?.error_class;
-    if (summary && index === keptFrom - 1) entries.push(summaryEntry(summary, summaryAt));
-    if (!expired && !aside && (index >= keptFrom || message.pinned)) {
-      const content = role === "system" ? clip(message.content, resultTokens) : message.content;
-      entries.push({ index, message: content === message.content ? message : { ...message, content } });
-    }
-    if (role === "assistant") repliesSince++;
-  }
-  if (summary && keptFrom === first) entries.push(summaryEntry(summary, summaryAt));
-  return entries.reverse();
-}
-
-/** A summary goes as the user's, since what is kept after it may begin with a reply. */
-function summaryEntry(summary: Message, index: number): Entry {
-  return { index, message: { ...summary, role: "user" } };
 }

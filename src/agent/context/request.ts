@@ -9,6 +9,7 @@ export async function stepRequest(scope: TurnScope, model: Model): Promise<Model
   const { settings, chat } = config.current;
   return {
     messages: [...prompt, ...entries.map(({ message }) => message)],
+    thread: scope,
     tools: workspace.tools().tools,
     format: settings.toolFormat,
     folder: journal.store.folder,

@@ -1,23 +1,25 @@
 import type { Model } from "../../models/model.ts";
 import type { Message } from "../../protocol/message.ts";
-import { inputOf, spentIn } from "../../protocol/spent.ts";
+import { inputOf, NOTHING_SPENT, spentIn } from "../../protocol/spent.ts";
 import { CONTEXT_PARTS, type ContextPart, type ContextUse } from "../../protocol/state.ts";
+import { lastIndexWhere, tally } from "../../store/tally.ts";
 import { answerText } from "../aside.ts";
 import type { Journal } from "../journal.ts";
 import type { Parts } from "../scope.ts";
-import { assembleContext, type Entry } from "./messages.ts";
-import { messageTokens, sum, tokensIn } from "./tokens.ts";
+import type { Entry } from "./entries.ts";
+import { assembleContext } from "./messages.ts";
+import { sum, tokensIn } from "./tokens.ts";
 
 const COMPACT_AT = 0.8;
 const WINDOW_WITH_NO_MODEL = 128_000;
 const LARGEST_SHOWN = 6;
 
-interface Item {
-  part: ContextPart;
-  tokens: number;
-  /** A name, or the message to take one from. */
-  about: string | Message;
-}
+type Item = Entry | { part: ContextPart; tokens: number; about: string };
+
+const lastCountIn = lastIndexWhere(
+  ({ metadata }) => metadata?.usage?.input_tokens !== undefined || metadata?.segue?.compaction,
+);
+const spentSoFar = tally(NOTHING_SPENT, (spent, message) => spentIn([message], [{ subagent: { spent } }]));
 
 export async function contextUse(parts: Parts, model: Model | null): Promise<ContextUse> {
   const { journal, config, workspace } = parts;
@@ -31,19 +33,18 @@ export async function contextUse(parts: Parts, model: Model | null): Promise<Con
     { part: "prompt", tokens: tokensIn(sections.instructions), about: "system prompt" },
     { part: "tools", tokens: tokensIn(sections.tools + JSON.stringify(schemas)), about: "tool descriptions" },
     ...sections.files.map(({ path, text }): Item => ({ part: "files", tokens: tokensIn(text), about: path })),
-    ...entries.map(({ message }): Item => ({ part: partOf(message), tokens: messageTokens(message), about: message })),
+    ...entries,
   ];
 
-  const estimate = sum(items, ({ tokens }) => tokens);
+  const estimates = new Map<ContextPart, number>();
+  for (const { part, tokens } of items) estimates.set(part, (estimates.get(part) ?? 0) + tokens);
+  const estimate = sum([...estimates.values()], (tokens) => tokens);
   const counted = providerCount(journal, entries, model);
   // Some local servers count only what was not cached, or cut the prompt silently.
   const trusted = counted !== null && counted.total >= estimate / 2;
   const used = trusted ? counted.total : estimate;
   const scaled = (tokens: number): number => Math.round((tokens * used) / estimate);
-  const shares = CONTEXT_PARTS.map((part) => [
-    part,
-    scaled(sum(items, (item) => (item.part === part ? item.tokens : 0))),
-  ]);
+  const shares = CONTEXT_PARTS.map((part) => [part, scaled(estimates.get(part) ?? 0)]);
   return {
     window,
     windowKnown: model?.facts.known ?? false,
@@ -51,18 +52,20 @@ export async function contextUse(parts: Parts, model: Model | null): Promise<Con
     measured: trusted && counted.exact,
     compactAt: Math.floor(window * COMPACT_AT),
     parts: Object.fromEntries(shares),
-    largest: largestOf(items).map(({ part, tokens, about }) => ({
-      part,
-      tokens: scaled(tokens),
-      label: typeof about === "string" ? about : labelOf(about),
+    largest: largestOf(items).map((item) => ({
+      part: item.part,
+      tokens: scaled(item.tokens),
+      label: "about" in item ? item.about : labelOf(item.message),
     })),
     instructionFiles: [
       ...new Set([
         ...(await workspace.prompt()).files.flatMap(({ path, instructs }) => (instructs ? [path] : [])),
-        ...entries.flatMap(({ message }) => Object.keys(message.metadata?.segue?.instructions ?? {})),
+        ...entries
+          .filter(({ message }) => message.metadata?.segue?.instructions)
+          .flatMap(({ message }) => Object.keys(message.metadata?.segue?.instructions ?? {})),
       ]),
     ],
-    spent: spentIn(journal.messages, journal.state.running),
+    spent: spentIn([], [{ subagent: { spent: spentSoFar(journal.messages) } }, ...journal.state.running]),
   };
 }
 
@@ -82,17 +85,11 @@ function providerCount(
   entries: Entry[],
   model: Model | null,
 ): { total: number; exact: boolean } | null {
-  const at = log.findLastIndex(
-    ({ metadata }) => metadata?.usage?.input_tokens !== undefined || metadata?.segue?.compaction,
-  );
+  const at = lastCountIn(log);
   const { usage, model: origin, segue } = log[at]?.metadata ?? {};
   if (!usage || segue?.compaction || at < editedBefore || origin !== model?.id) return null;
-  const since = sum(entries, ({ index, message }) => (index > at ? messageTokens(message) : 0));
+  const since = sum(entries, ({ index, tokens }) => (index > at ? tokens : 0));
   return { total: inputOf(usage) + (usage.output_tokens ?? 0) + since, exact: since === 0 };
-}
-
-function partOf({ role, hide }: Message): ContextPart {
-  return role === "system" && !hide ? "toolOutput" : "messages";
 }
 
 /** The largest messages take long to parse, and stay the largest for many steps. */

@@ -2,6 +2,7 @@ import type { ModelMessage, Prompt, UserMessage } from "../history/prompt.ts";
 import type { ModelRequest } from "../model.ts";
 import { nearestEffort } from "../spec.ts";
 import { anthropicReader } from "./anthropic-reader.ts";
+import { writtenOnce } from "./json.ts";
 import { declaredTools, type Target, type Wire } from "./wire.ts";
 
 type Block = Record<string, unknown>;
@@ -24,12 +25,9 @@ export function anthropicWire(address: URL): Wire {
 
 function body(prompt: Prompt, request: ModelRequest, target: Target): object {
   const mark = request.aside === "alone" ? {} : CACHE_MARK;
-  const messages = prompt.messages.map((message) => ({
-    role: message.role,
-    content: message.role === "user" ? userBlocks(message) : modelBlocks(message),
-  }));
+  const last = prompt.messages.slice(-3).map(messageOf);
   // The newest mark writes the cache. The one before it, where the last request ended, reads it.
-  for (const message of [messages.at(-1), messages.at(-3)]) Object.assign(message?.content.at(-1) ?? {}, mark);
+  for (const message of [last.at(-1), last.at(-3)]) Object.assign(message?.content.at(-1) ?? {}, mark);
 
   const limit = request.maxTokens ?? Math.min(target.spec.maxOutput, USUAL_OUTPUT_LIMIT);
   const reasoning = reasoningFields(prompt, request, target, limit);
@@ -43,7 +41,7 @@ function body(prompt: Prompt, request: ModelRequest, target: Target): object {
     stream: request.stream,
     system: prompt.system === "" ? undefined : [{ type: "text", text: prompt.system, ...mark }],
     tools: declaredTools(request)?.map(({ parameters, ...tool }) => ({ ...tool, input_schema: parameters, ...eager })),
-    messages,
+    messages: [...writtenOnce(prompt.messages.slice(0, -3), (message) => [messageOf(message)]), ...last],
     ...reasoning,
     // Claude takes one or the other.
     ...(samples && (temperature === undefined ? { top_p: topP } : { temperature })),
@@ -68,6 +66,10 @@ function reasoningFields(
   const budget = effort ? Math.min(THINKING_BUDGETS[effort], Math.floor(limit * 0.8)) : 0;
   if (budget < LEAST_BUDGET || (opening && opening.parts[0]?.kind !== "kept")) return {};
   return { thinking: { type: "enabled", budget_tokens: budget } };
+}
+
+function messageOf(message: UserMessage | ModelMessage): { role: string; content: Block[] } {
+  return { role: message.role, content: message.role === "user" ? userBlocks(message) : modelBlocks(message) };
 }
 
 function userBlocks({ results, parts }: UserMessage): Block[] {

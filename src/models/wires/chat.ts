@@ -3,6 +3,7 @@ import type { ModelMessage, Prompt, UserMessage } from "../history/prompt.ts";
 import type { ModelRequest } from "../model.ts";
 import { nearestEffort } from "../spec.ts";
 import { type ChatKept, chatReader } from "./chat-reader.ts";
+import { writtenOnce } from "./json.ts";
 import { dataUrl, declaredTools, type Target, type Wire } from "./wire.ts";
 
 type Fields = Record<string, unknown>;
@@ -40,14 +41,12 @@ export function chatWire(dialect: Dialect): Wire {
 }
 
 function body(prompt: Prompt, request: ModelRequest, { name, spec }: Target, dialect: Dialect): object {
-  const messages: Fields[] = [
-    ...(prompt.system === "" ? [] : [{ role: "system", content: prompt.system }]),
-    ...prompt.messages.flatMap<Fields>((message) =>
-      message.role === "user" ? fromUser(message, dialect) : fromModel(message, dialect),
-    ),
-  ];
-  if (dialect.cacheMarks && request.aside !== "alone")
-    for (const message of new Set([messages[0], messages.at(-1)])) mark(message);
+  const itemsOf = (message: UserMessage | ModelMessage): Fields[] =>
+    message.role === "user" ? fromUser(message, dialect) : [fromModel(message, dialect)];
+  const system: Fields[] = prompt.system === "" ? [] : [{ role: "system", content: prompt.system }];
+  const last = prompt.messages.slice(-1).flatMap(itemsOf);
+  if (dialect.cacheMarks && request.aside !== "alone") for (const message of [system[0], last.at(-1)]) mark(message);
+  const messages = [...system, ...writtenOnce(prompt.messages.slice(0, -1), itemsOf), ...last];
   const effort = nearestEffort(spec, request.effort);
   const reasons = spec.listed && spec.efforts.length > 0 && effort !== "none";
   const samples = !spec.fixedSampling && !dialect.fixedSampling && !(dialect.reasoningFixesSampling && reasons);

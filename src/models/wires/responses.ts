@@ -1,6 +1,7 @@
 import type { ModelMessage, Prompt, UserMessage } from "../history/prompt.ts";
 import type { ModelRequest } from "../model.ts";
 import { nearestEffort } from "../spec.ts";
+import { writtenOnce } from "./json.ts";
 import { responsesReader } from "./responses-reader.ts";
 import { cacheKey, dataUrl, declaredTools, type Target, type Wire } from "./wire.ts";
 
@@ -19,7 +20,9 @@ function body(prompt: Prompt, request: ModelRequest, { name, spec }: Target): ob
   return {
     model: name,
     instructions: prompt.system || undefined,
-    input: prompt.messages.flatMap((message) => (message.role === "user" ? fromUser(message) : fromModel(message))),
+    input: writtenOnce(prompt.messages, (message) =>
+      message.role === "user" ? fromUser(message) : fromModel(message),
+    ),
     // Strict schemas may have no optional parameter.
     tools: declaredTools(request)?.map((tool) => ({ type: "function", ...tool, strict: false })),
     stream: request.stream,
