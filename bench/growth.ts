@@ -4,14 +4,16 @@ import { readdirSync, statSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Worker } from "node:worker_threads";
 import { expect, onTestFinished, test } from "vitest";
+import { hostFiles } from "../src/config/places.ts";
 import { webRoutes } from "../src/protocol/web.ts";
 import { browserTest } from "../test/support/browser.ts";
 import { gate } from "../test/support/model-server.ts";
 import { startServer } from "../test/support/server.ts";
 import { attach, converse } from "../test/support/view.ts";
 import { shellCall } from "../test/support/world.ts";
-import { report, timed } from "./figures.ts";
+import { percentile, report, timed } from "./figures.ts";
 import { startLightModel } from "./light-model.ts";
 import { peakMemory, sum } from "./memory.ts";
 import { cpuMs, rise, writtenMB } from "./process.ts";
@@ -23,8 +25,18 @@ const atMost = (most) => ({ target: `${most}`, isMet: (whole) => whole <= most }
 const shortly = (value) => (value < 10 ? value.toPrecision(2) : value.toFixed(0));
 
 /** `sample` gives a figure for each of `targets`, in their order. It runs at a tenth of the size, and at the whole. */
-async function compare(subject, size, targets, sample) {
-  const [tenths, wholes] = [await sample(size / 10), await sample(size)];
+async function compare(subject, size, targets, sample, runs = 1) {
+  const mediansAt = async (length) => {
+    const all = [];
+    while (all.length < runs) all.push(await sample(length));
+    return all[0].map((_, at) =>
+      percentile(
+        all.map((figures) => figures[at]),
+        50,
+      ),
+    );
+  };
+  const [tenths, wholes] = [await mediansAt(size / 10), await mediansAt(size)];
   for (const [at, [name, { target, isMet }]] of Object.entries(targets).entries()) {
     const measured = `${shortly(wholes[at])} (${shortly(tenths[at])} at a tenth of the size)`;
     report({ what: `${subject}: ${name}`, measured, target, met: isMet(wholes[at], tenths[at]) });
@@ -246,31 +258,42 @@ test("growth: a search", () => {
   });
 });
 
-function hostSilence({ link, light, turn }, name, input) {
+async function hostSilence({ sandbox, light, turn }, name, input) {
   light.call(name, input);
-  return longestWait(() => link.request("host/ping", {}), turn);
+  const workerData = hostFiles(sandbox.places, NAME).socket;
+  const pinger = new Worker(join(import.meta.dirname, "pinger.mjs"), { workerData });
+  await once(pinger, "message");
+  await turn();
+  pinger.postMessage("stop");
+  return (await once(pinger, "message"))[0];
 }
 
 const SILENCE = { "the host's longest silence, ms": atMost(100) };
 
 test("growth: silence in a diff", () =>
-  compare("a 5 MB diff", 5e6, SILENCE, async (length) => {
-    const scene = await lightlyHosted();
-    const lines = Array.from({ length: length / 50 }, (_, n) => `${`const field${n} = 1;`.padEnd(49)}\n`);
-    scene.sandbox.write("long.js", lines.join(""));
-    // A hunk at each end, and many between them.
-    const patch = lines
-      .filter((_, n) => n % (lines.length / 20) === 0)
-      .map((line) => `<<<<<<< ORIGINAL\n${line}=======\n${line.replace("= 1", "= 2")}>>>>>>> UPDATED`);
-    const content = lines.map((line, n) => (n % 20 === 0 ? line.replace("const", "let  ") : line)).join("");
-    await hostSilence(scene, "shell", { command: "true" });
-    const silences = [
-      await hostSilence(scene, "patch", { path: "long.js", patch: patch.join("\n") }),
-      await hostSilence(scene, "save", { path: "long.js", content }),
-    ];
-    expect(resultsIn(scene.sandbox)).toEqual(["ok", "ok", "ok"]);
-    return [Math.max(...silences)];
-  }));
+  compare(
+    "a 5 MB diff",
+    5e6,
+    SILENCE,
+    async (length) => {
+      const scene = await lightlyHosted();
+      const lines = Array.from({ length: length / 50 }, (_, n) => `${`const field${n} = 1;`.padEnd(49)}\n`);
+      scene.sandbox.write("long.js", lines.join(""));
+      // A hunk at each end, and many between them.
+      const patch = lines
+        .filter((_, n) => n % (lines.length / 20) === 0)
+        .map((line) => `<<<<<<< ORIGINAL\n${line}=======\n${line.replace("= 1", "= 2")}>>>>>>> UPDATED`);
+      const content = lines.map((line, n) => (n % 20 === 0 ? line.replace("const", "let  ") : line)).join("");
+      await hostSilence(scene, "shell", { command: "true" });
+      const silences = [
+        await hostSilence(scene, "patch", { path: "long.js", patch: patch.join("\n") }),
+        await hostSilence(scene, "save", { path: "long.js", content }),
+      ];
+      expect(resultsIn(scene.sandbox)).toEqual(["ok", "ok", "ok"]);
+      return [Math.max(...silences)];
+    },
+    3,
+  ));
 
 test("growth: silence in a page", () =>
   compare("a 4 MB page", 4e6, SILENCE, async (length) => {

@@ -1,11 +1,13 @@
 import type { ApprovalMode } from "../protocol/permissions.ts";
 import type { QueuedPrompt, RunningTool } from "../protocol/state.ts";
 import type { Kin } from "../store/saved.ts";
+import { pauseIfLong } from "../store/steps.ts";
 import { WRITE_AGAIN_MS } from "./backlog.ts";
 import type { Journal } from "./journal.ts";
 
 /** With the time that a write takes, this keeps what a crash can lose under half a second. */
 const INTERVAL_MS = 300;
+const LONGEST_INPUT = 64 * 1024;
 
 /** Keeps the live state that is not in the log in `segue.json`, for the host that follows a crash. */
 export class Autosave {
@@ -32,7 +34,7 @@ export class Autosave {
   write(coming: { queue?: QueuedPrompt[]; running?: RunningTool[] } = {}): void {
     const { state, store } = this.#journal;
     const { text: draft, by: _by, ...draftMarks } = state.draft;
-    const [running = null, ...alongside] = coming.running ?? state.running;
+    const [running = null, ...alongside] = (coming.running ?? state.running).map(withoutLongInput);
     store.save({
       ...this.kin,
       mode: this.mode,
@@ -47,7 +49,10 @@ export class Autosave {
   }
 
   soon(): void {
-    this.#timer ??= setTimeout(() => this.flush(), INTERVAL_MS);
+    this.#timer ??= setTimeout(
+      () => pauseIfLong(this.#journal.state.reply?.text).then(() => this.flush()),
+      INTERVAL_MS,
+    );
   }
 
   flush(): void {
@@ -62,4 +67,12 @@ export class Autosave {
       if (!this.#journal.store.closed) this.#timer = setTimeout(() => this.flush(), WRITE_AGAIN_MS).unref();
     }
   }
+}
+
+/** The model's call is in the log, and the next host needs only to know which one had begun. */
+function withoutLongInput(running: RunningTool): RunningTool {
+  const { call, byUser } = running;
+  const texts = call.form === "native" ? Object.values(Object(call.input)) : [call.body];
+  if (byUser || !texts.some((text) => typeof text === "string" && text.length > LONGEST_INPUT)) return running;
+  return { ...running, call: call.form === "native" ? { ...call, input: {} } : { ...call, body: "" } };
 }

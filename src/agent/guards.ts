@@ -1,8 +1,8 @@
+import { isDeepStrictEqual } from "node:util";
 import { dollars } from "../protocol/amounts.ts";
 import type { ToolCall } from "../protocol/message.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import { spentIn } from "../protocol/spent.ts";
-import { fingerprint } from "../tools/files/fingerprint.ts";
 import type { CallResult } from "./calls/result.ts";
 import type { TurnScope } from "./scope.ts";
 
@@ -17,7 +17,7 @@ const SAVED_OUTPUT = /tool-outputs\/[\w.-]+/g;
 /** Notices a turn that makes the same calls for the same results, alone or in a cycle. */
 export class LoopGuard {
   readonly #scope: TurnScope;
-  #steps: string[] = [];
+  #steps: unknown[] = [];
   #repeats = 0;
   #hasTold = false;
 
@@ -43,9 +43,10 @@ export class LoopGuard {
       content.replace(SAVED_OUTPUT, "").replace(subagent?.id ?? "", ""),
       diff,
     ]);
-    const step = fingerprint(JSON.stringify([made, got]));
+    const step = [made, got];
+    const isRepeat = this.#steps.some((earlier) => isDeepStrictEqual(earlier, step));
     const waited = journal.state.jobs > 0 && results.some(({ ms = 0 }) => ms >= WAITING.ms);
-    this.#repeats = this.#steps.includes(step) ? this.#repeats + (waited ? WAITING.weight : 1) : 0;
+    this.#repeats = isRepeat ? this.#repeats + (waited ? WAITING.weight : 1) : 0;
     this.#steps = [...this.#steps.slice(1 - REMEMBERED_STEPS), step];
     if (this.#repeats === 0) this.#hasTold = false;
     if (this.#repeats >= REPEATS.stopped)

@@ -5,6 +5,7 @@ import { callId, withId } from "../protocol/message-ids.ts";
 import { shellCommandOf } from "../protocol/outcome.ts";
 import type { QueuedPrompt, TurnEnding } from "../protocol/state.ts";
 import { modeOf } from "../protocol/state.ts";
+import { encodeAhead } from "../store/line.ts";
 import { pauseIfLong } from "../store/steps.ts";
 import { NOT_SAVED, resultMessage } from "./calls/result.ts";
 import { runCalls } from "./calls/run.ts";
@@ -47,11 +48,11 @@ export async function runTurn(scope: TurnScope): Promise<TurnEnding> {
     if (lessons.length > 0) await (await import("./skills/lessons.ts")).addLessons(scope, lessons);
     await scope.changes.beginStep();
     const { message, calls, problem, truncated } = await askWithinWindow(scope, modelId);
-    await pauseIfLong(message?.content);
     if (calls.length === 0 && !problem) await scope.changes.settle();
     const isPlan = !lineage && modeOf(journal.state) === "plan" && calls.length === 0 && !problem;
     const reply = message && withId(isPlan ? asPlan(message) : message);
     const named = calls.map((call, at) => ({ id: callId(reply?.metadata?.segue?.id ?? scope.id, at), call }));
+    if (reply) await encodeAhead(reply);
     try {
       if (reply) journal.record(reply);
     } catch (error) {
@@ -61,8 +62,8 @@ export async function runTurn(scope: TurnScope): Promise<TurnEnding> {
     if (truncated) journal.notice("warning", "The reply stopped at the model's output limit.");
     if (calls.length > 0) showActivity(journal, "tool");
     budget.count();
-    const results = await runCalls(scope, named, () => workspace.tools().tools);
     if (calls.length > 0) await pauseIfLong(message?.content);
+    const results = await runCalls(scope, named, () => workspace.tools().tools);
     if (calls.length > 0 && !signal.aborted) loops.check(calls, results);
     corrections = problem ? corrections + 1 : 0;
     if (problem) journal.record({ role: "system", content: problem });

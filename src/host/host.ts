@@ -14,6 +14,7 @@ import type { HostAccess } from "./access.ts";
 import { type Carry, readCarry, writeCarry } from "./carry.ts";
 import { Connection } from "./connection.ts";
 import { crashesSoFar } from "./crashes.ts";
+import { eventLine } from "./event-line.ts";
 import { EventTail } from "./event-tail.ts";
 import { followFolder, watchOwnFolder } from "./folder-watch.ts";
 import { secondsToLive } from "./lifetime.ts";
@@ -221,7 +222,7 @@ export class Host implements HostAccess {
   #relay(event: ConversationEvent): void {
     const { epoch, seq, closed } = this.conversation.state;
     if (closed?.reason === "moved" && this.closing) return;
-    const line = JSON.stringify({ jsonrpc: "2.0", method: "state/event", params: { epoch, seq, event } });
+    const line = eventLine(epoch, seq, event);
     this.#tail?.add(seq, line);
     for (const { connection } of this.views.attached) connection?.sendEvent(line);
     if (event.type === "conversation/renamed") {

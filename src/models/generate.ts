@@ -1,4 +1,5 @@
 import { setTimeout as delay } from "node:timers/promises";
+import { pauseIfLong } from "../store/steps.ts";
 import { type Diagnosis, diagnose } from "./diagnose.ts";
 import { ProviderError } from "./failure.ts";
 import { buildPrompt, refusedIn } from "./history/build.ts";
@@ -46,6 +47,7 @@ export async function generate(
     const reply = new ReplySoFar(request, progress);
     const trouble = await tryOnce(target, request, prompt, reply, signal);
     if (reply.text !== "" || reply.reasoning !== "") shown = reply;
+    await pauseIfLong(reply.calls.at(-1)?.json);
     if (signal.aborted) break;
     if (!trouble) {
       return finishedReply(reply, target, {

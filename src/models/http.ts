@@ -28,6 +28,7 @@ export interface Listener extends Reader {
 const CONNECT_MS = 15_000;
 const UNKNOWN_ISSUER = /SELF_SIGNED_CERT|^UNABLE_TO_(GET_ISSUER_CERT|VERIFY_LEAF)|^CERT_UNTRUSTED/;
 const LINGER_MS = 1000;
+const FULL_READ = 16 * 1024;
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 /**
@@ -90,6 +91,10 @@ export async function exchange(
           silence.refresh();
           take(() => body.feed(text));
           if (listener.size() > before) stall.refresh();
+          if (text.length < FULL_READ) return;
+          // Node would read up to 2 MB of a fast server's reply before it answers anyone else.
+          response.pause();
+          setImmediate(() => response.resume());
         });
         response.on("end", () => take(body.end));
         response.on("error", () => fail({ fault: "cut" }));

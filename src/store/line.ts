@@ -4,6 +4,7 @@ import { asciiJson, isTooDeep, tryJson } from "../protocol/json.ts";
 import { limits } from "../protocol/limits.ts";
 import type { Message } from "../protocol/message.ts";
 import { Refusal } from "../protocol/refusal.ts";
+import { LONG_TEXT, pauseIfLong } from "./steps.ts";
 
 const TIMESTAMP = z.iso.datetime({ local: true, offset: true });
 const TOKEN_COUNTS = ["input_tokens", "output_tokens", "cache_read_tokens", "cache_creation_tokens"];
@@ -29,6 +30,48 @@ const USAGE: Shape = TOKEN_COUNTS.map((name) => [name, isNumber]);
 /** One record as gptme can read it: its field order, and nothing but ASCII. */
 export function encodeLine({ role, content, timestamp, ...rest }: Message): string {
   return `${asciiJson({ role, content, timestamp, ...rest })}\n`;
+}
+
+/** A message as it is written, and as it is read back. */
+export interface Encoded {
+  line: string;
+  stored: Message;
+}
+
+const ahead = new WeakMap<Message, Encoded>();
+const unsent = new WeakMap<Message, string>();
+
+/** A message with no timestamp gets the present. */
+export function encodeNow(message: Message): Encoded {
+  const known = ahead.get(message);
+  ahead.delete(message);
+  if (known) {
+    unsent.set(known.stored, known.line);
+    return known;
+  }
+  const line = timedLine(message);
+  return { line, stored: JSON.parse(line) };
+}
+
+/** Does the work of `encodeNow` for a long message that is about to be written, and lets the process answer meanwhile. */
+export async function encodeAhead(message: Message): Promise<void> {
+  if (message.content.length <= LONG_TEXT) return;
+  await pauseIfLong(message.content);
+  const line = timedLine(message);
+  await pauseIfLong(line);
+  ahead.set(message, { line, stored: JSON.parse(line) });
+  await pauseIfLong(line);
+}
+
+/** A message that has just been written, as JSON. That of a long one is its line, and is not made again. */
+export function writtenJson(stored: Message): string {
+  const line = unsent.get(stored);
+  unsent.delete(stored);
+  return line?.trimEnd() ?? JSON.stringify(stored);
+}
+
+function timedLine(message: Message): string {
+  return encodeLine({ ...message, timestamp: message.timestamp ?? localTimestamp() });
 }
 
 /** Refuses a message that gptme, or Segue itself, could not read back. */

@@ -18,7 +18,7 @@ import type { Message } from "../protocol/message.ts";
 import { messageOf, Refusal } from "../protocol/refusal.ts";
 import { freePath, stampOf } from "./disk.ts";
 import { LOG_FILE } from "./ids.ts";
-import { checkMessage, encodeLine, localTimestamp } from "./line.ts";
+import { checkMessage, encodeLine, encodeNow } from "./line.ts";
 import { piecesIn } from "./pieces.ts";
 import { linesIn, type ParsedLog, parseLog, parseLogFile, REPLACED_FOLDER, readLog, revisionOnDisk } from "./read.ts";
 import { diffBack } from "./replaced.ts";
@@ -104,7 +104,7 @@ export class LogFile {
   /** One whole line, synced, or nothing. Its cost does not depend on the log's length. */
   append(message: Message): Message {
     checkMessage(message);
-    const line = encodeLine({ ...message, timestamp: message.timestamp ?? localTimestamp() });
+    const { line, stored } = encodeNow(message);
     writing(this.#path, () => {
       const known = this.#isAsLeft();
       const descriptor = openSync(this.#path, "a+", 0o600);
@@ -123,7 +123,6 @@ export class LogFile {
         if (known) this.#stamp = this.#currentStamp();
       }
     });
-    const stored: Message = JSON.parse(line);
     this.messages.push(stored);
     return stored;
   }

@@ -79,8 +79,8 @@ export class SavedFile {
   #others: object = {};
   #newer = false;
   #onDisk = NOTHING_SAVED;
-  /** While lines may be appended to the progress: the hash of `segue.json`, and how much more they may take. */
-  #appending: { of: string; room: number } | null = null;
+  /** While lines may be appended to the progress: `segue.json`, by its hash once that is needed, and the room for them. */
+  #appending: (({ text: string } | { of: string }) & { room: number }) | null = null;
 
   constructor(folder: string) {
     this.#folder = folder;
@@ -149,8 +149,9 @@ export class SavedFile {
     this.#appending = null;
     if (appending && appending.room > 0 && isOnlyProgress(this.#onDisk, saved) && existsSync(this.#path)) {
       const progress = { log: markOf(log), reply: saved.reply, running: saved.running, alongside: saved.alongside };
-      const length = appendProgress(this.#progressPath, appending.of, this.#onDisk.reply, progress);
-      this.#appending = { ...appending, room: appending.room - length };
+      const of = "of" in appending ? appending.of : hashOf(appending.text);
+      const length = appendProgress(this.#progressPath, of, this.#onDisk.reply, progress);
+      this.#appending = { of, room: appending.room - length };
     } else this.#replace(saved, log);
     this.#onDisk = saved;
   }
@@ -159,7 +160,7 @@ export class SavedFile {
     const text = `${JSON.stringify({ format: FORMAT, log: markOf(log), ...saved, ...this.#others })}\n`;
     replaceFile(this.#path, text, { mode: 0o600, sync: saved.queue.length + this.#onDisk.queue.length > 0 });
     removeProgress(this.#progressPath);
-    if (text.length > LONGEST_REWRITTEN) this.#appending = { of: hashOf(text), room: FOLD_AT * text.length };
+    if (text.length > LONGEST_REWRITTEN) this.#appending = { text, room: FOLD_AT * text.length };
   }
 
   /** The log has moved on from the saved reply or call. Left there, it would come back when an undo restores that log. */

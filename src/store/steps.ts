@@ -4,7 +4,8 @@ import { setImmediate as breathe } from "node:timers/promises";
 export type Steps<Result> = Generator<void, Result>;
 
 const SLICE_MS = 10;
-const LONG_TEXT = 1_000_000;
+const MOST_WAITS = 3;
+export const LONG_TEXT = 500_000;
 
 export function atOnce<Result>(steps: Steps<Result>): Result {
   for (;;) {
@@ -27,7 +28,11 @@ export async function inSlices<Result>(steps: Steps<Result>): Promise<Result> {
 /** Between two passes over a text. If that is long, the process first answers others. */
 export async function pauseIfLong(text = ""): Promise<void> {
   if (text.length <= LONG_TEXT) return;
-  // The first may end before any socket has been read.
+  // The first may end before any socket has been read, and a slow one has held another's pass.
   await breathe();
-  await breathe();
+  for (let tries = 0, waited = Infinity; waited > SLICE_MS && tries < MOST_WAITS; tries++) {
+    const began = performance.now();
+    await breathe();
+    waited = performance.now() - began;
+  }
 }

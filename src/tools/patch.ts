@@ -1,5 +1,6 @@
 import * as z from "zod/mini";
 import { Refusal } from "../protocol/refusal.ts";
+import { inSlices } from "../store/steps.ts";
 import { type Edit, prepareEdit } from "./files/edit.ts";
 import { applyPatch, HunkMissed } from "./files/hunks.ts";
 import { described } from "./input.ts";
@@ -11,7 +12,7 @@ const edit: Edit = {
   key: "patch",
   apply(old, patch, path) {
     if (old === null) throw new Refusal("missing", `${path} does not exist. To make it, use save.`);
-    return applyPatch(old, patch);
+    return inSlices(applyPatch(old, patch));
   },
   done: (_path, place) => `Patch successfully applied to \`${place}\``,
 };

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { applyPatch as applyDiff, parsePatch } from "diff";
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { atOnce } from "../../src/store/steps.ts";
 import { compare } from "../../src/tools/files/compare.ts";
 import { difference } from "../../src/tools/files/diff.ts";
 import { applyPatch } from "../../src/tools/files/hunks.ts";
@@ -132,7 +133,7 @@ test.each([
     "c\n",
   ],
 ])("patch applies %s", (_, file, patch, expected) => {
-  expect(applyPatch(file, patch)).toBe(expected);
+  expect(atOnce(applyPatch(file, patch))).toBe(expected);
 });
 
 test.each([

@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { atOnce } from "../../src/store/steps.ts";
 import { applyPatch } from "../../src/tools/files/hunks.ts";
 import { createToolbox } from "../support/toolbox.ts";
 
@@ -14,7 +15,7 @@ test.each([
   ["after a placeholder with words", "a\nb\nc\n", hunk("  // ... rest\nc", "// ... same\nc\nd"), "a\nb\nc\nd\n"],
   ["to a placeholder that the file has", "a\n# ...\nb\n", hunk("a\n# ...\nb", "x"), "x\n"],
 ])("patch applies %s", (_what, file, patch, expected) => {
-  expect(applyPatch(file, patch)).toBe(expected);
+  expect(atOnce(applyPatch(file, patch))).toBe(expected);
 });
 
 test.each([
@@ -23,7 +24,7 @@ test.each([
   ["a\nb\nc\n", hunk("a\n# ...\nc", "x"), "1 placeholders"],
   ["a\nb\n", hunk("a\n# ...", "a\n# ...\nc"), "no original text"],
 ])("in %j, %j is refused", (file, patch, cause) => {
-  expect(() => applyPatch(file, patch)).toThrow(cause);
+  expect(() => atOnce(applyPatch(file, patch))).toThrow(cause);
 });
 
 test("whatever spaces its blank lines hold, a hunk changes only its own lines", () => {
@@ -31,7 +32,7 @@ test("whatever spaces its blank lines hold, a hunk changes only its own lines", 
   const property = fc.property(blanks, blanks, blanks, (before, inside, after) => {
     const file = (...middle) => [...before, ...middle, ...after, "z"].join("\n");
     const sought = ["a", ...inside.map(() => ""), "b"].join("\n");
-    expect(applyPatch(file("a", ...inside, "b"), hunk(sought, "x"))).toBe(file("x"));
+    expect(atOnce(applyPatch(file("a", ...inside, "b"), hunk(sought, "x")))).toBe(file("x"));
   });
   fc.assert(property);
 });

@@ -13,6 +13,8 @@ import { sum, tokensIn } from "./tokens.ts";
 const COMPACT_AT = 0.8;
 const WINDOW_WITH_NO_MODEL = 128_000;
 const LARGEST_SHOWN = 6;
+/** Of a message, for its label. */
+const MOST_PARSED = 50_000;
 
 type Item = Entry | { part: ContextPart; tokens: number; about: string };
 
@@ -104,7 +106,8 @@ function labelOf(message: Message): string {
 function describe(message: Message): string {
   const { role, metadata } = message;
   if (metadata?.segue?.compaction) return "summary of earlier messages";
-  const content = role === "assistant" ? answerText(message) || "tool calls" : message.content;
+  const start = { ...message, content: message.content.slice(0, MOST_PARSED) };
+  const content = role === "assistant" ? answerText(start) || "tool calls" : start.content;
   const about = metadata?.segue?.result?.summary ?? content.slice(0, 200).trim().split("\n")[0] ?? "";
   const who = metadata?.tool ?? { user: "you:", assistant: "reply:" }[role] ?? "output:";
   return `${who} ${about}`.slice(0, 60);

@@ -4,12 +4,12 @@ import { expandHome } from "../../config/places.ts";
 import { refuseOver } from "../../protocol/limits.ts";
 import { ALL_EDITS } from "../../protocol/permissions.ts";
 import { Refusal } from "../../protocol/refusal.ts";
-import { pauseIfLong } from "../../store/steps.ts";
+import { inSlices, pauseIfLong } from "../../store/steps.ts";
 import { isAllowedPath, locate, openPlace, writePlace } from "../file-access.ts";
 import { isInside, realPlace, shownPath } from "../paths.ts";
 import type { PreparedCall, ToolContext } from "../tool.ts";
 import { compare } from "./compare.ts";
-import { fingerprint } from "./fingerprint.ts";
+import { fingerprinting } from "./fingerprint.ts";
 import { BOM, LARGEST_EDIT, readEditable, withoutBom } from "./text-file.ts";
 
 /** How one of the tools that write files differs from the others. */
@@ -20,7 +20,7 @@ export interface Edit {
   /** The old text is not kept, so the model must have seen it as it is. */
   replacesWhole?: boolean;
   /** The file's new text. `old` has no BOM, and is `null` if there is no file. */
-  apply(old: string | null, text: string, path: string): string;
+  apply(old: string | null, text: string, path: string): string | Promise<string>;
   done(path: string, place: string): string;
 }
 
@@ -38,7 +38,7 @@ export async function prepareEdit(context: ToolContext, edit: Edit, path: string
   const place = locate(path, "write", context);
   const before = textAt(place, context);
   await pauseIfLong(before ?? "");
-  const edited = edit.apply(before && withoutBom(before), text, path);
+  const edited = await edit.apply(before && withoutBom(before), text, path);
   const after = before?.startsWith(BOM) ? BOM + withoutBom(edited) : edited;
 
   // After a `cd`, the model may be wrong about where a relative path leads.
@@ -47,7 +47,7 @@ export async function prepareEdit(context: ToolContext, edit: Edit, path: string
       ? path
       : resolve(context.shell.cwd, expandHome(path, context.home));
   await pauseIfLong(after);
-  const hash = before === null ? undefined : fingerprint(before);
+  const hash = before === null ? undefined : await inSlices(fingerprinting(before));
   const shown = shownPath(place, workspace);
   const limits = [LONGEST_PREVIEW, LONGEST_RECORD];
   const { added, removed, diffs } = await compare(context.programs, { path: shown, before, after, limits });
@@ -79,7 +79,9 @@ export async function prepareEdit(context: ToolContext, edit: Edit, path: string
         await writePlace(place, after, context);
       }
       await pauseIfLong(after);
-      const touched = [{ place, hash: fingerprint(after), partOf: edit.replacesWhole ? undefined : hash }];
+      const touched = [
+        { place, hash: await inSlices(fingerprinting(after)), partOf: edit.replacesWhole ? undefined : hash },
+      ];
       return { status: "ok", content: edit.done(named, place), diff, change, touched };
     },
   };

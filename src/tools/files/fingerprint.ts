@@ -1,10 +1,25 @@
-import { createHash } from "node:crypto";
+import { createHash, type Hash } from "node:crypto";
 import { readBounded } from "../../config/read.ts";
+import type { Steps } from "../../store/steps.ts";
 import { LARGEST_EDIT } from "./text-file.ts";
 
+const PIECE_BYTES = 512 * 1024;
+
 export function fingerprint(content: string | Buffer): string {
-  return createHash("sha256").update(content).digest("hex").slice(0, 16);
+  return nameOf(createHash("sha256").update(content));
 }
+
+/** `fingerprint`, for a text that may be long. */
+export function* fingerprinting(text: string): Steps<string> {
+  const [hash, bytes] = [createHash("sha256"), Buffer.from(text)];
+  for (let at = 0; at < bytes.length; at += PIECE_BYTES) {
+    hash.update(bytes.subarray(at, at + PIECE_BYTES));
+    yield;
+  }
+  return nameOf(hash);
+}
+
+const nameOf = (hash: Hash): string => hash.digest("hex").slice(0, 16);
 
 /** None for what the file tools could not write over. */
 export function fingerprintOfFile(place: string): string | undefined {

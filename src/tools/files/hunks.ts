@@ -1,4 +1,5 @@
 import { Refusal } from "../../protocol/refusal.ts";
+import type { Steps } from "../../store/steps.ts";
 import { nearestLine } from "./nearest.ts";
 import { lineEndsOf, occurrences, withLf, withoutBom } from "./text-file.ts";
 
@@ -50,12 +51,17 @@ export class HunkMissed extends Refusal {
 }
 
 /** Applies every hunk or refuses. All are matched against the file as it is, whatever its line ends. */
-export function applyPatch(file: string, patch: string): string {
+export function* applyPatch(file: string, patch: string): Steps<string> {
   const plain = withLf(file);
   const parts = parseHunks(patch).flatMap((hunk, at) => partsOf(plain, hunk, at + 1));
   if (parts.length > MOST_HUNKS) throw refusal(`A patch may change ${MOST_HUNKS} places. Split it.`);
   const findLoosely = looseFinder(plain);
-  const replacements = parts.map((part) => place(plain, part, findLoosely)).sort((a, b) => a.start - b.start);
+  const replacements: Replacement[] = [];
+  for (const part of parts) {
+    replacements.push(place(plain, part, findLoosely));
+    yield;
+  }
+  replacements.sort((a, b) => a.start - b.start);
   const inFile = offsetsIn(file);
   const withLineEnds = lineEndsOf(file);
   const pieces: string[] = [];
