@@ -13,7 +13,7 @@ import { gate } from "../test/support/model-server.ts";
 import { startServer } from "../test/support/server.ts";
 import { attach, converse } from "../test/support/view.ts";
 import { shellCall } from "../test/support/world.ts";
-import { percentile, report, timed } from "./figures.ts";
+import { percentile, report } from "./figures.ts";
 import { startLightModel } from "./light-model.ts";
 import { peakMemory, sum } from "./memory.ts";
 import { cpuMs, rise, writtenMB } from "./process.ts";
@@ -184,19 +184,13 @@ test("growth: a delta in the TUI", () =>
     );
   }));
 
-/** The longest that `ask` waits for an answer, when it is asked again and again during some work. */
-async function longestWait(ask, work) {
-  let isOver = false;
-  let longest = 0;
-  const working = work().finally(() => {
-    isOver = true;
-  });
-  while (!isOver) {
-    longest = Math.max(longest, await timed(ask));
-    await sleep(2);
-  }
-  await working;
-  return longest;
+/** The longest that a host's socket or a server's address leaves a question unanswered during some work. */
+async function longestWait(workerData, work) {
+  const asker = new Worker(join(import.meta.dirname, "asker.mjs"), { workerData });
+  await once(asker, "message");
+  await work();
+  asker.postMessage("stop");
+  return (await once(asker, "message"))[0];
 }
 
 async function served(sandbox) {
@@ -211,9 +205,8 @@ async function served(sandbox) {
     cpu: () => cpuMs(server.pid),
     get,
     silence: (path) =>
-      longestWait(
-        () => get("/api/v2"),
-        () => get(path),
+      longestWait({ url: `${server.url}/api/v2`, headers: { authorization: `Bearer ${server.token}` } }, () =>
+        get(path),
       ),
   };
 }
@@ -233,7 +226,7 @@ test("growth: the server's pages", () => {
       };
       return (await rise(cpu, work)) / times;
     };
-    return [await silence(path), await each("", 3), await each("&branches=false", 10)];
+    return [await silence(path), await each("", 3), await each("&branches=false", 50)];
   });
 });
 
@@ -258,14 +251,9 @@ test("growth: a search", () => {
   });
 });
 
-async function hostSilence({ sandbox, light, turn }, name, input) {
+function hostSilence({ sandbox, light, turn }, name, input) {
   light.call(name, input);
-  const workerData = hostFiles(sandbox.places, NAME).socket;
-  const pinger = new Worker(join(import.meta.dirname, "pinger.mjs"), { workerData });
-  await once(pinger, "message");
-  await turn();
-  pinger.postMessage("stop");
-  return (await once(pinger, "message"))[0];
+  return longestWait({ socket: hostFiles(sandbox.places, NAME).socket }, turn);
 }
 
 const SILENCE = { "the host's longest silence, ms": atMost(100) };

@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { join } from "node:path";
+import { setImmediate as breathe } from "node:timers/promises";
 import type { Places } from "../../config/places.ts";
 import { LOG_FILE } from "../../store/ids.ts";
 import { branchFile, branchNames, readLog } from "../../store/read.ts";
@@ -14,6 +15,7 @@ export interface Wanted {
 }
 
 const COMMA = Buffer.from(",");
+const PARTS_AT_ONCE = 16;
 
 /**
  * The reply to a `GET` of a conversation: `fields`, the log or a page of it, and the branches. As in gptme, those come
@@ -64,11 +66,13 @@ function withCommas(parts: Buffer[]): Buffer[] {
   return parts.flatMap((part, at) => (at > 0 ? [COMMA, part] : [part]));
 }
 
+/** A few parts at a time, or a client that reads fast would have the server to itself until the end. */
 function streamOf(parts: Buffer[]): ReadableStream<Uint8Array> {
   return new ReadableStream({
-    start(controller) {
-      for (const part of parts) controller.enqueue(part);
-      controller.close();
+    async pull(controller) {
+      await breathe();
+      for (const part of parts.splice(0, PARTS_AT_ONCE)) controller.enqueue(part);
+      if (parts.length === 0) controller.close();
     },
   });
 }

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { statSync } from "node:fs";
 import type { Message } from "../../protocol/message.ts";
+import { stampOf } from "../../store/disk.ts";
 import { orElse } from "../../store/list.ts";
 import { piecesOf } from "../../store/pieces.ts";
 import { parseLog } from "../../store/read.ts";
@@ -24,12 +24,11 @@ export class WrittenLogs {
   #expiry: NodeJS.Timeout | undefined;
 
   *runsOf(file: string): Steps<Run[]> {
-    const stat = orElse(undefined, () => statSync(file));
-    const stamp = `${stat?.ino} ${stat?.size} ${stat?.ctimeMs}`;
+    const stamp = orElse("", () => stampOf(file));
     const before = this.#kept.get(file);
     const runs = before?.stamp === stamp ? before.runs : yield* readRuns(file, before?.runs ?? []);
     this.#kept.delete(file);
-    this.#kept.set(file, { stamp, runs, bytes: stat?.size ?? 0 });
+    this.#kept.set(file, { stamp, runs, bytes: runs.reduce((sum, { json }) => sum + json.length, 0) });
     this.#trim();
     return runs;
   }
