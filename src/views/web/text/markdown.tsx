@@ -63,7 +63,9 @@ export const Markdown = memo(function Markdown({ text, growing }: { text: string
     blocks.slice(at * GROUP, (at + 1) * GROUP),
   );
   const draw = (group: Block[]): ReactNode => <Group key={group[0]?.start} blocks={group} growing={growing} />;
-  return <div className="markdown">{whole ? <Prose text={text} /> : groups.map(draw)}</div>;
+  return (
+    <div className={growing ? "markdown growing" : "markdown"}>{whole ? <Prose text={text} /> : groups.map(draw)}</div>
+  );
 });
 
 const Group = memo(
