@@ -40,7 +40,8 @@ export class Capture {
     this.#size += bytes.length;
     const room = head - this.#head.length;
     if (room > 0) this.#head = Buffer.concat([this.#head, bytes.subarray(0, room)]);
-    this.#tail = Buffer.concat([this.#tail, bytes.subarray(room).subarray(-tail)]).subarray(-tail);
+    const end = bytes.subarray(room).subarray(-tail);
+    this.#tail = end.length === tail ? end : Buffer.concat([this.#tail, end]).subarray(-tail);
   }
 
   end(): void {

@@ -17,7 +17,8 @@ export class LiveOutput {
   }
 
   write(bytes: Buffer): void {
-    const text = this.#waiting + this.#decoder.write(bytes);
+    // So many bytes hold more than is sent, even with a cut character at their start.
+    const text = this.#waiting + this.#decoder.write(bytes.subarray(-4 * MOST_AT_ONCE));
     this.#skipped ||= text.length > MOST_AT_ONCE;
     this.#waiting = endOf(text, MOST_AT_ONCE);
     if (!this.#timer) this.#tick();
