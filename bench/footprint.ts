@@ -55,38 +55,40 @@ test("CPU of an idle host", async () => {
   report({ measured: `${used.toFixed(1)} ms in 20 s`, target: "none", met: used < 1 });
 });
 
-async function measureGrowth(pids, count, work) {
-  const after = async (times) => {
-    for (let done = 0; done < times; done++) await work();
-    return pssAlone(pids);
-  };
-  const early = await after(count / 10);
-  const end = await after(count - count / 10);
-  const measured = `${inMB(early)} after a tenth, ${inMB(end)} after all`;
-  report({ measured, target: `flat, within ${FLAT_MB} MB`, met: end - early <= FLAT_MB });
+function reportFlat(tenth, whole) {
+  const measured = `${inMB(whole)} (${inMB(tenth)} at a tenth)`;
+  report({ measured, target: `flat, within ${FLAT_MB} MB`, met: whole - tenth <= FLAT_MB });
 }
 
 test("memory of view and host over 1,000 switches", async () => {
   const scene = await createScene();
   const terminal = await scene.open("segue");
-  await measureGrowth([terminal.pid, scene.sandbox.hostPid(NAME)], 1000, async () => {
-    const toTui = !terminal.isAltScreen();
-    await compose(terminal, `/restart ${toTui ? "tui" : "cli"}`);
-    terminal.enter();
-    await until(terminal, () => terminal.isAltScreen() === toTui);
-  });
+  const after = async (switches) => {
+    for (let done = 0; done < switches; done++) {
+      const toTui = !terminal.isAltScreen();
+      await compose(terminal, `/restart ${toTui ? "tui" : "cli"}`);
+      terminal.enter();
+      await until(terminal, () => terminal.isAltScreen() === toTui);
+    }
+    return pssAlone([terminal.pid, scene.sandbox.hostPid(NAME)]);
+  };
+  reportFlat(await after(100), await after(900));
 });
 
 test("memory of the host over 100 MB of tool output, with one view stalled", async () => {
-  const scene = await createScene();
-  const { model, sandbox } = scene;
-  const stalled = await scene.open("segue-tui", "--no-confirm");
-  const link = await attach(sandbox, NAME);
-  process.kill(stalled.pid, "SIGSTOP");
-  await measureGrowth([sandbox.hostPid(NAME)], 20, async () => {
-    model.reply(shellCall("yes 'a line of output from a noisy build' | head -c 5000000"), "Built.");
-    expect(await converse(link, "Build it.")).toEqual({ kind: "done" });
-  });
-  process.kill(stalled.pid, "SIGCONT");
-  await shown(stalled, "Built.");
+  const after = async (bytes) => {
+    const { model, sandbox, open } = await createScene();
+    const stalled = await open("segue-tui", "--no-confirm");
+    const link = await attach(sandbox, NAME);
+    process.kill(stalled.pid, "SIGSTOP");
+    for (let turn = 0; turn < 20; turn++) {
+      model.reply(shellCall(`yes 'a line of output from a noisy build' | head -c ${bytes / 20}`), "Built.");
+      expect(await converse(link, "Build it.")).toEqual({ kind: "done" });
+    }
+    const used = pssAlone([sandbox.hostPid(NAME)]);
+    process.kill(stalled.pid, "SIGCONT");
+    await shown(stalled, "Built.");
+    return used;
+  };
+  reportFlat(await after(10e6), await after(100e6));
 });
