@@ -10,8 +10,6 @@ import type { Journal } from "./journal.ts";
 /** A live conversation's config: what was last read, and the ways to change it. */
 export class LiveConfig {
   current: Config;
-  /** While the conversation opens, its own saves do not have the other files read again. */
-  isOpening = true;
   /** What `current` rests on. */
   #reading: Reading;
   readonly #site: Site;
@@ -34,9 +32,8 @@ export class LiveConfig {
   }
 
   /** Says what has changed, but for `told`: the changes that the caller made, and announces itself. */
-  reload(told: ChatChanges = {}): void {
+  reload(told: ChatChanges = {}, reading: Reading = new Reading(this.#site.places)): void {
     const before = this.current;
-    const reading = this.isOpening ? this.#reading : new Reading(this.#site.places);
     this.current = this.#withBorrowed(readConfig(this.#site, this.#journal.store.folder, {}, reading));
     this.#reading = reading;
     this.#onRead();
@@ -79,10 +76,11 @@ export class LiveConfig {
     return planChange(this.#site, this.#journal.store.folder, change, needsFresh ? undefined : this.#reading);
   }
 
-  save(changes: ChatChanges): void {
+  /** With `reading`, only the conversation's own file is read again. */
+  save(changes: ChatChanges, reading?: Reading): void {
     if (Object.keys(changes).length === 0) return;
     this.#journal.store.updateConfig(changes);
-    this.reload(changes);
+    this.reload(changes, reading);
   }
 
   /** Reads no config again, so it is safe during a turn. */
@@ -102,7 +100,8 @@ export class LiveConfig {
   saveFirst(changes: ChatChanges): void {
     const coming = readConfig(this.#site, this.#journal.store.folder, changes, this.#reading);
     const { model } = coming.settings;
-    this.save({ ...changes, ...this.#unpinned(coming, model ? usableModel(model, coming.sources)?.id : undefined) });
+    const unpinned = this.#unpinned(coming, model ? usableModel(model, coming.sources)?.id : undefined);
+    this.save({ ...changes, ...unpinned }, this.#reading);
   }
 
   #unpinned({ settings, chat }: Config, usable: string | undefined): ChatChanges {

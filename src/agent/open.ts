@@ -84,8 +84,8 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
       !config.current.chat.toolFormat && (hasReply(journal.state.history.messages) || hasReply(store.messages));
     const adopts = unformatted && config.current.settings.toolFormat === "tool";
     if (isNew) config.saveFirst(changes);
-    else config.save(changes);
-    if (adopts && !changes.toolFormat) saveSoon(conversation, { toolFormat: "markdown" });
+    else config.save(changes, reading);
+    if (adopts && !changes.toolFormat) saveSoon(conversation, { toolFormat: "markdown" }, reading);
 
     if (isNew) await begin(conversation, seed);
     else await recover(conversation);
@@ -108,7 +108,6 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     if (lacking.length > 0)
       journal.notice("warning", `Segue lacks these tools of this conversation: ${lacking.join(", ")}.`);
     if (existsSync(join(store.folder, ARRIVAL_FILE))) (await import("./arrival.ts")).arrive(conversation);
-    config.isOpening = false;
     return conversation;
   } catch (error) {
     try {
@@ -136,9 +135,9 @@ async function wishForWorktree(site: Site, launch: HostLaunch, from: WorktreeSta
 }
 
 /** For a change that the user did not ask for: a disk that refuses it does not keep the conversation shut. */
-function saveSoon({ config, journal }: Conversation, changes: ChatChanges): void {
+function saveSoon({ config, journal }: Conversation, changes: ChatChanges, reading: Reading): void {
   try {
-    config.save(changes);
+    config.save(changes, reading);
   } catch (error) {
     if (!isRefusal(error, "storage")) throw error;
     journal.postpone(() => config.save(changes));

@@ -1,7 +1,7 @@
-import { createHash } from "node:crypto";
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
+import { shortHash } from "./hash.ts";
 import { canonical } from "./paths.ts";
 import { openPrivateFolder, userTemporaryFolder } from "./private-folder.ts";
 import { writing } from "./write.ts";
@@ -66,8 +66,4 @@ function dataFolder(env: Environment, home: string): string {
   return process.platform === "darwin" && !existsSync(usual)
     ? join(home, "Library", "Application Support", "gptme")
     : usual;
-}
-
-function shortHash(text: string): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, 16);
 }

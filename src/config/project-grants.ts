@@ -1,9 +1,9 @@
-import { createHash } from "node:crypto";
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod/mini";
 import { tryJson } from "../protocol/json.ts";
 import type { Grant } from "../protocol/permissions.ts";
+import { shortHash } from "./hash.ts";
 import { canonical } from "./paths.ts";
 import type { Places } from "./places.ts";
 import { readBytes } from "./read.ts";
@@ -34,13 +34,9 @@ export function revokeForProject(places: Places, root: string, grant: Grant): vo
 }
 
 function folderOf(places: Places, root: string): string {
-  return join(places.data, "segue", "grants", hashOf(canonical(inProject(places, root))));
+  return join(places.data, "segue", "grants", shortHash(canonical(inProject(places, root)), 32));
 }
 
 function fileOf(places: Places, root: string, { tool, prefix }: Grant): string {
-  return join(folderOf(places, root), `${hashOf(JSON.stringify([tool, prefix]))}.json`);
-}
-
-function hashOf(text: string): string {
-  return createHash("sha256").update(text).digest("hex").slice(0, 32);
+  return join(folderOf(places, root), `${shortHash(JSON.stringify([tool, prefix]), 32)}.json`);
 }

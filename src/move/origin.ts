@@ -1,5 +1,5 @@
-import { createHash } from "node:crypto";
 import { join } from "node:path";
+import { shortHash } from "../config/hash.ts";
 import { readStart } from "../config/read.ts";
 import { LOG_FILE } from "../store/ids.ts";
 import { decodeLine } from "../store/line.ts";
@@ -12,5 +12,5 @@ export function originOf(folder: string): string {
   const message = decodeLine(first);
   // Python leaves out a fraction of a second that is zero.
   const name = typeof message === "string" ? first : `${message.timestamp?.replace(".000000", "")} ${message.content}`;
-  return createHash("sha256").update(name).digest("hex").slice(0, 16);
+  return shortHash(name);
 }

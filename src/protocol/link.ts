@@ -121,6 +121,23 @@ export class Link {
     return () => this.#listeners.delete(listener);
   }
 
+  /** Resolves once something holds of the link, which may be now. */
+  until(holds: () => boolean): Promise<void> {
+    return new Promise((resolve) => {
+      const look = (): void => {
+        if (holds()) resolve(stop());
+      };
+      const stop = this.subscribe(look);
+      look();
+    });
+  }
+
+  /** After a restart that this view asked for. Only the link knows to start a host that takes over from the last. */
+  async startNextHost(): Promise<void> {
+    await this.until(() => this.status.kind !== "live" || this.state.closed === null);
+    await this.request("host/ping", {});
+  }
+
   /** Waits out a reconnect, wakes a resting conversation, and is sent again after a cut. The host acts on it once. */
   request<M extends Method>(method: M, params: Params<M>): Promise<Result<M>> {
     return this.#delivery.request(method, params);

@@ -1,24 +1,13 @@
-import {
-  accessSync,
-  constants,
-  existsSync,
-  linkSync,
-  renameSync,
-  rmSync,
-  type Stats,
-  statfsSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
+import { accessSync, constants, existsSync, type Stats, statfsSync, statSync, writeFileSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { join, relative } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
 import type { Places } from "../config/places.ts";
 import { counted } from "../protocol/amounts.ts";
-import { newId } from "../protocol/id.ts";
 import { isRefusal, Refusal } from "../protocol/refusal.ts";
 import type { Change, RawPath } from "../store/ledger.ts";
 import { inMegabytes } from "../tools/text.ts";
+import { BorrowedIndex } from "./borrowed-index.ts";
 import { LINK, modeFrom, parentsOf, pathIn, statsIn, toRaw } from "./files.ts";
 import { snapshotLimits } from "./limits.ts";
 import type { GitCall, SnapshotStore } from "./store.ts";
@@ -51,34 +40,29 @@ const LONGEST_LISTING = 32 * 1024 * 1024;
 /** A scan runs several gits at once, so with few cores their threads only get in each other's way. */
 const THREADS = ["-c", `core.preloadIndex=${availableParallelism() > 3}`];
 
-/** Takes snapshots of one workspace. It works on an index of its own, which it takes from the store and gives back. */
+/** Takes snapshots of one workspace. */
 export class Scanner {
   readonly store: SnapshotStore;
   readonly root: string;
   /** The bytes that snapshots have added to the store. */
   added = 0;
   readonly #places: Places;
+  readonly #index: BorrowedIndex;
   readonly #call: GitCall & { index: string };
   readonly #forced = new Set<RawPath>();
   #recent = new Map<RawPath, number>();
   #modes: ReadonlyMap<RawPath, string> = new Map();
   #tree: Promise<string> | null = null;
   #ignored: RawPath[] | null = null;
-  #givenBack: number | undefined;
   #userIndex: number | undefined;
   #repository: UserRepository | null = null;
-  #leave: (() => void) | null = null;
 
   constructor(store: SnapshotStore, root: string, places: Places, signal: AbortSignal) {
     this.store = store;
     this.root = root;
     this.#places = places;
-    this.#call = {
-      workTree: root,
-      index: join(store.folder, `index.${process.pid}.${newId()}`),
-      most: LONGEST_LISTING,
-      signal,
-    };
+    this.#index = new BorrowedIndex(store);
+    this.#call = { workTree: root, index: this.#index.path, most: LONGEST_LISTING, signal };
   }
 
   /** What the latest snapshot left out, if there has been one. */
@@ -140,29 +124,13 @@ export class Scanner {
   /** Gives the index back, for whichever conversation comes next, and lets the store be swept. */
   async close(): Promise<void> {
     await this.#treeWritten();
-    if (!this.#leave) return;
-    const { index } = this.#call;
-    try {
-      this.#givenBack = this.#tree ? statSync(index).ino : undefined;
-      if (this.#tree) renameSync(index, join(this.store.folder, "index"));
-    } finally {
-      for (const file of [index, `${index}.lock`, `${index}.exclude`]) rmSync(file, { force: true });
-      this.#leave();
-      this.#leave = null;
-    }
+    this.#index.giveBack(this.#tree !== null);
   }
 
   async #open(): Promise<void> {
-    if (this.#leave) return;
-    this.#leave = await this.store.enter();
-    const { index } = this.#call;
-    // git replaces an index and never writes into one, so a link is as good as a copy.
-    if (existsSync(join(this.store.folder, "index"))) linkSync(join(this.store.folder, "index"), index);
-    const taken = statSync(index, { throwIfNoEntry: false })?.ino;
-    if (taken === undefined || taken !== this.#givenBack) {
-      this.#userIndex = undefined;
-      await this.#readModes();
-    }
+    if (await this.#index.borrow()) return;
+    this.#userIndex = undefined;
+    await this.#readModes();
   }
 
   #writeTree(): Promise<string> {

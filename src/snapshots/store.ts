@@ -1,8 +1,8 @@
 import { spawn } from "node:child_process";
-import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, mkdtempSync, readdirSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { setTimeout as delay } from "node:timers/promises";
+import { shortHash } from "../config/hash.ts";
 import { canonical } from "../config/paths.ts";
 import type { Places } from "../config/places.ts";
 import { makeFolder, writing } from "../config/write.ts";
@@ -34,7 +34,7 @@ export interface GitCall {
   signal?: AbortSignal;
 }
 
-const hashOf = (path: string): string => createHash("sha256").update(canonical(path)).digest("hex").slice(0, 16);
+const hashOf = (path: string): string => shortHash(canonical(path));
 
 /** The stores of the conversations in one logs folder, whose ledgers say what must be kept. */
 export function storesFolder({ data, logs }: Places): string {

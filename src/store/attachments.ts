@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import { existsSync, statSync } from "node:fs";
 import { basename, extname, join, resolve } from "node:path";
+import { shortHash } from "../config/hash.ts";
 import { readBytes } from "../config/read.ts";
 import { replaceFile } from "../config/write.ts";
 import { limits, refuseOver } from "../protocol/limits.ts";
@@ -37,7 +37,7 @@ export function keepCopy(folder: string, path: string): string {
   if (!stat?.isFile()) throw new Refusal("missing", `The attachment ${path} is not a file.`);
   refuseOver(limits.attachment, stat.size, path);
   const bytes = readBytes(path, limits.attachment);
-  const hash = createHash("sha256").update(bytes).digest("hex").slice(0, 16);
+  const hash = shortHash(bytes);
   if (!existsSync(copyPath(folder, hash, path))) replaceFile(copyPath(folder, hash, path), bytes);
   return hash;
 }

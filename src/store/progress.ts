@@ -1,4 +1,3 @@
-import { createHash } from "node:crypto";
 import { appendFileSync, existsSync, rmSync } from "node:fs";
 import * as z from "zod/mini";
 import { readBytes } from "../config/read.ts";
@@ -34,11 +33,6 @@ export const progressShape = {
 };
 
 const lineSchema = z.lazy(() => z.object({ ...progressShape, of: z.string(), grew: z.boolean() }));
-
-/** Names one content of `segue.json`. */
-export function hashOf(saved: string): string {
-  return createHash("sha256").update(saved).digest("hex").slice(0, 16);
-}
 
 /** Adds a line, and gives its length. Of a reply that has only grown, it holds what is new. */
 export function appendProgress(path: string, of: string, before: Reply | null, progress: Progress): number {

@@ -1,8 +1,8 @@
-import { createHash } from "node:crypto";
 import { existsSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod/mini";
+import { shortHash } from "../config/hash.ts";
 import { readBytes } from "../config/read.ts";
 import { replaceFile, writing } from "../config/write.ts";
 import { tryJson } from "../protocol/json.ts";
@@ -13,7 +13,6 @@ import { freePath } from "./disk.ts";
 import { faultOfId } from "./ids.ts";
 import {
   appendProgress,
-  hashOf,
   PROGRESS_FILE,
   type Progress,
   progressShape,
@@ -123,7 +122,7 @@ export class SavedFile {
         running,
         alongside,
         ...others
-      } = { ...parsed.data, ...readProgress(this.#progressPath, hashOf(text), parsed.data as Progress) };
+      } = { ...parsed.data, ...readProgress(this.#progressPath, shortHash(text), parsed.data as Progress) };
       this.#others = others;
       this.#onDisk = { mode, parent, readOnly, draft, draftMarks, queue, reply, running, alongside } as Saved;
       if ((!reply && !running) || mark === markOf(log())) return this.#onDisk;
@@ -149,7 +148,7 @@ export class SavedFile {
     this.#appending = null;
     if (appending && appending.room > 0 && isOnlyProgress(this.#onDisk, saved) && existsSync(this.#path)) {
       const progress = { log: markOf(log), reply: saved.reply, running: saved.running, alongside: saved.alongside };
-      const of = "of" in appending ? appending.of : hashOf(appending.text);
+      const of = "of" in appending ? appending.of : shortHash(appending.text);
       const length = appendProgress(this.#progressPath, of, this.#onDisk.reply, progress);
       this.#appending = { of, room: appending.room - length };
     } else this.#replace(saved, log);
@@ -204,8 +203,5 @@ function readJson(file: string): unknown {
 /** Names the end of a log. It begins with the count of its messages. */
 export function markOf(log: readonly Message[]): string {
   const last = log.at(-1);
-  return `${log.length}:${createHash("sha256")
-    .update(`${last?.timestamp}${last?.content.slice(-4096)}`)
-    .digest("hex")
-    .slice(0, 16)}`;
+  return `${log.length}:${shortHash(`${last?.timestamp}${last?.content.slice(-4096)}`)}`;
 }

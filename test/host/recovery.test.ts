@@ -42,25 +42,31 @@ test("after kill -9 mid-reply the reply so far, the draft, the mode and the queu
   await expect.poll(() => said(sandbox.log("c")).slice(2)).toEqual(["user: queued", "assistant: Echo: queued"]);
 });
 
-test("after kill -9 during a command, it is ended and not run again, and the model is told that its outcome is unknown", async () => {
-  const { model, sandbox } = await createWorld();
-  const [running] = shellCall("sh -c 'echo $$ >> pids; exec sleep 600'").calls;
-  model.reply({ calls: [running, ...shellCall("echo second >> pids").calls] });
-  const view = await attach(sandbox, "c", { settings: { approvalMode: "auto" } });
-  await view.submit("go");
-  const pids = () => readFileSync(join(sandbox.workspace, "pids"), "utf8");
-  await expect.poll(pids).toMatch(/\d+\n/);
-  await killHost(sandbox, view);
-  await expect.poll(() => isAlive(Number(pids()))).toBe(false);
+test.each([
+  ["command", ""],
+  ["command too long to save", ` # ${"x".repeat(70_000)}`],
+])(
+  "after kill -9 during a %s, it is ended and not run again, and the model is told that its outcome is unknown",
+  async (_, padding) => {
+    const { model, sandbox } = await createWorld();
+    const [running] = shellCall(`sh -c 'echo $$ >> pids; exec sleep 600'${padding}`).calls;
+    model.reply({ calls: [running, ...shellCall("echo second >> pids").calls] });
+    const view = await attach(sandbox, "c", { settings: { approvalMode: "auto" } });
+    await view.submit("go");
+    const pids = () => readFileSync(join(sandbox.workspace, "pids"), "utf8");
+    await expect.poll(pids).toMatch(/\d+\n/);
+    await killHost(sandbox, view);
+    await expect.poll(() => isAlive(Number(pids()))).toBe(false);
 
-  expect(await converse(view, "and now?")).toEqual({ kind: "done" });
-  const results = model.requests.at(-1).body.messages.filter(({ role }) => role === "tool");
-  expect(results.map(({ content }) => content)).toEqual([
-    expect.stringContaining("outcome is unknown"),
-    expect.stringContaining("before this call was run"),
-  ]);
-  expect(pids()).toMatch(/^\d+\n$/);
-});
+    expect(await converse(view, "and now?")).toEqual({ kind: "done" });
+    const results = model.requests.at(-1).body.messages.filter(({ role }) => role === "tool");
+    expect(results.map(({ content }) => content)).toEqual([
+      expect.stringContaining("outcome is unknown"),
+      expect.stringContaining("before this call was run"),
+    ]);
+    expect(pids()).toMatch(/^\d+\n$/);
+  },
+);
 
 test("a conversation opened afresh after a crash asks for approvals again", async () => {
   const { model, sandbox } = await createWorld();

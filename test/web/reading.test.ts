@@ -1,5 +1,6 @@
 import { expect } from "vitest";
 import { browserTest } from "../support/browser.ts";
+import { gate } from "../support/model-server.ts";
 import { exchange, openWeb } from "./page.ts";
 
 browserTest(
@@ -34,4 +35,27 @@ browserTest("the list's own correction of the position does not stop the followi
   await expect
     .poll(() => web.transcript.evaluate((box) => box.scrollHeight - box.clientHeight - box.scrollTop))
     .toBeLessThan(2);
+});
+
+browserTest("the parts of a growing reply that the browser passes over keep their size", async ({ page }) => {
+  const web = await openWeb(page);
+  const held = gate();
+  const code = `\`\`\`js\n${"wide ".repeat(150)}\n${"const fields = line.split(',');\n".repeat(600)}\`\`\`\n\n`;
+  web.model.reply({ text: [`${"A paragraph.\n\n".repeat(100)}${code}${"Another.\n\n".repeat(100)}Last`, held, "."] });
+  await web.open("c", [], 'name = "Titled"');
+  await web.send("go");
+  const reply = page.locator(".markdown").last();
+  const isPassedOver = (element) => !element.checkVisibility({ contentVisibilityAuto: true });
+  await expect.poll(() => reply.locator("p").first().evaluate(isPassedOver)).toBe(true);
+  const height = await reply.evaluate(({ offsetHeight }) => offsetHeight);
+  const pre = reply.locator("pre");
+  await pre.locator(".piece").last().scrollIntoViewIfNeeded();
+  const width = await pre.evaluate(({ scrollWidth }) => scrollWidth);
+
+  held.open();
+  await web.idle();
+  expect(await reply.locator("p").first().evaluate(isPassedOver)).toBe(false);
+  expect(await reply.evaluate(({ offsetHeight }) => offsetHeight)).toBe(height);
+  expect(await pre.evaluate(({ scrollWidth }) => scrollWidth)).toBe(width);
+  expect(width).toBeGreaterThan(3000);
 });

@@ -17,7 +17,9 @@ export function some(names: string[], most = MOST_NAMED): string {
 
 export function summaryOf(changes: ChangeCounts[]): string {
   const total = (part: "added" | "removed"): number => changes.reduce((sum, change) => sum + change[part], 0);
-  return `${counted(changes.length, "file")} +${total("added")} -${total("removed")}`;
+  const [files, added, removed] = [counted(changes.length, "file"), total("added"), total("removed")];
+  // A file that is binary, or too large to compare, has no lines to count.
+  return added + removed === 0 ? files : `${files} +${added} -${removed}`;
 }
 
 export function missedIn(spans: Span[]): string[] {

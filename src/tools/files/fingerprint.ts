@@ -1,4 +1,5 @@
-import { createHash, type Hash } from "node:crypto";
+import { createHash } from "node:crypto";
+import { shortHash } from "../../config/hash.ts";
 import { readBounded } from "../../config/read.ts";
 import type { Steps } from "../../store/steps.ts";
 import { LARGEST_EDIT } from "./text-file.ts";
@@ -6,7 +7,7 @@ import { LARGEST_EDIT } from "./text-file.ts";
 const PIECE_BYTES = 512 * 1024;
 
 export function fingerprint(content: string | Buffer): string {
-  return nameOf(createHash("sha256").update(content));
+  return shortHash(content);
 }
 
 /** `fingerprint`, for a text that may be long. */
@@ -16,10 +17,8 @@ export function* fingerprinting(text: string): Steps<string> {
     hash.update(bytes.subarray(at, at + PIECE_BYTES));
     yield;
   }
-  return nameOf(hash);
+  return hash.digest("hex").slice(0, 16);
 }
-
-const nameOf = (hash: Hash): string => hash.digest("hex").slice(0, 16);
 
 /** None for what the file tools could not write over. */
 export function fingerprintOfFile(place: string): string | undefined {

@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
+import { shortHash } from "../../config/hash.ts";
 import { readBytes } from "../../config/read.ts";
 import { replaceFile } from "../../config/write.ts";
 import type { FileChange } from "../../protocol/message.ts";
@@ -30,7 +30,7 @@ export class Originals {
   }
 
   keep(original: Original): void {
-    const file = join(this.#folder, `${createHash("sha256").update(original.path).digest("hex").slice(0, 32)}.json`);
+    const file = join(this.#folder, `${shortHash(original.path, 32)}.json`);
     if (!existsSync(file)) replaceFile(file, JSON.stringify(original));
   }
 

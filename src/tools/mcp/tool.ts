@@ -1,8 +1,8 @@
-import { createHash } from "node:crypto";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { CallToolResult, Tool as RemoteTool } from "@modelcontextprotocol/client";
 import type { JSONSchema7 } from "json-schema";
+import { shortHash } from "../../config/hash.ts";
 import { newId } from "../../protocol/id.ts";
 import { messageOf, Refusal } from "../../protocol/refusal.ts";
 import { Capture } from "../capture.ts";
@@ -67,7 +67,7 @@ function offeredName(server: string, tool: string): string {
   const name = `mcp__${server}__${tool}`;
   const valid = name.replace(/[^\w-]/g, "_");
   if (valid === name && name.length <= LONGEST_NAME && !/__|_$/.test(server)) return name;
-  const hash = createHash("sha256").update(`${server}\0${tool}`).digest("hex").slice(0, 8);
+  const hash = shortHash(`${server}\0${tool}`, 8);
   return `${valid.slice(0, LONGEST_NAME - hash.length - 1)}_${hash}`;
 }
 

@@ -1,6 +1,6 @@
-import { createHash } from "node:crypto";
 import { dirname, join, resolve } from "node:path";
 import { glob } from "tinyglobby";
+import { shortHash } from "../../config/hash.ts";
 import { canonical } from "../../config/paths.ts";
 import { expandHome } from "../../config/places.ts";
 import { repositoryRoot } from "../../config/repository.ts";
@@ -40,7 +40,7 @@ const MOST_DENIED = 300;
 export const SHOWN_OF_CONVERSATION = ["tool-outputs", "attachments"];
 
 export function cacheFolder({ places }: Site, workspace: string): string {
-  const name = createHash("sha256").update(canonical(workspace)).digest("hex").slice(0, 16);
+  const name = shortHash(canonical(workspace));
   return join(canonical(places.data), "segue", "caches", name);
 }
 

@@ -1,4 +1,5 @@
 import { counted } from "../../protocol/amounts.ts";
+import { StreamingSplitter } from "../../protocol/calls/streaming.ts";
 import { gistOf } from "../../protocol/listing.ts";
 import { type Message, typedText } from "../../protocol/message.ts";
 import { type ConversationState, type History, messageCount, type Reply } from "../../protocol/state.ts";
@@ -28,6 +29,7 @@ export class Narrator {
   readonly #shown = new Map<string, string>();
   #revision: string | undefined;
   #streaming: { writer: ReplyWriter; reply: Reply } | null = null;
+  readonly #splitter = new StreamingSplitter();
 
   constructor(thread: Thread, calls: Calls) {
     this.#thread = thread;
@@ -115,7 +117,7 @@ export class Narrator {
     }
     if (!reply) return;
     this.#streaming = { writer: this.#streaming?.writer ?? new ReplyWriter(this.#thread), reply };
-    this.#streaming.writer.write(replyRows(decided(reply), messageCount(history), settings));
+    this.#streaming.writer.write(replyRows(decided(reply), messageCount(history), settings, this.#splitter));
   }
 }
 

@@ -36,7 +36,8 @@ export class Outcomes {
       case "switch":
         return this.#toWeb();
       case "restart":
-        return this.#startNextHost();
+        await link.startNextHost();
+        return thread.note("The host has restarted.");
       case "move":
         return this.#move(action.order);
       case "open": {
@@ -70,7 +71,7 @@ export class Outcomes {
     } finally {
       this.#isMoving = false;
     }
-    await until(link, () => link.state.epoch !== epoch || !["live", "reconnecting"].includes(link.status.kind));
+    await link.until(() => link.state.epoch !== epoch || !["live", "reconnecting"].includes(link.status.kind));
   }
 
   /** The editor stays usable, so it does not wait for the browser. The server is looked after from then on. */
@@ -85,24 +86,6 @@ export class Outcomes {
       handToWeb({ ...this.#parts, say, signal, onOffered: () => resolve(null) }).then(resolve, reject);
     });
   }
-
-  /** The view that asked for a restart starts the next host, once the old one has let go. */
-  async #startNextHost(): Promise<void> {
-    const { link, thread } = this.#parts;
-    await until(link, () => link.status.kind !== "live" || link.state.closed === null);
-    await link.request("host/ping", {});
-    thread.note("The host has restarted.");
-  }
-}
-
-function until(link: Link, holds: () => boolean): Promise<void> {
-  return new Promise((resolve) => {
-    const look = (): void => {
-      if (holds()) resolve(stop());
-    };
-    const stop = link.subscribe(look);
-    look();
-  });
 }
 
 function markdownOf(output: Output): string {

@@ -3,18 +3,6 @@ import type { Link } from "../../protocol/link.ts";
 import { isCommand } from "../../protocol/outcome.ts";
 import type { Sender } from "./sender.ts";
 
-export function until(link: Link, isMet: () => boolean): Promise<void> {
-  return new Promise((resolve) => {
-    const check = (): void => {
-      if (!isMet()) return;
-      stop();
-      resolve();
-    };
-    const stop = link.subscribe(check);
-    check();
-  });
-}
-
 export const isIdle = ({ state }: Link): boolean => !state.turn && state.queue.prompts.every(({ held }) => held);
 
 /**
@@ -29,7 +17,7 @@ export async function sendInOrder(
 ): Promise<boolean> {
   let taken = true;
   for (let first = true; prompts[0]; first = false) {
-    if (!first && isCommand(prompts[0].text)) await until(link, () => isIdle(link));
+    if (!first && isCommand(prompts[0].text)) await link.until(() => isIdle(link));
     if (isEnding()) break;
     taken = (await sender.send(prompts.shift() as LaunchPrompt)) && taken;
   }

@@ -4,7 +4,6 @@ import { replaceDraft } from "../../protocol/draft.ts";
 import type { Link } from "../../protocol/link.ts";
 import type { Terminal } from "./device/terminal.ts";
 import type { Composer } from "./input/composer.ts";
-import { until } from "./launch-prompts.ts";
 import type { Sender } from "./sender.ts";
 import { linesOf, span } from "./text/line.ts";
 import { paint } from "./text/palette.ts";
@@ -37,7 +36,7 @@ export async function keepDraftForRestart(
   resumeKeys: () => void,
 ): Promise<void> {
   const { epoch } = link.state;
-  await soon(until(link, () => link.status.kind !== "live" || link.state.epoch !== epoch));
+  await soon(link.until(() => link.status.kind !== "live" || link.state.epoch !== epoch));
   resumeKeys();
   sender.releaseKeys();
   await soon(sender.settled(), 10_000);

@@ -11,7 +11,7 @@ import { Display } from "./display.ts";
 import { Feed } from "./feed.ts";
 import { Composer } from "./input/composer.ts";
 import { Controls } from "./input/controls.ts";
-import { isIdle, sendInOrder, until } from "./launch-prompts.ts";
+import { isIdle, sendInOrder } from "./launch-prompts.ts";
 import { farewell, keepDraftForRestart, resumeHint, soon, unsent } from "./leaving.ts";
 import { CLOSINGS, newsReader } from "./news.ts";
 import type { Overview } from "./overview/overview.ts";
@@ -161,7 +161,7 @@ export class TerminalView {
     if (!(await sendInOrder(this.#start.prompts, link, this.#sender, () => this.#isEnding))) code = 2;
     if (this.#terminal.hasKeys || this.#isEnding) return;
 
-    await until(link, () => isIdle(link) || link.state.approvals.length > 0);
+    await link.until(() => isIdle(link) || link.state.approvals.length > 0);
     if (link.state.approvals.length > 0) {
       const cure = `${resumeHint(link)} With -y, nothing is asked.`;
       return this.#finish({ kind: "exit", code: 1 }, [

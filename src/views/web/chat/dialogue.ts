@@ -273,18 +273,11 @@ export class Dialogue extends Observable {
         download(action.name, new Blob([action.text], { type: action.mediaType }));
         break;
       case "restart":
-        void this.attempt((link) => this.#restart(link));
+        void this.attempt((link) => link.startNextHost().then(() => location.reload()));
         break;
       case "switch":
         // Only a terminal is told to switch. For a browser, the host wakes the terminal itself.
         break;
     }
-  }
-
-  /** The link starts the next host first: only it knows to ask for one that takes over from the last. */
-  async #restart(link: Link): Promise<void> {
-    await this.connection.until(() => link.status.kind !== "live" || link.state.closed === null);
-    await link.request("host/status", {});
-    location.reload();
   }
 }
