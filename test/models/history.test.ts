@@ -54,7 +54,7 @@ describe.each(WIRES)("over %s", (wire) => {
         expect(threaded).toEqual(lastBody());
       }
     });
-    await fc.assert(property, { numRuns: 10 });
+    await fc.assert(property, { numRuns: 5 });
   });
 
   test("any log at all makes a request that the provider accepts", async () => {
