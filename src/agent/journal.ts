@@ -83,9 +83,7 @@ export class Journal {
 
   /** The views have had a long log's end, and only the whole shows whether that was right and what is left to do. */
   #checkTail(): void {
-    const { history } = this.state;
-    const { start, ids } = pageOf(this.messages, history.revision);
-    if (start === history.start && `${ids}` === `${history.ids}`) this.#followTodos("history/replaced");
+    if (this.store.revision === this.state.history.revision) this.#followTodos("history/replaced");
     else this.#replaced({ cause: "outside" });
   }
 

@@ -20,6 +20,7 @@ import type { WorktreeWish } from "../worktrees/create.ts";
 import { planChange, Reading, readConfig } from "./config.ts";
 import { openingMessage } from "./context/messages.ts";
 import { Conversation } from "./conversation.ts";
+import { reportingErrors } from "./failure.ts";
 import { requireWorkspace } from "./gate.ts";
 import { requireMode } from "./modes.ts";
 import { recover } from "./recovery.ts";
@@ -89,6 +90,8 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
 
     if (isNew) await begin(conversation, seed);
     else await recover(conversation);
+    // A script prints the warnings that it finds as it attaches, and shows no history.
+    if (store.tail && launch.source === "script") reportingErrors(journal, () => journal.catchUp());
     if (existsSync(join(store.folder, UNFINISHED_FILE)))
       await (await import("./changes/rewind.ts")).recoverChanges(conversation);
     const worktree = worktreeAt(places, conversation.state.settings.workspace);

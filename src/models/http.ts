@@ -97,7 +97,12 @@ export async function exchange(
           setImmediate(() => response.resume());
         });
         response.on("end", () => take(body.end));
-        response.on("error", () => fail({ fault: "cut" }));
+        response.on("error", () => {
+          // What came during a pause may be the reply's end.
+          const rest: string | null = response.read();
+          if (rest !== null) take(() => body.feed(rest));
+          fail({ fault: "cut" });
+        });
       });
       request.end(outgoing.body && bodyBytes(outgoing.body));
     });

@@ -22,7 +22,7 @@ import { checkMessage, encodeLine, encodeNow } from "./line.ts";
 import { piecesIn } from "./pieces.ts";
 import { linesIn, type ParsedLog, parseLog, parseLogFile, REPLACED_FOLDER, readLog, revisionOnDisk } from "./read.ts";
 import { diffBack } from "./replaced.ts";
-import { readTail, type Tail } from "./tail.ts";
+import { isTailOf, readTail, type Tail } from "./tail.ts";
 
 export type OutsideChange = "same" | "grew" | "replaced";
 
@@ -79,10 +79,12 @@ export class LogFile {
 
   parseMore(): void {
     if (!this.#unparsed) return;
-    const { pieces, onParsed } = this.#unparsed;
+    const { pieces, tail, onParsed } = this.#unparsed;
     const next = pieces.next();
     if (next.done) {
       this.#unparsed = null;
+      // A request that names a message by a wrong id is then refused.
+      if (!isTailOf(this.#messages, tail)) this.revision = newId();
       onParsed();
       return;
     }
@@ -184,9 +186,10 @@ export class LogFile {
 
   /** Notices another program's write. A log that only grew is adopted; otherwise this side is saved as a branch. */
   reconcile(): OutsideChange {
+    // First, since parsing the rest may find damage.
+    const ours = this.messages;
     if (this.#isAsLeft()) return "same";
     if (this.restore()) return "same";
-    const ours = this.messages;
     const theirs = this.#load(this.#read());
     if (ours.every((message, index) => isSame(message, theirs[index]))) {
       this.#messages = [...ours, ...theirs.slice(ours.length)];

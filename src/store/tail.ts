@@ -1,3 +1,4 @@
+import type { Message } from "../protocol/message.ts";
 import { idsOf } from "../protocol/message-ids.ts";
 import { type History, PAGE_MESSAGES, pageOf } from "../protocol/state.ts";
 import { parseLog } from "./read.ts";
@@ -28,4 +29,9 @@ export function readTail(log: Buffer): Tail | null {
   const { start, ids, messages } = pageOf(last, "");
   const dependsOnFirst = `${idsOf(last.slice(1), start - 1)}` !== `${ids}`;
   return dependsOnFirst ? null : { start: skipped + start, ids, messages };
+}
+
+export function isTailOf(log: readonly Message[], tail: Tail): boolean {
+  const { start, ids } = pageOf(log, "");
+  return start === tail.start && `${ids}` === `${tail.ids}`;
 }

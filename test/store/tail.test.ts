@@ -2,6 +2,7 @@ import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { openConversation } from "../../src/agent/open.ts";
+import { seenMessage } from "../../src/agent/stale.ts";
 import { pageOf } from "../../src/protocol/state.ts";
 import { createSandbox } from "../support/sandbox.ts";
 import { attach, noticesOf, siteOf } from "../support/view.ts";
@@ -73,7 +74,6 @@ test.each([
   const events = [];
   journal.subscribe(({ type }) => type.startsWith("history/") && events.push(type));
   journal.append(user("next"));
-  journal.catchUp();
   expect(events).toEqual(["history/replaced", "history/appended"]);
   const { start, ids } = wholePage(journal);
   expect([journal.state.history.start + 1, journal.state.history.ids.slice(1)]).toEqual([start, ids]);
@@ -84,6 +84,19 @@ test("a view of a long log gets its list, and hears of early damage, without ask
   const view = await attach((await written(withLine(5, "{damaged"))).sandbox, "c", { env: { MODEL: "tour" } });
   await expect.poll(() => `${noticesOf(view)}`).toContain("damaged at line 6");
   expect([view.state.todos, view.state.history.start]).toEqual([TODOS, LONG.length - 100]);
+});
+
+test("a message is not named by an id that the end alone gave wrongly", async () => {
+  const { journal } = await open((await written(linesOf(...timed(5, 550)))).sandbox);
+  const { revision, ids } = journal.state.history;
+  expect(() => seenMessage(journal, at(550), { revision, last: ids.at(-1) })).toThrow("since you asked");
+});
+
+test("a script hears of early damage in a long log, and can fork it", async () => {
+  const { sandbox } = await written(withLine(5, "{damaged"));
+  const { code, stderr } = await sandbox.run("segue", ["-n", "-m", "tour", "--name", "c", "/fork d"]);
+  expect([code, stderr]).toEqual([0, expect.stringContaining("damaged at line 6")]);
+  expect(contents(sandbox.log("d"))).toEqual(contents(LONG));
 });
 
 test("the model hears that the shell of a long log's start is gone", async () => {
