@@ -20,11 +20,11 @@ export class CodeCache {
   readonly #file: string;
   readonly #build: string;
 
-  /** A new build of the bundle takes over the file. Another install or another Node gets its own. */
-  constructor(folder: string, bundle: string) {
+  /** A new build of the bundle takes over the file. Another install, Node or `variant` gets its own. */
+  constructor(folder: string, bundle: string, variant = "") {
     const { ino, size, ctimeMs } = statSync(bundle);
     this.#folder = folder;
-    this.#file = join(folder, `${basename(bundle, ".cjs")}-${checksum(bundle).toString(16)}-${process.version}`);
+    this.#file = join(folder, `${basename(bundle, ".cjs")}-${checksum(bundle + variant).toString(16)}-${process.version}`);
     this.#build = `${ino} ${size} ${ctimeMs}`;
   }
 

@@ -24,10 +24,13 @@ export class Bundles {
     this.#cacheFolder = cacheFolder;
   }
 
-  /** A bundle is a function in ASCII, as scripts/build.mjs writes it. */
-  load<Exports>(name: string): Exports {
+  /**
+   * A bundle is a function in ASCII, as scripts/build.mjs writes it. All cached code takes time to load, so a `variant`
+   * that runs little of the bundle has a cache of its own.
+   */
+  load<Exports>(name: string, variant?: string): Exports {
     const filename = join(this.folder, `${name}.cjs`);
-    const cache = new CodeCache(this.#cacheFolder, filename);
+    const cache = new CodeCache(this.#cacheFolder, filename, variant);
     const cached = cache.read();
     const script = this.youngGeneration.withUsualFlags(
       () => new Script(readFileSync(filename, "latin1"), { filename, cachedData: cached?.data }),
