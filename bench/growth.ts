@@ -284,17 +284,23 @@ test("growth: silence in a diff", () =>
   ));
 
 test("growth: silence in a page", () =>
-  compare("a 4 MB page", 4e6, SILENCE, async (length) => {
-    const scene = await lightlyHosted();
-    const part = `<h2>Fields</h2><p>${PARAGRAPH.repeat(8)}<a href="/more">More</a></p>`;
-    const site = createServer((_, response) =>
-      response.setHeader("content-type", "text/html").end(`<html><body>${filled(part, length)}</body></html>`),
-    ).listen(0, "127.0.0.1");
-    onTestFinished(() => void site.close());
-    await once(site, "listening");
-    await hostSilence(scene, "shell", { command: "true" });
-    const url = `http://127.0.0.1:${site.address().port}/`;
-    const silence = await hostSilence(scene, "browser", { url });
-    expect(scene.sandbox.log(NAME).at(-2).content).toContain("## Fields");
-    return [silence];
-  }));
+  compare(
+    "a 4 MB page",
+    4e6,
+    SILENCE,
+    async (length) => {
+      const scene = await lightlyHosted();
+      const part = `<h2>Fields</h2><p>${PARAGRAPH.repeat(8)}<a href="/more">More</a></p>`;
+      const site = createServer((_, response) =>
+        response.setHeader("content-type", "text/html").end(`<html><body>${filled(part, length)}</body></html>`),
+      ).listen(0, "127.0.0.1");
+      onTestFinished(() => void site.close());
+      await once(site, "listening");
+      await hostSilence(scene, "shell", { command: "true" });
+      const url = `http://127.0.0.1:${site.address().port}/`;
+      const silence = await hostSilence(scene, "browser", { url });
+      expect(scene.sandbox.log(NAME).at(-2).content).toContain("## Fields");
+      return [silence];
+    },
+    3,
+  ));

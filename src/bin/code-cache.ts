@@ -24,7 +24,10 @@ export class CodeCache {
   constructor(folder: string, bundle: string, variant = "") {
     const { ino, size, ctimeMs } = statSync(bundle);
     this.#folder = folder;
-    this.#file = join(folder, `${basename(bundle, ".cjs")}-${checksum(bundle + variant).toString(16)}-${process.version}`);
+    this.#file = join(
+      folder,
+      `${basename(bundle, ".cjs")}-${checksum(bundle + variant).toString(16)}-${process.version}`,
+    );
     this.#build = `${ino} ${size} ${ctimeMs}`;
   }
 

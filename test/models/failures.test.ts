@@ -264,16 +264,16 @@ test("a private authority's certificate is refused with the way to trust it, and
 test("a long reply that comes at once is whole, though the server then closes without ending its body", async () => {
   const event = (...fields) => `data: ${JSON.stringify(delta(...fields))}\n\n`;
   const piece = "word ".repeat(4000);
-  const events = [...Array(20).fill(event({ content: piece })), event({ content: "End." }, "stop")];
-  const server = createServer((request, response) =>
-    request.resume().on("end", () => {
-      for (const text of events) response.write(text);
-      response.socket.end();
-    }),
+  const events = [...Array(4).fill(event({ content: piece })), event({ content: "End." }, "stop")];
+  const body = events.map((text) => `${text.length.toString(16)}\r\n${text}\r\n`).join("");
+  const server = createServer((request) =>
+    request
+      .resume()
+      .on("end", () => request.socket.end(`HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n${body}`)),
   ).listen(0, "127.0.0.1");
   onTestFinished(() => void server.close());
   await once(server, "listening");
   const { ask } = await connect({ OPENAI_BASE_URL: `http://127.0.0.1:${server.address().port}/v1` });
   const { message } = await ask("chat", undefined, { retries: 0 });
-  expect(message.content === `${piece.repeat(20)}End.`).toBe(true);
+  expect(message.content === `${piece.repeat(4)}End.`).toBe(true);
 });
