@@ -6,7 +6,8 @@ import { BUILT_FROM, fingerprint, readJson } from "./checkout.mjs";
 import { bundledPackages, noticesFor } from "./notices.mjs";
 
 const { version } = readJson("package.json");
-const define = { SEGUE_BUILD: JSON.stringify({ version, time: Date.now() }) };
+// Not one object, which esbuild would make a module that every other one has to evaluate.
+const define = { SEGUE_VERSION: JSON.stringify(version), SEGUE_BUILD_TIME: `${Date.now()}` };
 
 const forNode = {
   outdir: "dist",

@@ -10,6 +10,8 @@ export interface CachedCode {
 
 const KEPT_MS = 7 * 24 * 60 * 60 * 1000;
 const CHECKSUM_BYTES = 4;
+/** V8 first copies data that does not begin at a multiple of this. */
+const ALIGNMENT = 8;
 
 /**
  * One bundle's cache file: a checksum of the rest, a line of JSON, and V8's data. V8 itself checks only the source's
@@ -46,7 +48,8 @@ export class CodeCache {
   }
 
   write({ uses, data }: CachedCode): void {
-    const line = `${JSON.stringify({ build: this.#build, uses })}\n`;
+    const json = JSON.stringify({ build: this.#build, uses });
+    const line = `${json}${" ".repeat(ALIGNMENT - ((CHECKSUM_BYTES + json.length + 1) % ALIGNMENT))}\n`;
     const bytes = Buffer.concat([Buffer.alloc(CHECKSUM_BYTES), Buffer.from(line), data]);
     bytes.writeUInt32LE(checksum(bytes.subarray(CHECKSUM_BYTES)));
     const temporary = `${this.#file}.${process.pid}`;

@@ -37,8 +37,7 @@ export class Bundles {
     );
     this.#loaded.push({ script, cache, uses: cached && !script.cachedDataRejected ? cached.uses : [] });
     const bundle = { exports: {} };
-    // A bundled library that looks for an optional package beside itself must find none: loading one takes time.
-    script.runInThisContext()(bundle, bundle.exports, require, "file:///bundle.cjs");
+    script.runInThisContext()(bundle, bundle.exports, requireBuiltin, "file:///bundle.cjs");
     return bundle.exports as Exports;
   }
 
@@ -55,6 +54,13 @@ export class Bundles {
     setTimeout(save, CACHE_AFTER_MS).unref();
     process.once("exit", save);
   }
+}
+
+/** A bundle's `require`. A library that looks for an optional package must find none: loading one takes time. */
+function requireBuiltin(name: string): object {
+  const builtin = process.getBuiltinModule(name);
+  if (!builtin) throw Object.assign(new Error(`Cannot find module '${name}'`), { code: "MODULE_NOT_FOUND" });
+  return builtin;
 }
 
 /** Runs a program, and exits once its output is written. A lone `--version` loads nothing. */

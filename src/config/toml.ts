@@ -64,7 +64,7 @@ function sizeOf(value: unknown): number {
 
 /** TOML has no way to write one. */
 function hasHalfCharacter(value: unknown): boolean {
-  if (typeof value === "string") return /\p{Cs}/u.test(value);
+  if (typeof value === "string") return !value.isWellFormed();
   return typeof value === "object" && value !== null && Object.entries(value).flat().some(hasHalfCharacter);
 }
 

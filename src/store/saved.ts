@@ -184,6 +184,7 @@ function isOnlyProgress(before: Saved, now: Saved): boolean {
 /** What a conversation opens with. Takes no lock, and writes nothing. */
 export function peekSaved(folder: string): { mode?: ApprovalMode; kin?: Kin } {
   const json = readJson(join(folder, SAVED_FILE));
+  if (json === undefined) return {};
   const { mode, parent, readOnly } = z.safeParse(z.object(lasting), json).data ?? {};
   return { mode, kin: parent === undefined ? undefined : { parent, readOnly } };
 }

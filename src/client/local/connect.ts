@@ -1,4 +1,5 @@
 import { execFile } from "node:child_process";
+import { existsSync } from "node:fs";
 import { connect } from "node:net";
 import { hostFiles, type Places } from "../../config/places.ts";
 import type { LineChannel } from "../../protocol/lines.ts";
@@ -23,7 +24,9 @@ export function connectToHost(
 ): Promise<LineChannel | null> {
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
-    const socket = connect(hostFiles(places, id).socket);
+    const path = hostFiles(places, id).socket;
+    if (!existsSync(path)) return resolve(null);
+    const socket = connect(path);
     const channel = socketChannel(socket);
     let waiting = true;
     const settle = (outcome: LineChannel | null, failure?: unknown): void => {
