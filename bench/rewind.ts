@@ -57,14 +57,15 @@ async function createRepository(files, covered) {
       await turn([change(), slow, next]);
       return took;
     },
-    /** The first turn: until its first token shows, and to its end. */
-    async cold() {
+    /** Until the first token shows, from a model that sends it while the first snapshot is being taken. */
+    async firstToken() {
       const start = performance.now();
       let token = 0;
       view.subscribe(({ type }) => {
         if (type === "reply/grew") token ||= performance.now() - start;
       });
-      return { whole: await turn([() => delay(300).then(() => ({ text: "Go", ...change() }))]), token };
+      await turn([() => delay(300).then(() => ({ text: "Go", ...change() }))]);
+      return token;
     },
   };
 }
@@ -75,9 +76,12 @@ test("rewind", async () => {
     await createRepository(20_000, true),
     await createRepository(0, false),
   ];
+  // A model's wait hides that much of a snapshot, so the first token is timed in repositories of its own.
+  const waiting = { large: await createRepository(20_000, true), bare: await createRepository(0, false) };
   // Files that have just been made are looked at twice.
   await delay(2500);
-  const cold = { small: await small.cold(), large: await large.cold(), bare: await bare.cold() };
+  const token = (await waiting.large.firstToken()) - (await waiting.bare.firstToken());
+  const cold = { small: await small.turn(), large: await large.turn(), bare: await bare.turn() };
   expect([large, bare].map(({ view }) => view.state.notices.at(-1).text)).toEqual([
     "1 file +1 -0",
     expect.stringContaining("Rewind is off"),
@@ -113,15 +117,10 @@ test("rewind", async () => {
     1,
     "rewind at 20,000 files: added to a call after the model has thought",
   );
-  reportMultiple(
-    cold.large.token - cold.bare.token,
-    unit,
-    0.5,
-    "rewind at 20,000 files: added to the first token, during the first snapshot",
-  );
+  reportMultiple(token, unit, 0.5, "rewind at 20,000 files: added to the first token, during the first snapshot");
   for (const [what, tenth, whole] of [
     ["a turn", ...turns],
-    ["the first turn", ...[cold.small, cold.large].map(({ whole }) => whole - cold.bare.whole)],
+    ["the first turn", cold.small - cold.bare, cold.large - cold.bare],
   ]) {
     const measured = `${whole.toFixed(0)} (${tenth.toFixed(0)} at a tenth of the size)`;
     report({
