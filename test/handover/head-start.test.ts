@@ -13,7 +13,6 @@ import { createWorld } from "../support/world.ts";
 const hasProc = process.platform === "linux";
 
 function childrenOf(pid) {
-  needs("ps");
   const listed = spawnSync("ps", ["-o", "pid=", "--ppid", `${pid}`], { encoding: "utf8" }).stdout;
   return listed.split(/\s+/).filter(Boolean).map(Number);
 }
@@ -41,6 +40,7 @@ test("a command line is taken for a script's only if its flags say so", () => {
 });
 
 test.runIf(hasProc)("the process that a view starts early becomes the host, and has its error log", async () => {
+  needs("ps");
   const { sandbox } = await createWorld();
   const terminal = openTerminal(sandbox, "segue", ["--name", "c", "hello"]);
   await terminal.waitFor("Echo: hello");
@@ -50,6 +50,7 @@ test.runIf(hasProc)("the process that a view starts early becomes the host, and 
 });
 
 test.runIf(hasProc)("a view that finds a live host keeps no other process", async () => {
+  needs("ps");
   const { sandbox } = await createWorld();
   await converse(await attach(sandbox, "c"), "hello");
   const terminal = openTerminal(sandbox, "segue-tui", ["--name", "c"]);
