@@ -66,7 +66,9 @@ export async function exchange(
       });
       request.on("error", (error) => {
         const trouble = troubleOf(error);
-        isStale = trouble.fault === "cut" && request.reusedSocket && !answer && !isOver;
+        // The response hears of a cut too, and may still hold what came during a pause.
+        if (trouble.fault === "cut" && answer) return;
+        isStale = trouble.fault === "cut" && request.reusedSocket && !isOver;
         if (isStale) resolve();
         else fail(trouble);
       });

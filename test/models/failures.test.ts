@@ -277,3 +277,22 @@ test("a long reply that comes at once is whole, though the server then closes wi
   const { message } = await ask("chat", undefined, { retries: 0 });
   expect(message.content === `${piece.repeat(4)}End.`).toBe(true);
 });
+
+test("a long reply that has come is whole, though the server resets the connection before all of it is read", async () => {
+  const event = (...fields) => `data: ${JSON.stringify(delta(...fields))}\n\n`;
+  const piece = "word ".repeat(3400);
+  const events = [event({ content: piece }), event({ content: piece }), event({ content: "End." }, "stop")];
+  let socket = null;
+  const server = createServer((request, response) =>
+    request.resume().on("end", () => {
+      socket = response.socket;
+      for (const text of events) response.write(text);
+    }),
+  ).listen(0, "127.0.0.1");
+  onTestFinished(() => void server.close());
+  await once(server, "listening");
+  const { ask } = await connect({ OPENAI_BASE_URL: `http://127.0.0.1:${server.address().port}/v1` });
+  const onText = () => socket.destroyed || socket.resetAndDestroy();
+  const { message } = await ask("chat", undefined, { retries: 0, onText });
+  expect(message.content === `${piece}${piece}End.`).toBe(true);
+});

@@ -31,11 +31,14 @@ export async function connect(env = {}, gateways = {}) {
   }));
   const sources = { ...sourcesOf({ ...server.env, ...env }, moved), gateways };
   const seen = { text: "", reasoning: "", waits: [] };
-  const ask = (model, messages = [user("hi")], { signal = new AbortController().signal, ...request } = {}) => {
+  const ask = (model, messages = [user("hi")], { signal = new AbortController().signal, onText, ...request } = {}) => {
     const restarted = () => Object.assign(seen, { text: "", reasoning: "" });
     restarted();
     const progress = {
-      grew: (part, text) => Object.assign(seen, { [part]: seen[part] + text }),
+      grew(part, text) {
+        seen[part] += text;
+        onText?.();
+      },
       waiting: (retry) => seen.waits.push(retry),
       restarted,
     };
