@@ -47,9 +47,10 @@ export async function generate(
     const reply = new ReplySoFar(request, progress);
     const trouble = await tryOnce(target, request, prompt, reply, signal);
     if (reply.text !== "" || reply.reasoning !== "") shown = reply;
-    await pauseIfLong(reply.calls.at(-1)?.json);
     if (signal.aborted) break;
     if (!trouble) {
+      // The reply is whole, so an interrupt from here on only keeps its calls from running.
+      await pauseIfLong(reply.calls.at(-1)?.json);
       return finishedReply(reply, target, {
         wire: target.wire.name,
         refused: refused.length > 0 ? refused : undefined,

@@ -5,11 +5,12 @@ import { createServer } from "node:http";
 import { createServer as createTlsServer } from "node:https";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { LONG_TEXT } from "../../src/store/steps.ts";
 import { gate } from "../support/model-server.ts";
 import { needs } from "../support/needs.ts";
 import { createSandbox, freePort } from "../support/sandbox.ts";
 import { serveScript } from "../support/scripted-model/server.mjs";
-import { connect, delta, failureOf, user } from "./support.ts";
+import { connect, delta, failureOf, shell, user } from "./support.ts";
 
 const AT_ONCE = { "retry-after": "0" };
 const error = (message, more) => ({ error: { message, ...more } });
@@ -295,4 +296,16 @@ test("a long reply that has come is whole, though the server resets the connecti
   const onText = () => socket.destroyed || socket.resetAndDestroy();
   const { message } = await ask("chat", undefined, { retries: 0, onText });
   expect(message.content === `${piece}${piece}End.`).toBe(true);
+});
+
+test("a long call that has come whole is kept with its usage, though an interrupt follows at once", async () => {
+  const { ask, server } = await connect();
+  const calls = [shell("x".repeat(LONG_TEXT))];
+  server.reply({ text: "Running.", calls, usage: { input: 10, output: 20 } });
+  const stop = new AbortController();
+  // With no stream, the text and the reply's end come together.
+  const onText = () => setImmediate(() => stop.abort());
+  const reply = await ask("chat", undefined, { stream: false, signal: stop.signal, onText });
+  expect([stop.signal.aborted, reply.calls.length]).toEqual([true, 1]);
+  expect(reply.message.metadata.usage.output_tokens).toBe(20);
 });
