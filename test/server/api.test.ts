@@ -94,6 +94,7 @@ test("a client that works as gptme's web UI does holds a chat with an approval f
   const { tool_id, tooluse } = await events.next("tool_pending");
   expect(tooluse).toEqual({ tool: "shell", args: [], content: "touch made" });
   await ask("POST", at("ui", "/tool/confirm"), { session_id, tool_id, action: "confirm" });
+  await events.next("generation_complete", 2);
   await events.next("config_changed");
 
   // That UI shows a reply twice unless its tokens add up to the message.

@@ -5,6 +5,7 @@ import { lockHolder } from "../../src/store/lock.ts";
 import { recordingBrowser } from "../support/browser.ts";
 import { gate } from "../support/model-server.ts";
 import { freePort } from "../support/sandbox.ts";
+import { hostsOf } from "../support/view.ts";
 import { KINDS, modesOf, openTalk, PLAIN_MODES } from "./open.ts";
 
 test.each(KINDS)(
@@ -34,7 +35,8 @@ test.each(KINDS)(
     await terminal.waitFor("wait for the turn");
     expect(browser.opened()).toEqual([]);
     held.open();
-    await expect.poll(() => sandbox.log("talk").at(-1).content).toBe("Begun and ended.");
+    await expect.poll(() => hostsOf(sandbox).list()).toMatchObject([{ status: { activity: "idle" } }]);
+    expect(sandbox.log("talk").at(-1).content).toBe("Begun and ended.");
 
     terminal.enter("/restart web");
     expect(await terminal.exited).toBe(0);
