@@ -3,9 +3,12 @@ import { cpSync, rmSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { readServerRecord } from "../../src/client/server-record.ts";
+import { readServerRecord, serverRecordFile } from "../../src/client/server-record.ts";
+import { openRuntime } from "../../src/config/places.ts";
+import { startServerAgain } from "../../src/handover/web/find-server.ts";
 import { handToWeb } from "../../src/handover/web/hand-over.ts";
 import { webRoutes } from "../../src/protocol/web.ts";
+import { FolderLock } from "../../src/store/lock.ts";
 import { browserTest, recordingBrowser } from "../support/browser.ts";
 import { openTerminal } from "../support/pty.ts";
 import { dist } from "../support/sandbox.ts";
@@ -69,13 +72,23 @@ test("a server that dies before the browser comes gives a new link, and is start
   const { url } = serverOf(sandbox);
   for (const count of [2, 3, 4]) {
     kill(sandbox);
-    await expect.poll(links).toHaveLength(count);
+    await Promise.race([handing, expect.poll(links).toHaveLength(count)]);
   }
   const body = JSON.stringify({ code: links()[3].split("#code=")[1] });
   expect((await fetch(url + webRoutes.session, { method: "POST", body })).status).toBe(200);
   kill(sandbox);
   await expect(handing).rejects.toThrow("keeps dying");
   expect(serverOf(sandbox)).toBeNull();
+});
+
+test("a dead server whose lock outlasts its socket is not taken for its own successor", async () => {
+  const { sandbox } = await createWorld();
+  const lock = new FolderLock(openRuntime(sandbox.places));
+  const dying = { url: "http://127.0.0.1:0", key: "old", onDemand: { host: "127.0.0.1", port: "0" } };
+  sandbox.write(serverRecordFile(sandbox.places), JSON.stringify({ ...dying, pid: process.pid, onDemand: true }));
+  const starting = startServerAgain(siteOf(sandbox), dying, new AbortController().signal);
+  lock.release();
+  expect((await starting).key).toBe(serverOf(sandbox)?.key);
 });
 
 test("two parked terminals start one server between them", async () => {

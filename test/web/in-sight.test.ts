@@ -98,6 +98,8 @@ browserTest(
     await expect.poll(() => terminal.state.draft.text).toBe("not in this folder");
     expect([promptsIn(web.sandbox.log("c")), await page.locator(".card").count()]).toEqual([["uno", "go"], 0]);
 
+    await web.shows("Done.");
+    await web.idle();
     await web.send("/undo zero");
     await web.shows("Usage: /undo");
     await terminal.submit("on we go");

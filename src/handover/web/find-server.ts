@@ -9,7 +9,7 @@ import type { Site } from "../../config/site.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 
 const UNUSED_SECONDS = 30 * 60;
-const RIVAL_WAIT_MS = 2000;
+const RECORD_WAIT_MS = 2000;
 const MOST_STARTS = 4;
 
 export interface Target {
@@ -33,7 +33,9 @@ export async function findServer(site: Site, say: (line: string) => void, signal
 }
 
 /** Starts a server in place of one that died, unless another terminal has done so. */
-export function startServerAgain(site: Site, { onDemand }: Target, signal: AbortSignal): Promise<Target> {
+export async function startServerAgain(site: Site, { key, onDemand }: Target, signal: AbortSignal): Promise<Target> {
+  // A killed process may lose its sockets a moment before its lock.
+  await recordOnce(site, (record) => !record || record.key !== key, signal);
   const address = onDemand ? [`--host=${onDemand.host}`, `--port=${onDemand.port}`] : [];
   return runningServer(site, address, () => {}, signal);
 }
@@ -44,8 +46,7 @@ async function runningServer(
   say: (line: string) => void,
   signal: AbortSignal,
 ): Promise<Target> {
-  const { places } = site;
-  let record = readServerRecord(places);
+  let record = readServerRecord(site.places);
   for (let starts = 0; !record; starts++) {
     if (starts === MOST_STARTS) throw new Refusal("unavailable", `segue-server did not start. See ${serverLog(site)}.`);
     const { failure, warning } = await startServer(site, flags);
@@ -53,12 +54,21 @@ async function runningServer(
       throw new Refusal("unavailable", `${failure} To use a server that runs already, set GPTME_SERVER_URL.`);
     if (warning) say(warning);
     // Another terminal's server may have won the race, and be about to listen.
-    const deadline = Date.now() + RIVAL_WAIT_MS;
-    for (record = readServerRecord(places); !record && Date.now() < deadline; record = readServerRecord(places)) {
-      await sleep(50, undefined, { signal });
-    }
+    record = await recordOnce(site, Boolean, signal);
   }
   return targetOf(record);
+}
+
+/** The server's record once it is as expected, or else as it is after a short wait. */
+async function recordOnce(
+  { places }: Site,
+  isExpected: (record: ServerRecord | null) => boolean,
+  signal: AbortSignal,
+): Promise<ServerRecord | null> {
+  for (const deadline = Date.now() + RECORD_WAIT_MS; ; await sleep(50, undefined, { signal })) {
+    const record = readServerRecord(places);
+    if (isExpected(record) || Date.now() >= deadline) return record;
+  }
 }
 
 function targetOf({ url, host, key, onDemand }: ServerRecord): Target {
