@@ -56,7 +56,7 @@ export function replaceFile(
     const target = canonical(path);
     const unfinished = join(dirname(target), `.segue-${process.pid}.tmp`);
     const old = statSync(target, { throwIfNoEntry: false });
-    makeFolder(dirname(target));
+    if (!old) makeFolder(dirname(target));
     const descriptor = openSync(unfinished, "w", 0o600);
     try {
       writeFileSync(descriptor, data);

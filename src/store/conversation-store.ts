@@ -231,6 +231,7 @@ export class ConversationStore {
   }
 
   #holdLock(): void {
+    if (this.#lock.isIn(this.folder)) return;
     this.followFolder();
     if (!this.#lock.renew(this.folder)) return;
     if (!this.#toldGone)
