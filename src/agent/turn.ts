@@ -11,7 +11,7 @@ import { NOT_SAVED, resultMessage } from "./calls/result.ts";
 import { runCalls } from "./calls/run.ts";
 import { compact } from "./context/compact.ts";
 import { stepRequest } from "./context/request.ts";
-import { contextUse } from "./context/use.ts";
+import { contextSize } from "./context/use.ts";
 import { Budget, LoopGuard } from "./guards.ts";
 import { afterSteering } from "./policy.ts";
 import { promptMessage } from "./prompt-message.ts";
@@ -111,7 +111,7 @@ async function askWithinWindow(scope: TurnScope, modelId: string): Promise<Model
   // The model's window may be learned at any step.
   const model = (): Model => models.get(modelId);
   journal.catchUp();
-  const { used, compactAt } = await contextUse(scope, model());
+  const { used, compactAt } = await contextSize(scope, model());
   if (used >= compactAt) await compact(scope, model(), "full");
   for (let recoveries = 0; ; recoveries++) {
     try {

@@ -9,7 +9,7 @@ import type { Entry } from "./entries.ts";
 import { assembleContext } from "./messages.ts";
 import { stepRequest } from "./request.ts";
 import { clip, messageTokens, sum, tokensIn } from "./tokens.ts";
-import { contextUse } from "./use.ts";
+import { contextSize } from "./use.ts";
 
 const INSTRUCTIONS = `Summarise this conversation between a user and a coding agent. The agent will go on from your summary alone.
 Keep the user's goals and constraints, decisions and their reasons, files read or changed, commands that worked or failed,
@@ -102,7 +102,7 @@ function keptFrom(entries: Entry[], budget: number, keepLast: boolean): number {
 
 /** Asks at the end of the context as it is, which the provider has cached. `null` if that gives no summary. */
 async function summariseContext(scope: TurnScope, model: Model, instructions: string): Promise<Message | null> {
-  const { used, window } = await contextUse(scope, model);
+  const { used, window } = await contextSize(scope, model);
   if (used > window * (1 - SUMMARY_SHARE)) return null;
   const step = await stepRequest(scope, model);
   const messages = [...step.messages, { role: "user", content: `${instructions}\n${ON_CONTEXT}` }];

@@ -23,7 +23,16 @@ const lastCountIn = lastIndexWhere(
 );
 const spentSoFar = tally(NOTHING_SPENT, (spent, message) => spentIn([message], [{ subagent: { spent } }]));
 
-export async function contextUse(parts: Parts, model: Model | null): Promise<ContextUse> {
+interface ContextSize extends Pick<ContextUse, "window" | "used" | "measured" | "compactAt"> {
+  /** What comes before the messages. */
+  opening: Item[];
+  entries: Entry[];
+  /** The sum of both, which `used` may correct. */
+  estimate: number;
+}
+
+/** How full the window is. Each step asks, so the breakdown is left to `contextUse`. */
+export async function contextSize(parts: Parts, model: Model | null): Promise<ContextSize> {
   const { journal, config, workspace } = parts;
   const window = model?.facts.contextWindow ?? WINDOW_WITH_NO_MODEL;
   const { sections, entries } = await assembleContext(parts, window);
@@ -31,28 +40,34 @@ export async function contextUse(parts: Parts, model: Model | null): Promise<Con
   const schemas = native
     ? workspace.tools().tools.map(({ name, description, parameters }) => [name, description, parameters])
     : "";
-  const items: Item[] = [
+  const opening: Item[] = [
     { part: "prompt", tokens: tokensIn(sections.instructions), about: "system prompt" },
     { part: "tools", tokens: tokensIn(sections.tools + JSON.stringify(schemas)), about: "tool descriptions" },
     ...sections.files.map(({ path, text }): Item => ({ part: "files", tokens: tokensIn(text), about: path })),
-    ...entries,
   ];
-
-  const estimates = new Map<ContextPart, number>();
-  for (const { part, tokens } of items) estimates.set(part, (estimates.get(part) ?? 0) + tokens);
-  const estimate = sum([...estimates.values()], (tokens) => tokens);
+  const estimate = sum(opening, ({ tokens }) => tokens) + sum(entries, ({ tokens }) => tokens);
   const counted = providerCount(journal, entries, model);
   // Some local servers count only what was not cached, or cut the prompt silently.
   const trusted = counted !== null && counted.total >= estimate / 2;
   const used = trusted ? counted.total : estimate;
+  const compactAt = Math.floor(window * COMPACT_AT);
+  return { window, used, measured: trusted && counted.exact, compactAt, opening, entries, estimate };
+}
+
+export async function contextUse(parts: Parts, model: Model | null): Promise<ContextUse> {
+  const { journal, workspace } = parts;
+  const { window, used, measured, compactAt, opening, entries, estimate } = await contextSize(parts, model);
+  const items = opening.concat(entries);
+  const estimates = new Map<ContextPart, number>();
+  for (const { part, tokens } of items) estimates.set(part, (estimates.get(part) ?? 0) + tokens);
   const scaled = (tokens: number): number => Math.round((tokens * used) / estimate);
   const shares = CONTEXT_PARTS.map((part) => [part, scaled(estimates.get(part) ?? 0)]);
   return {
     window,
     windowKnown: model?.facts.known ?? false,
     used,
-    measured: trusted && counted.exact,
-    compactAt: Math.floor(window * COMPACT_AT),
+    measured,
+    compactAt,
     parts: Object.fromEntries(shares),
     largest: largestOf(items).map((item) => ({
       part: item.part,
@@ -71,7 +86,7 @@ export async function contextUse(parts: Parts, model: Model | null): Promise<Con
   };
 }
 
-/** Without sorting them all, since each step asks. */
+/** Without sorting them all, since views are told after each message. */
 function largestOf(items: Item[]): Item[] {
   let largest: Item[] = [];
   for (const item of items) {

@@ -46,7 +46,7 @@ export function refusedIn(log: readonly Message[], target: Target): Optional[] {
 function refusalsIn(log: readonly Message[], target: Target): { at: number; refused: Optional[] }[] {
   const refusals: { at: number; refused: Optional[] }[] = [];
   log.forEach((message, at) => {
-    const refused = recordOf(message, target)?.refused;
+    const refused = message.role === "assistant" && recordOf(message, target)?.refused;
     if (refused) refusals.push({ at, refused });
   });
   return refusals;
