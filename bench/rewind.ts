@@ -8,6 +8,7 @@ import { createWorld, shellCall } from "../test/support/world.ts";
 import { bareNode, percentile, report, reportMultiple, timed } from "./figures.ts";
 
 const SAMPLES = 9;
+const FIRST_TOKENS = 5;
 const CALLS = 10;
 /** Long enough for a span to end between two calls, as it does with any real model. */
 const THINKING_MS = 600;
@@ -77,10 +78,13 @@ test("rewind", async () => {
     await createRepository(0, false),
   ];
   // A model's wait hides that much of a snapshot, so the first token is timed in repositories of its own.
-  const waiting = { large: await createRepository(20_000, true), bare: await createRepository(0, false) };
+  const waiting = [];
+  while (waiting.length < FIRST_TOKENS)
+    waiting.push({ large: await createRepository(20_000, true), bare: await createRepository(0, false) });
   // Files that have just been made are looked at twice.
   await delay(2500);
-  const token = (await waiting.large.firstToken()) - (await waiting.bare.firstToken());
+  const tokens = [];
+  for (const each of waiting) tokens.push((await each.large.firstToken()) - (await each.bare.firstToken()));
   const cold = { small: await small.turn(), large: await large.turn(), bare: await bare.turn() };
   expect([large, bare].map(({ view }) => view.state.notices.at(-1).text)).toEqual([
     "1 file +1 -0",
@@ -117,7 +121,12 @@ test("rewind", async () => {
     1,
     "rewind at 20,000 files: added to a call after the model has thought",
   );
-  reportMultiple(token, unit, 0.5, "rewind at 20,000 files: added to the first token, during the first snapshot");
+  reportMultiple(
+    percentile(tokens, 50),
+    unit,
+    0.5,
+    "rewind at 20,000 files: added to the first token, during the first snapshot",
+  );
   for (const [what, tenth, whole] of [
     ["a turn", ...turns],
     ["the first turn", cold.small - cold.bare, cold.large - cold.bare],
