@@ -7,7 +7,7 @@ import { FollowingHosts, Machines } from "../../src/client/machines.ts";
 import { Mover } from "../../src/client/mover.ts";
 import { openLink } from "../../src/client/open.ts";
 import { Peer } from "../../src/protocol/peer.ts";
-import { dist, isAlive } from "../support/sandbox.ts";
+import { dist, killAll } from "../support/sandbox.ts";
 import { converse, hostsOf, siteOf } from "../support/view.ts";
 import { promptsIn } from "../support/world.ts";
 import { needsSsh, twoMachines, workOn } from "./support.ts";
@@ -28,11 +28,7 @@ function ownLinks() {
     .map(([, pid]) => +pid);
 }
 
-async function kill(pids) {
-  const live = pids.filter((pid) => pid && isAlive(pid));
-  for (const pid of live) process.kill(pid, "SIGKILL");
-  await expect.poll(() => live.filter(isAlive)).toEqual([]);
-}
+const kill = (pids) => killAll(pids.filter(Boolean));
 
 test.each(["source", "target"])(
   "with the %s killed at each step of a move, one machine owns the conversation, with all its work",

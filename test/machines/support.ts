@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { beforeEach, expect, onTestFinished } from "vitest";
 import { needs, skipFor } from "../support/needs.ts";
-import { isAlive, program } from "../support/sandbox.ts";
+import { isAlive, killAll, program } from "../support/sandbox.ts";
 import { joinBySsh, sshObstacle } from "../support/ssh.ts";
 import { createWorld } from "../support/world.ts";
 
@@ -40,7 +40,7 @@ export async function twoMachines(world) {
   const ssh = joinBySsh(here, box, program("segue-link"));
   onTestFinished(async () => {
     // A far link that outlived the test would start its host again.
-    for (const pid of [...ssh.clients(), ...ssh.links()].filter(isOurs)) process.kill(pid, "SIGKILL");
+    await killAll([...ssh.clients(), ...ssh.links()].filter(isOurs));
     await expect.poll(() => ssh.links().filter(isOurs)).toEqual([]);
   });
   const isOurs = (pid) => isAlive(pid) && commandOf(pid).match(/segue-link/);

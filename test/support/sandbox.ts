@@ -45,6 +45,18 @@ export function isAlive(pid) {
   }
 }
 
+/** Resolves once they are gone. Any of them may end by itself first, or with one that is killed before it. */
+export async function killAll(pids) {
+  for (const pid of pids.filter(isAlive)) {
+    try {
+      process.kill(pid, "SIGKILL");
+    } catch (error) {
+      if (error.code !== "ESRCH") throw error;
+    }
+  }
+  await expect.poll(() => pids.filter(isAlive)).toEqual([]);
+}
+
 /** A scratch home, workspace and port for one test. All that runs in it is ended, and it is removed, afterwards. */
 export async function createSandbox(extraEnv = {}) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), "segue-test-")));
@@ -136,12 +148,8 @@ export async function createSandbox(extraEnv = {}) {
   };
 
   onTestFinished(async () => {
-    const end = async (pids) => {
-      for (const pid of pids.filter(isAlive)) process.kill(pid, "SIGKILL");
-      await expect.poll(() => pids.filter(isAlive)).toEqual([]);
-    };
-    await end([...children]);
-    while (daemons().length > 0) await end(daemons().map(({ pid }) => pid));
+    await killAll([...children]);
+    while (daemons().length > 0) await killAll(daemons().map(({ pid }) => pid));
     // A shell that is hung up on may still write its history.
     for (const folder of [root, places.runtime])
       await vi.waitFor(() => rmSync(folder, { recursive: true, force: true }), { timeout: 10_000 });
