@@ -13,6 +13,7 @@ import { serveScript } from "../support/scripted-model/server.mjs";
 import { connect, delta, failureOf, shell, user } from "./support.ts";
 
 const AT_ONCE = { "retry-after": "0" };
+const event = (...fields) => `data: ${JSON.stringify(delta(...fields))}\n\n`;
 const error = (message, more) => ({ error: { message, ...more } });
 
 test("429, 5xx, an error in the stream and a cut stream are tried again, and only the last try's text stays", async () => {
@@ -203,7 +204,7 @@ async function listening(server) {
 
 test.each([
   ["comments", "chat", ": keep-alive\n\n"],
-  ["empty deltas", "chat", `data: ${JSON.stringify(delta({ content: "" }))}\n\n`],
+  ["empty deltas", "chat", event({ content: "" })],
   ["pings", "anthropic", 'event: ping\ndata: {"type":"ping"}\n\n'],
   ["blank lines", "responses", "\n"],
 ])("a stream of %s alone times out", async (_what, wire, piece) => {
@@ -263,7 +264,6 @@ test("a private authority's certificate is refused with the way to trust it, and
 });
 
 test("a long reply that comes at once is whole, though the server then closes without ending its body", async () => {
-  const event = (...fields) => `data: ${JSON.stringify(delta(...fields))}\n\n`;
   const piece = "word ".repeat(4000);
   const events = [...Array(4).fill(event({ content: piece })), event({ content: "End." }, "stop")];
   const body = events.map((text) => `${text.length.toString(16)}\r\n${text}\r\n`).join("");
@@ -280,7 +280,6 @@ test("a long reply that comes at once is whole, though the server then closes wi
 });
 
 test("a long reply that has come is whole, though the server resets the connection before all of it is read", async () => {
-  const event = (...fields) => `data: ${JSON.stringify(delta(...fields))}\n\n`;
   const piece = "word ".repeat(3400);
   const events = [event({ content: piece }), event({ content: piece }), event({ content: "End." }, "stop")];
   let socket = null;

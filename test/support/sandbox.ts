@@ -16,6 +16,7 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { expect, onTestFinished, vi } from "vitest";
 import { findPlaces } from "../../src/config/places.ts";
+import { signal } from "../../src/tools/shell/processes.ts";
 
 export const dist = join(import.meta.dirname, "../../dist");
 export const fixtures = join(import.meta.dirname, "../fixtures");
@@ -47,13 +48,7 @@ export function isAlive(pid) {
 
 /** Resolves once they are gone. Any of them may end by itself first, or with one that is killed before it. */
 export async function killAll(pids) {
-  for (const pid of pids.filter(isAlive)) {
-    try {
-      process.kill(pid, "SIGKILL");
-    } catch (error) {
-      if (error.code !== "ESRCH") throw error;
-    }
-  }
+  for (const pid of pids.filter(isAlive)) signal(pid, "SIGKILL");
   await expect.poll(() => pids.filter(isAlive)).toEqual([]);
 }
 

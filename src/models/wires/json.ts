@@ -60,7 +60,5 @@ function wellFormedJson(data: unknown): string {
   const json = JSON.stringify(data);
   // Only half a pair is written as such an escape. With a replacer, a long request takes several times as long.
   if (!json.includes("\\ud")) return json;
-  return JSON.stringify(data, (_key, value) =>
-    typeof value === "string" ? value.replace(/\p{Surrogate}/gu, "\ufffd") : value,
-  );
+  return JSON.stringify(data, (_key, value) => (typeof value === "string" ? value.toWellFormed() : value));
 }
