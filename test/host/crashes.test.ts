@@ -36,8 +36,11 @@ async function crashingWorld(at = "questions") {
 
 test("after five crashes in a row all views stop and are told where the log is, and a prompt tries again", async () => {
   const { sandbox, log, arm, disarm, crashes } = await crashingWorld();
-  arm();
   const views = [await attach(sandbox, "c"), await attach(sandbox, "c", { kind: "web" })];
+  // This host has done work, so its death is not one of the five.
+  await converse(views[0], "before");
+  arm();
+  process.kill(sandbox.hostPid("c"), "SIGKILL");
   for (const view of views) await expect.poll(() => view.status.problem).toContain(`Its error log is ${log}.`);
   // The other view's host may be starting while the fifth still lives.
   expect(crashes()).toBeGreaterThanOrEqual(5);
