@@ -1,6 +1,5 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
-import { canonical, isInside } from "./paths.ts";
+import { canonical, child, isInside } from "./paths.ts";
 import type { Places } from "./places.ts";
 import { foldersDown } from "./repository.ts";
 
@@ -11,7 +10,7 @@ const NAMES = [
 ];
 
 export function instructionFilesIn(folder: string): string[] {
-  return NAMES.map((name) => join(folder, name)).filter(existsSync);
+  return NAMES.map((name) => child(folder, name)).filter(existsSync);
 }
 
 /** The user's own: in the config folder, and in each folder from home down to just above the project. */

@@ -5,6 +5,11 @@ import { basename, dirname, isAbsolute, join } from "node:path";
 const MOST_LINKS = 40;
 const LONGEST_PATH = 4096;
 
+/** A name in a folder, for paths that are made often. `join` tidies every character, which took 2% of a start. */
+export function child(folder: string, name: string): string {
+  return folder.endsWith("/") ? folder + name : `${folder}/${name}`;
+}
+
 /** An absolute path with its links followed, as far as it exists. A link to nothing leads where a write would go. */
 export function canonical(path: string): string {
   let links = 0;

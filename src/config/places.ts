@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { shortHash } from "./hash.ts";
-import { canonical } from "./paths.ts";
+import { canonical, child } from "./paths.ts";
 import { openPrivateFolder, userTemporaryFolder } from "./private-folder.ts";
 import { writing } from "./write.ts";
 
@@ -31,7 +31,7 @@ export function findPlaces(env: Environment): Places {
     config: join(home, ".config", "gptme"),
     // Found anew each time: after a sweep of /tmp, another user may take the name that this process began with.
     get runtime(): string {
-      return join(userTemporaryFolder(), logsHash);
+      return child(userTemporaryFolder(), logsHash);
     },
   };
 }
@@ -43,13 +43,13 @@ export function openRuntime({ runtime }: Places): string {
 
 /** A host's files. The names are short because a socket path past about 100 bytes is silently cut. */
 export function hostFiles(places: Places, conversation: string): Record<"socket" | "carry" | "log" | "held", string> {
-  const stem = join(openRuntime(places), shortHash(conversation));
+  const stem = child(openRuntime(places), shortHash(conversation));
   return { socket: `${stem}.sock`, carry: `${stem}.carry`, log: `${stem}.log`, held: `${stem}.held` };
 }
 
 /** Holds `{pid, conversation}` from before a host tries the lock until it ends. */
 export function hostRecordFile(places: Places, pid: number): string {
-  return join(openRuntime(places), `${pid}.host.json`);
+  return child(openRuntime(places), `${pid}.host.json`);
 }
 
 export function expandHome(path: string, home: string): string {

@@ -1,6 +1,7 @@
 import { lstatSync, mkdirSync, readdirSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { basename, dirname } from "node:path";
 import { Refusal } from "../protocol/refusal.ts";
+import { child } from "./paths.ts";
 
 /**
  * The user's folder in /tmp, made if need be: `segue-<uid>`, or if someone else took that name, the first free one of
@@ -8,7 +9,7 @@ import { Refusal } from "../protocol/refusal.ts";
  * and XDG_RUNTIME_DIR differ between a desktop, SSH and cron.
  */
 export function userTemporaryFolder(parent = "/tmp"): string {
-  const usual = join(parent, `segue-${process.getuid?.()}`);
+  const usual = child(parent, `segue-${process.getuid?.()}`);
   try {
     if (isPrivate(usual)) return usual;
     // Hosts may be using a spare folder, though the name that was in the way has become free since.

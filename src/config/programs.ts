@@ -1,6 +1,6 @@
 import { accessSync, constants, statSync } from "node:fs";
-import { isAbsolute, join } from "node:path";
-import { isInside } from "./paths.ts";
+import { dirname, isAbsolute } from "node:path";
+import { child, isInside } from "./paths.ts";
 import type { Environment } from "./places.ts";
 import { mainCheckoutOf } from "./repository.ts";
 import { checkoutsBehind } from "./worktree.ts";
@@ -15,9 +15,9 @@ export function pathOutside(workspace: string, { PATH = "" }: Environment): stri
 
 /** A program on `PATH`, and never a copy in the workspace. */
 export function findProgram(name: string, workspace: string, { PATH = "" }: Environment): string | null {
-  const candidates = PATH.split(":").flatMap((folder) => (isAbsolute(folder) ? [join(folder, name)] : []));
+  const candidates = PATH.split(":").flatMap((folder) => (isAbsolute(folder) ? [child(folder, name)] : []));
   const isWritable = writableAround(workspace);
-  const isTrusted = (file: string): boolean => !isWritable(file) && !isWritable(join(file, ".."));
+  const isTrusted = (file: string): boolean => !isWritable(file) && !isWritable(dirname(file));
   return candidates.find((file) => isExecutable(file) && isTrusted(file)) ?? null;
 }
 

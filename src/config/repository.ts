@@ -1,5 +1,6 @@
 import { existsSync, statSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import { child } from "./paths.ts";
 import { readBounded } from "./read.ts";
 
 // These read git's files and never run git, since a repository's config can name programs for it to run.
@@ -15,7 +16,7 @@ export function foldersDown(top: string, bottom: string): string[] {
 /** The nearest folder at or above this one that is a git work tree's root. One that another user made does not count. */
 export function repositoryRoot(folder: string): string | null {
   const owner = (path: string): number | undefined => statSync(path, { throwIfNoEntry: false })?.uid;
-  const root = foldersDown("/", folder).findLast((each) => existsSync(join(each, ".git")));
+  const root = foldersDown("/", folder).findLast((each) => existsSync(child(each, ".git")));
   return root && [owner(folder), process.geteuid?.()].includes(owner(join(root, ".git"))) ? root : null;
 }
 

@@ -3,7 +3,7 @@ import { join, relative } from "node:path";
 import * as z from "zod/mini";
 import { tryJson } from "../protocol/json.ts";
 import { Refusal } from "../protocol/refusal.ts";
-import { canonical } from "./paths.ts";
+import { canonical, child } from "./paths.ts";
 import type { Places } from "./places.ts";
 import { readBytes } from "./read.ts";
 import { foldersDown } from "./repository.ts";
@@ -38,18 +38,19 @@ const RECORD = "worktree.json";
 export const UNFINISHED_MERGE = "unfinished.json";
 
 export function worktreesFolder({ data }: Places): string {
-  return join(canonical(data), "segue", "worktrees");
+  return child(canonical(data), "segue/worktrees");
 }
 
 /** A file of Segue's own about a worktree. It is outside the worktree, and so out of the sandbox's reach. */
 export function keptFile({ home }: Pick<Worktree, "home">, name: string): string {
-  return join(home, ".segue", name);
+  return child(home, `.segue/${name}`);
 }
 
 /** The worktree that a path lies in, even if its files are gone. */
 export function worktreeAt(places: Places, path: string): Worktree | null {
-  const [name = ""] = relative(worktreesFolder(places), canonical(path)).split("/");
-  return name === "" || name === ".." ? null : recordedIn(join(worktreesFolder(places), name));
+  const [all, real] = [`${worktreesFolder(places)}/`, canonical(path)];
+  const [name] = real.startsWith(all) ? real.slice(all.length).split("/") : [];
+  return name ? recordedIn(all + name) : null;
 }
 
 /** The checkout that the worktree around a path was made from, then the one that that was made from, and so on. */

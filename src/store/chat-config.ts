@@ -1,8 +1,9 @@
 import { existsSync, lstatSync, readlinkSync, symlinkSync, unlinkSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
 import * as z from "zod/mini";
 import { parseAllowHosts } from "../config/allow-hosts.ts";
 import { type McpConfig, mcpTable } from "../config/mcp.ts";
+import { child } from "../config/paths.ts";
 import { abbreviateHome, expandHome, type Places } from "../config/places.ts";
 import { checked, envTable, flag, number, oneOf, text, texts } from "../config/schema.ts";
 import { isTable, readToml, subTable, type Table, updateToml } from "../config/toml.ts";
@@ -66,7 +67,7 @@ const schema = z.object({
 });
 const effortSchema = z.object({ env: z.object({ REASONING_EFFORT: oneOf(EFFORTS) }) });
 
-export const configFile = (folder: string): string => join(folder, "config.toml");
+export const configFile = (folder: string): string => child(folder, "config.toml");
 
 export function readRawChatConfig(folder: string): Table {
   return readToml(configFile(folder)) ?? {};
@@ -78,7 +79,7 @@ export function readChatConfig(places: Places, folder: string): ChatConfig {
 
 export function updateChatConfig(places: Places, folder: string, changes: ChatChanges): void {
   const { workspace } = changes;
-  const own = join(folder, "workspace");
+  const own = child(folder, "workspace");
   saveChatKeys(places, folder, changes);
   if (workspace === own) {
     // The link to the last workspace is in the way.
@@ -134,7 +135,7 @@ export function patchChatConfig(places: Places, folder: string, patch: Patch): v
 
 function chatConfigOf(table: Table, places: Places, folder: string, source: string): ChatConfig {
   const { chat, env, mcp } = checked(schema, table, source);
-  const own = join(folder, "workspace");
+  const own = child(folder, "workspace");
   const absolute = (path: string | undefined): string | undefined =>
     path === "@log" ? own : path ? resolve(folder, expandHome(path, places.home)) : undefined;
   const { name, model, stream, temperature } = chat;
@@ -196,7 +197,7 @@ function linkedWorkspace(own: string): string | undefined {
 
 /** A real folder there holds the user's files, and stays. */
 function linkWorkspace(folder: string, workspace: string): void {
-  const link = join(folder, "workspace");
+  const link = child(folder, "workspace");
   if (workspace === link || lstatSync(link, { throwIfNoEntry: false })?.isSymbolicLink() === false) return;
   writing(link, () => {
     if (lstatSync(link, { throwIfNoEntry: false })) unlinkSync(link);

@@ -1,6 +1,7 @@
 import { cpSync, existsSync, mkdtempSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
+import { child } from "../config/paths.ts";
 import { hostFiles, type Places } from "../config/places.ts";
 import { readBytes } from "../config/read.ts";
 import { makeFolder, removeUnfinished, replaceFile, syncFolder, writing } from "../config/write.ts";
@@ -61,7 +62,7 @@ export class ConversationStore {
     makeFolder(this.folder);
     this.#lock = new FolderLock(this.folder);
     try {
-      for (const part of WRITTEN_FOLDERS) removeUnfinished(join(this.folder, part));
+      for (const part of WRITTEN_FOLDERS) removeUnfinished(child(this.folder, part));
       this.#log = new LogFile(this.folder, notify, () => this.onParsed());
       this.#rememberConfig();
     } catch (error) {

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { hostname } from "node:os";
 import { join } from "node:path";
+import { child } from "../config/paths.ts";
 import type { Places } from "../config/places.ts";
 import { readBytes } from "../config/read.ts";
 import { replaceFile } from "../config/write.ts";
@@ -34,11 +35,11 @@ export interface Arrival extends Held {
 
 const readJson = <Value>(file: string): Value | null => (existsSync(file) ? JSON.parse(`${readBytes(file)}`) : null);
 
-export const readDeparture = (folder: string): Departure | null => readJson(join(folder, DEPARTURE_FILE));
+export const readDeparture = (folder: string): Departure | null => readJson(child(folder, DEPARTURE_FILE));
 
 /** Beside the conversations, so that one rename brings it among them. */
-export const stageFolder = (places: Places, id: string): string => join(places.logs, ".segue-arriving", id);
-export const stageFile = (places: Places, id: string): string => join(stageFolder(places, id), "ready.json");
+export const stageFolder = (places: Places, id: string): string => child(places.logs, `.segue-arriving/${id}`);
+export const stageFile = (places: Places, id: string): string => child(stageFolder(places, id), "ready.json");
 
 /** `null` unless all of the conversation is there, and checked. */
 export const readStage = (places: Places, id: string): Stage | null => readJson(stageFile(places, id));

@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { child } from "../config/paths.ts";
 import type { Places } from "../config/places.ts";
 import { Refusal } from "../protocol/refusal.ts";
 
@@ -31,11 +31,11 @@ export function faultOfId(id: string): string | false {
 
 export function folderOf(places: Places, id: string): string {
   checkId(id);
-  return join(places.logs, id);
+  return child(places.logs, id);
 }
 
 export function conversationExists(places: Places, id: string): boolean {
-  return existsSync(join(folderOf(places, id), LOG_FILE));
+  return existsSync(child(folderOf(places, id), LOG_FILE));
 }
 
 export function generateId(places: Places): string {

@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { closeSync, constants, existsSync, fstatSync, ftruncateSync, openSync, statSync, writeSync } from "node:fs";
-import { basename, join } from "node:path";
+import { basename } from "node:path";
+import { child } from "../config/paths.ts";
 import { readBounded } from "../config/read.ts";
 import { makeFolder, writing } from "../config/write.ts";
 import { Refusal } from "../protocol/refusal.ts";
@@ -72,7 +73,7 @@ export function lockHolder(folder: string): number | null {
 }
 
 function lockFile(folder: string): string {
-  return join(folder, ".lock");
+  return child(folder, ".lock");
 }
 
 function pidIn(folder: string): number {

@@ -11,6 +11,7 @@ import {
   statSync,
 } from "node:fs";
 import { join } from "node:path";
+import { child } from "../config/paths.ts";
 import { readBytes } from "../config/read.ts";
 import { replaceFile, writing } from "../config/write.ts";
 import { newId } from "../protocol/id.ts";
@@ -69,7 +70,7 @@ export class LogFile {
   }
 
   get #path(): string {
-    return join(this.#folder, LOG_FILE);
+    return child(this.#folder, LOG_FILE);
   }
 
   get messages(): Message[] {

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import * as z from "zod/mini";
 import { shortHash } from "../config/hash.ts";
+import { child } from "../config/paths.ts";
 import { readBytes } from "../config/read.ts";
 import { replaceFile, writing } from "../config/write.ts";
 import { tryJson } from "../protocol/json.ts";
@@ -86,11 +87,11 @@ export class SavedFile {
   }
 
   get #path(): string {
-    return join(this.#folder, SAVED_FILE);
+    return child(this.#folder, SAVED_FILE);
   }
 
   get #progressPath(): string {
-    return join(this.#folder, PROGRESS_FILE);
+    return child(this.#folder, PROGRESS_FILE);
   }
 
   movedTo(folder: string): void {

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { resolve } from "node:path";
+import { child } from "../../config/paths.ts";
 import { expandHome, type Places } from "../../config/places.ts";
 import { foldersDown } from "../../config/repository.ts";
 import type { Config } from "../config.ts";
@@ -16,7 +17,7 @@ export function findShelves({ home, config }: Places, { user, project, lookup }:
   const { root, workspace } = project;
   const upwards = foldersDown(root, workspace).reverse();
   const within = (folders: string[], names: string[]): string[] =>
-    folders.flatMap((folder) => names.map((name) => join(folder, name)));
+    folders.flatMap((folder) => names.map((name) => child(folder, name)));
   const shelves = (holds: Shelf["holds"], isUsers: boolean, paths: string[]): Shelf[] =>
     paths
       .map((path) => expandHome(path, home))
@@ -30,8 +31,8 @@ export function findShelves({ home, config }: Places, { user, project, lookup }:
   const commands = [".agents/commands", ".claude/commands"];
   return [
     ...shelves("knowledge", true, [
-      ...[join(config, "lessons"), "~/.agents/lessons"],
-      ...[join(config, "skills"), "~/.claude/skills", "~/.agents/skills"],
+      ...[child(config, "lessons"), "~/.agents/lessons"],
+      ...[child(config, "skills"), "~/.claude/skills", "~/.agents/skills"],
     ]),
     ...shelves("knowledge", false, [
       ...within(upwards, [".agents/skills", ".claude/skills"]),
