@@ -58,6 +58,9 @@ export class Bundles {
 
 /** A bundle's `require`. A library that looks for an optional package must find none: loading one takes time. */
 function requireBuiltin(name: string): object {
+  // Many modules import this one, and few starts call it.
+  if (name === "node:crypto")
+    return new Proxy({}, { get: (_, key) => Reflect.get(process.getBuiltinModule(name), key) });
   const builtin = process.getBuiltinModule(name);
   if (!builtin) throw Object.assign(new Error(`Cannot find module '${name}'`), { code: "MODULE_NOT_FOUND" });
   return builtin;

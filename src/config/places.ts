@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
-import { shortHash } from "./hash.ts";
+import { hashOfName } from "./hash.ts";
 import { canonical, child } from "./paths.ts";
 import { openPrivateFolder, userTemporaryFolder } from "./private-folder.ts";
 import { writing } from "./write.ts";
@@ -23,7 +23,7 @@ export function findPlaces(env: Environment): Places {
   const home = env.HOME || homedir();
   const data = dataFolder(env, home);
   const logs = env.GPTME_LOGS_HOME ? resolve(expandHome(env.GPTME_LOGS_HOME, home)) : join(data, "logs");
-  const logsHash = shortHash(canonical(logs));
+  const logsHash = hashOfName(canonical(logs));
   return {
     home,
     data,
@@ -43,7 +43,7 @@ export function openRuntime({ runtime }: Places): string {
 
 /** A host's files. The names are short because a socket path past about 100 bytes is silently cut. */
 export function hostFiles(places: Places, conversation: string): Record<"socket" | "carry" | "log" | "held", string> {
-  const stem = child(openRuntime(places), shortHash(conversation));
+  const stem = child(openRuntime(places), hashOfName(conversation));
   return { socket: `${stem}.sock`, carry: `${stem}.carry`, log: `${stem}.log`, held: `${stem}.held` };
 }
 

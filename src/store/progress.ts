@@ -1,5 +1,6 @@
 import { appendFileSync, existsSync, rmSync } from "node:fs";
 import * as z from "zod/mini";
+import { shortHash } from "../config/hash.ts";
 import { readBytes } from "../config/read.ts";
 import { writing } from "../config/write.ts";
 import { tryJson } from "../protocol/json.ts";
@@ -43,9 +44,11 @@ export function appendProgress(path: string, of: string, before: Reply | null, p
 }
 
 /** The progress after the lines that go on from this `segue.json`. A torn line ends them. */
-export function readProgress(path: string, of: string, first: Progress): Progress {
+export function readProgress(path: string, savedText: string, first: Progress): Progress {
+  if (!existsSync(path)) return first;
+  const of = shortHash(savedText);
   let progress = first;
-  for (const bytes of existsSync(path) ? linesIn(readBytes(path)) : []) {
+  for (const bytes of linesIn(readBytes(path))) {
     const line = z.safeParse(lineSchema, tryJson(bytes.toString())).data;
     if (line?.of !== of) break;
     const before = line.grew ? progress.reply : null;

@@ -123,7 +123,7 @@ export class SavedFile {
         running,
         alongside,
         ...others
-      } = { ...parsed.data, ...readProgress(this.#progressPath, shortHash(text), parsed.data as Progress) };
+      } = { ...parsed.data, ...readProgress(this.#progressPath, text, parsed.data as Progress) };
       this.#others = others;
       this.#onDisk = { mode, parent, readOnly, draft, draftMarks, queue, reply, running, alongside } as Saved;
       if ((!reply && !running) || mark === markOf(log())) return this.#onDisk;
@@ -143,7 +143,7 @@ export class SavedFile {
 
   /** Synced when there is a queue or it has changed, since a view shows a queued prompt as sent. */
   save(saved: Saved, log: readonly Message[]): void {
-    if (this.#newer) return;
+    if (this.#newer || (this.#onDisk === NOTHING_SAVED && isBlank(saved) && !existsSync(this.#path))) return;
     const appending = this.#appending;
     // A write that fails may leave half a line, which nothing can follow.
     this.#appending = null;
@@ -172,6 +172,12 @@ export class SavedFile {
       // The log's change is made, and must not be reported as failed. The next one tries again.
     }
   }
+}
+
+/** A host that finds no file begins with just this. */
+function isBlank({ mode, parent, draft, draftMarks, queue, reply, running }: Saved): boolean {
+  const isDraftUsed = draft || draftMarks?.revision || draftMarks?.sent.length || draftMarks?.leftOut;
+  return !(isDraftUsed || mode || parent || reply || running) && queue.length === 0;
 }
 
 /** A reply that has ended is taken out of the file itself, unless that would write a long draft or queue again. */
