@@ -10,14 +10,15 @@ import { loadProjectConfig, type ProjectConfig } from "../config/project.ts";
 import { branchOf } from "../config/repository.ts";
 import type { Site } from "../config/site.ts";
 import { loadUserConfig, type UserConfig } from "../config/user.ts";
-import { worktreeAt } from "../config/worktree.ts";
+import { type Worktree, worktreeAt } from "../config/worktree.ts";
 import type { Model } from "../models/model.ts";
 import { defaultModelName, type ModelSources, resolveModel } from "../models/resolve.ts";
 import { TOOL_FORMATS, type ToolFormat } from "../protocol/message.ts";
 import { isRefusal, Refusal } from "../protocol/refusal.ts";
 import type { SettingsChange } from "../protocol/requests.ts";
 import { EFFORTS, type Effort, type Settings } from "../protocol/state.ts";
-import { type ChatChanges, type ChatConfig, readChatConfig } from "../store/chat-config.ts";
+import { type ChatChanges, type ChatConfig, configFile, readChatConfig } from "../store/chat-config.ts";
+import { stampOf } from "../store/disk.ts";
 import { DEFAULT_TOOLS, selectTools } from "../tools/selection.ts";
 
 /** The config files as they are now, and what follows from them. */
@@ -34,11 +35,13 @@ export interface Config {
   settings: Settings;
 }
 
-/** One reading of the user's and the projects' files: each is read when it is first asked for, and not again. */
+/** One reading of the config files. Each is read when it is first asked for; only a conversation's own again, once changed. */
 export class Reading {
   readonly #places: Places;
   readonly #projects = new Map<string, ProjectConfig>();
+  readonly #worktrees = new Map<string, Worktree | null>();
   #user: UserConfig | undefined;
+  #chat: { stamp: string; config: ChatConfig } | undefined;
 
   constructor(places: Places) {
     this.#places = places;
@@ -54,6 +57,17 @@ export class Reading {
     this.#projects.set(workspace, project);
     return project;
   }
+
+  worktree(workspace: string): Worktree | null {
+    if (!this.#worktrees.has(workspace)) this.#worktrees.set(workspace, worktreeAt(this.#places, workspace));
+    return this.#worktrees.get(workspace) ?? null;
+  }
+
+  chat(folder: string): ChatConfig {
+    const stamp = `${folder} ${stampOf(configFile(folder))}`;
+    if (this.#chat?.stamp !== stamp) this.#chat = { stamp, config: readChatConfig(this.#places, folder) };
+    return this.#chat.config;
+  }
 }
 
 /** Reads every config that bears on the conversation, as if `changes` had been saved. A bad one is refused. */
@@ -64,10 +78,10 @@ export function readConfig(
   reading: Reading = new Reading(places),
 ): Config {
   const user = reading.user();
-  const changed = { ...readChatConfig(places, folder), ...changes };
+  const changed = { ...reading.chat(folder), ...changes };
   const chat = { ...changed, tools: changed.tools ?? undefined };
   const workspace = chat.workspace ?? cwd;
-  const worktree = worktreeAt(places, workspace);
+  const worktree = reading.worktree(workspace);
   const project = reading.project(workspace);
   const lookup = settingLookup(env, chat.env, project.env, user.env);
   const sources = {
@@ -98,7 +112,12 @@ export function readConfig(
 }
 
 /** Checks a change, and gives what it would save: only the values that differ from the saved ones. */
-export function planChange(site: Site, folder: string, change: SettingsChange, reading?: Reading): ChatChanges {
+export function planChange(
+  site: Site,
+  folder: string,
+  change: SettingsChange,
+  reading: Reading = new Reading(site.places),
+): ChatChanges {
   const { effort, stream, toolFormat, agentPath, allowHosts, system } = change;
   const workspace = change.workspace === "@log" ? ownWorkspace(folder) : change.workspace;
   for (const [what, path] of [
@@ -116,7 +135,7 @@ export function planChange(site: Site, folder: string, change: SettingsChange, r
     systemPrompt: system,
     ...{ effort, stream, toolFormat, workspace, agentPath, allowHosts },
   };
-  return unsaved(wanted, readChatConfig(site.places, folder));
+  return unsaved(wanted, reading.chat(folder));
 }
 
 export function unsaved(wanted: ChatChanges, saved: ChatConfig): ChatChanges {

@@ -2,6 +2,7 @@ import type { Site } from "../config/site.ts";
 import { messageOf } from "../protocol/refusal.ts";
 import type { SettingsChange } from "../protocol/requests.ts";
 import type { ContextUse, ConversationState } from "../protocol/state.ts";
+import { can } from "../protocol/views.ts";
 import type { ChatChanges } from "../store/chat-config.ts";
 import type { ConversationStore } from "../store/conversation-store.ts";
 import { Approvals } from "./approvals.ts";
@@ -76,7 +77,7 @@ export class Conversation implements Parts {
     this.turns = new Turns(this, () => this.#nameOnce());
     journal.subscribe(({ type }) => {
       if (type.startsWith("history/") || type === "settings/changed" || type === "tool/subagent") this.measureSoon();
-      if (type === "views/changed" && store.tail) this.measureSoon();
+      if (type === "views/changed") this.measureSoon();
       if (type === "tool/ended") limits.forgetAnswers();
     });
     void this.workspace.mcpReady.then(() => this.measureSoon());
@@ -142,7 +143,9 @@ export class Conversation implements Parts {
 
   measureSoon(): void {
     // Measuring needs the whole log, and the first view is to have its end before that is parsed.
-    if (this.#closing.signal.aborted || (this.journal.store.tail && this.state.views.length === 0)) return;
+    // Only a person's view shows the result.
+    const isWanted = this.state.views.some((view) => this.journal.store.tail || can(view, "answer"));
+    if (this.#closing.signal.aborted || !isWanted) return;
     this.#measuring ??= setTimeout(async () => {
       const { journal } = this;
       const wasUnparsed = journal.store.tail !== undefined;

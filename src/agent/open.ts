@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Site } from "../config/site.ts";
-import { keptFile, tooLateForWorktree, UNFINISHED_MERGE, worktreeAt } from "../config/worktree.ts";
+import { keptFile, tooLateForWorktree, UNFINISHED_MERGE } from "../config/worktree.ts";
 import type { Message } from "../protocol/message.ts";
 import { isConfined } from "../protocol/permissions.ts";
 import { isRefusal, Refusal } from "../protocol/refusal.ts";
@@ -94,7 +94,7 @@ export async function openConversation(site: Site, launch: HostLaunch): Promise<
     if (store.tail && launch.source === "script") reportingErrors(journal, () => journal.catchUp());
     if (existsSync(join(store.folder, UNFINISHED_FILE)))
       await (await import("./changes/rewind.ts")).recoverChanges(conversation);
-    const worktree = worktreeAt(places, conversation.state.settings.workspace);
+    const worktree = reading.worktree(conversation.state.settings.workspace);
     if (worktree && existsSync(keptFile(worktree, UNFINISHED_MERGE)))
       await (await import("./worktree.ts")).recoverMerge(conversation, worktree);
     if (settings.approvalMode) conversation.modes.choose(settings.approvalMode);

@@ -74,6 +74,15 @@ export function replaceFile(
   });
 }
 
+/** Makes a private file whose name outlasts a loss of power. With no content, it cannot be left half written. */
+export function makeEmptyFile(path: string): void {
+  makeFolder(dirname(path));
+  writing(path, () => {
+    closeSync(openSync(path, "a", 0o600));
+    syncFolder(dirname(path));
+  });
+}
+
 /** For a file that may be missing. The first use of `rmSync` loads code, which takes longer than the removal. */
 export function removeFile(path: string): void {
   try {

@@ -13,7 +13,7 @@ import {
 import { join } from "node:path";
 import { child } from "../config/paths.ts";
 import { readBytes } from "../config/read.ts";
-import { replaceFile, writing } from "../config/write.ts";
+import { makeEmptyFile, replaceFile, writing } from "../config/write.ts";
 import { newId } from "../protocol/id.ts";
 import type { Message } from "../protocol/message.ts";
 import { messageOf, Refusal } from "../protocol/refusal.ts";
@@ -54,7 +54,7 @@ export class LogFile {
   constructor(folder: string, notify: (text: string) => void, onParsed: () => void) {
     this.#folder = folder;
     this.#notify = notify;
-    if (!existsSync(this.#path)) replaceFile(this.#path, "");
+    if (!existsSync(this.#path)) makeEmptyFile(this.#path);
     const read = this.#read();
     const tail = readTail(read.bytes);
     if (tail) {

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { Reading } from "../../src/agent/config.ts";
 import { openConversation } from "../../src/agent/open.ts";
 import { createSandbox } from "../support/sandbox.ts";
 import { spyOnFs } from "../support/spy-on-fs.ts";
@@ -19,4 +20,15 @@ test("a start reads the user's and the project's config once, and a reload reads
   expect(readings()).toEqual([1, 1]);
   conversation.config.reload();
   expect(readings()).toEqual([2, 2]);
+});
+
+test("a reading takes up a change to the conversation's own config", async () => {
+  const sandbox = await createSandbox();
+  const reading = new Reading(sandbox.places);
+  const save = (name) => sandbox.write(join(sandbox.folder("c"), "config.toml"), `[chat]\nname = "${name}"\n`);
+  const names = [undefined, "One", "Another"].map((name) => {
+    if (name) save(name);
+    return reading.chat(sandbox.folder("c")).name;
+  });
+  expect(names).toEqual([undefined, "One", "Another"]);
 });

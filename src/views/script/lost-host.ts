@@ -16,33 +16,34 @@ export function hostEnded({ state, machine }: Link, places: Places): string {
  * script is cut short, it gives the reason for not waiting longer.
  */
 export async function unlessGivenUp(work: Promise<unknown>, link: Link, cutShort: AbortSignal): Promise<string | null> {
-  const done = new AbortController();
   const timers: NodeJS.Timeout[] = [];
+  const silence = `The host of ${link.state.id} does not answer.`;
+  const outlook = (): string =>
+    link.machine
+      ? `Its turn may go on. "segue ps --on ${link.machine.name}" tells.`
+      : `If it wakes, it stops this script's turn. "segue ps" gives its PID.`;
+  let giveUp = (): void => {};
   const givenUp = new Promise<string>((resolve) => {
-    const silence = `The host of ${link.state.id} does not answer.`;
-    const outlook = (): string =>
-      link.machine
-        ? `Its turn may go on. "segue ps --on ${link.machine.name}" tells.`
-        : `If it wakes, it stops this script's turn. "segue ps" gives its PID.`;
-    const giveUp = (): void => resolve(`${silence} ${outlook()}`);
-    const look = (): void => {
-      const isCutOff = link.machine !== null && link.status.kind === "reconnecting";
-      if (!link.silent && !isCutOff) timers.splice(0).forEach(clearTimeout);
-      else if (cutShort.aborted) giveUp();
-      else if (timers.length === 0) {
-        timers.push(
-          setTimeout(() => warn(`${silence} Waiting up to ${GIVE_UP_SECONDS} s for it.`), WARN_AFTER_MS),
-          setTimeout(giveUp, GIVE_UP_SECONDS * 1000),
-        );
-      }
-    };
-    done.signal.addEventListener("abort", link.subscribe(look));
-    cutShort.addEventListener("abort", look, { signal: done.signal });
+    giveUp = () => resolve(`${silence} ${outlook()}`);
   });
+  const look = (): void => {
+    const isCutOff = link.machine !== null && link.status.kind === "reconnecting";
+    if (!link.silent && !isCutOff) timers.splice(0).forEach(clearTimeout);
+    else if (cutShort.aborted) giveUp();
+    else if (timers.length === 0) {
+      timers.push(
+        setTimeout(() => warn(`${silence} Waiting up to ${GIVE_UP_SECONDS} s for it.`), WARN_AFTER_MS),
+        setTimeout(giveUp, GIVE_UP_SECONDS * 1000),
+      );
+    }
+  };
+  const unsubscribe = link.subscribe(look);
+  cutShort.addEventListener("abort", look);
   try {
     return await Promise.race([work.then(() => null), givenUp]);
   } finally {
-    done.abort();
+    unsubscribe();
+    cutShort.removeEventListener("abort", look);
     timers.forEach(clearTimeout);
   }
 }
