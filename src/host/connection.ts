@@ -1,6 +1,5 @@
 import type { Socket } from "node:net";
 import type { Journal } from "../agent/journal.ts";
-import { socketChannel } from "../client/local/socket-channel.ts";
 import type { LineChannel } from "../protocol/lines.ts";
 import { Peer } from "../protocol/peer.ts";
 import type { HostStatus } from "../protocol/requests.ts";
@@ -17,33 +16,42 @@ export interface ConnectionHandlers {
   close(connection: Connection): void;
 }
 
-/** One socket to the host. */
+/** One channel to the host. */
 export class Connection {
   /** Such a connection gets every event, however far behind it is. */
   needsEveryEvent = false;
 
-  readonly #socket: Socket;
+  readonly #socket: Socket | undefined;
+  readonly #closed: Promise<void>;
   readonly #channel: LineChannel;
   readonly #peer: Peer;
   readonly #journal: Journal;
   #behind = 0;
   #stalled = false;
 
-  constructor(socket: Socket, journal: Journal, handlers: ConnectionHandlers) {
+  /** `socket` is what carries the channel, unless the other end is in this process. */
+  constructor(channel: LineChannel, socket: Socket | undefined, journal: Journal, handlers: ConnectionHandlers) {
     this.#socket = socket;
     this.#journal = journal;
-    this.#channel = socketChannel(socket);
+    this.#channel = channel;
+    let markClosed = (): void => {};
+    this.#closed = new Promise((resolve) => {
+      markClosed = resolve;
+    });
     this.#peer = new Peer(this.#channel, {
       request: (method, params) => handlers.request(this, method, params),
       notification: (method) => method === "view/leave" && handlers.leave(this),
-      close: () => handlers.close(this),
+      close: () => {
+        markClosed();
+        handlers.close(this);
+      },
     });
-    socket.on("drain", () => {
+    socket?.on("drain", () => {
       this.#behind = 0;
       if (this.#stalled) this.sendSnapshot();
     });
     // An empty line shows that the host is not frozen.
-    this.#channel.send("");
+    if (socket) channel.send("");
   }
 
   sendSnapshot(): void {
@@ -60,8 +68,8 @@ export class Connection {
 
   /** A stalled view misses events, and gets a new snapshot when it reads again. */
   sendEvent(line: string): void {
-    if (this.#socket.writableNeedDrain) this.#behind++;
-    const overflows = this.#behind > MOST_EVENTS_BEHIND && this.#socket.writableLength > MOST_BYTES_BEHIND;
+    if (this.#socket?.writableNeedDrain) this.#behind++;
+    const overflows = this.#behind > MOST_EVENTS_BEHIND && (this.#socket?.writableLength ?? 0) > MOST_BYTES_BEHIND;
     if (overflows && !this.needsEveryEvent) this.#stalled = true;
     if (!this.#stalled) this.#channel.send(line);
   }
@@ -75,7 +83,7 @@ export class Connection {
       if (JSON.stringify(status) !== told) this.#peer.notify("host/changed", status);
       told = JSON.stringify(status);
     });
-    this.#socket.once("close", stop);
+    void this.#closed.then(stop);
   }
 
   request<Answer>(method: string, params: unknown): Promise<Answer> {
@@ -91,7 +99,7 @@ export class Connection {
     if (this.#stalled) this.sendSnapshot();
     this.#channel.close();
     return new Promise((resolve) => {
-      this.#socket.once("close", resolve);
+      void this.#closed.then(resolve);
       setTimeout(resolve, 1000).unref();
     });
   }

@@ -5,6 +5,7 @@ import { hostFiles } from "../config/places.ts";
 import { removeFile } from "../config/write.ts";
 import { build } from "../protocol/build.ts";
 import type { ConversationEvent } from "../protocol/events.ts";
+import type { LineChannel } from "../protocol/lines.ts";
 import { Refusal } from "../protocol/refusal.ts";
 import type { HostLaunch } from "../protocol/requests.ts";
 import type { Closing } from "../protocol/state.ts";
@@ -16,7 +17,7 @@ import { Connection } from "./connection.ts";
 import { crashesSoFar } from "./crashes.ts";
 import { eventLine } from "./event-line.ts";
 import { EventTail } from "./event-tail.ts";
-import { followFolder, watchOwnFolder } from "./folder-watch.ts";
+import { followFolder, watchFor, watchOwnFolder } from "./folder-watch.ts";
 import { secondsToLive } from "./lifetime.ts";
 import type { Listener } from "./listener.ts";
 import type { Moves } from "./moves.ts";
@@ -74,7 +75,7 @@ export class Host implements HostAccess {
     this.#trial = { startedAt: this.#startedAt, crashesBefore: crashesSoFar(carry) };
     this.#takeOver(carry);
     conversation.journal.subscribe((event) => this.#relay(event));
-    this.#stopWatching = watchOwnFolder(conversation.site.places.logs, conversation.journal);
+    this.#stopWatching = watchOwnFolder(watchFor(launch), conversation.site.places.logs, conversation.journal);
     this.#keepCarry();
     this.#watchIdle();
   }
@@ -87,9 +88,9 @@ export class Host implements HostAccess {
     return hostFiles(this.conversation.site.places, this.conversation.state.id);
   }
 
-  accept(socket: Socket): void {
+  accept(channel: LineChannel, socket?: Socket): void {
     followFolder(this.conversation.journal);
-    const connection = new Connection(socket, this.conversation.journal, {
+    const connection = new Connection(channel, socket, this.conversation.journal, {
       request: this.#handle,
       leave: (leaving) => this.#detach(leaving, true),
       close: (closed) => {

@@ -1,22 +1,25 @@
 import { once } from "node:events";
-import { existsSync, type FSWatcher, lstatSync, renameSync, rmSync, statSync, watch, writeFileSync } from "node:fs";
+import { existsSync, lstatSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { createServer, type Server, type Socket } from "node:net";
 import { dirname } from "node:path";
 import { hostFiles, hostRecordFile, type Places } from "../config/places.ts";
 import { removeFile, writing } from "../config/write.ts";
+import type { Watch } from "./folder-watch.ts";
 
 /** A host's socket and record. Both are made again if a cleaner of temporary files sweeps them away. */
 export class Listener {
   readonly #places: Places;
+  readonly #watch: Watch;
   #conversation: string;
   #onSocket: (socket: Socket) => void = () => {};
   #server: Server | null = null;
-  #watcher: FSWatcher | null = null;
+  #stopWatching: () => void = () => {};
   #mending: NodeJS.Timeout | undefined;
   #stopped = false;
 
-  constructor(places: Places, conversation: string) {
+  constructor(places: Places, conversation: string, watch: Watch) {
     this.#places = places;
+    this.#watch = watch;
     this.#conversation = conversation;
   }
 
@@ -44,18 +47,13 @@ export class Listener {
     }).listen(socket);
     const record = this.writeRecord();
 
-    this.#watcher?.close();
+    this.#stopWatching();
     const mend = (): void => {
       if (dirname(socket) === this.#places.runtime && existsSync(socket) && existsSync(record)) return;
       clearTimeout(this.#mending);
       this.#mending = setTimeout(() => this.listen(onSocket).catch(console.error), 50);
     };
-    try {
-      this.#watcher = watch(dirname(socket), mend).on("error", mend);
-    } catch (error) {
-      // The user has run out of watches. The host works without one.
-      console.error(error);
-    }
+    this.#stopWatching = this.#watch(dirname(socket), mend);
     await once(this.#server, "listening");
   }
 
@@ -74,7 +72,7 @@ export class Listener {
   stopListening(): void {
     this.#stopped = true;
     clearTimeout(this.#mending);
-    this.#watcher?.close();
+    this.#stopWatching();
     this.#server?.close();
   }
 

@@ -1,17 +1,23 @@
 // biome-ignore lint/style/noRestrictedImports: the launch comes down a pipe from the view, and a stream is slower to start
 import { closeSync, openSync, readFileSync, writeSync } from "node:fs";
 import { openConversation } from "../agent/open.ts";
+import { socketChannel } from "../client/local/socket-channel.ts";
 import { findPlaces } from "../config/places.ts";
 import type { Site } from "../config/site.ts";
+import type { LineChannel } from "../protocol/lines.ts";
 import { isRefusal, messageOf } from "../protocol/refusal.ts";
 import type { HostLaunch, HostStartFailure } from "../protocol/requests.ts";
 import { needs } from "../protocol/views.ts";
+import { channelPair } from "./channel-pair.ts";
 import { refuseCrashLoop } from "./crashes.ts";
+import { watchFor } from "./folder-watch.ts";
 import { Host } from "./host.ts";
 import { Listener } from "./listener.ts";
 
 export interface StartedHost {
   host: Host;
+  /** For a view in the same process. */
+  connect(): LineChannel;
   finish(cutShort: AbortSignal): Promise<void>;
 }
 
@@ -20,13 +26,18 @@ export async function startHost(
   { env, programs }: Pick<Site, "env" | "programs">,
 ): Promise<StartedHost | HostStartFailure> {
   const places = findPlaces(env);
-  const listener = new Listener(places, launch.conversation);
+  const listener = new Listener(places, launch.conversation, watchFor(launch));
   listener.writeRecord();
   try {
     refuseCrashLoop(places, launch);
     const host = new Host(await openConversation({ places, env, programs, cwd: launch.cwd }, launch), launch, listener);
-    await listener.listen((socket) => host.accept(socket));
-    return { host, finish: (cutShort) => finish(host, cutShort) };
+    await listener.listen((socket) => host.accept(socketChannel(socket), socket));
+    const connect = (): LineChannel => {
+      const [views, hosts] = channelPair();
+      host.accept(hosts);
+      return views;
+    };
+    return { host, connect, finish: (cutShort) => finish(host, cutShort) };
   } catch (error) {
     listener.removeRecord();
     if (!isRefusal(error)) console.error(error);

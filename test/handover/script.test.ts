@@ -1,4 +1,4 @@
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { gate } from "../support/model-server.ts";
@@ -228,4 +228,38 @@ test("a script's host serves a script that joins it to the end, and leaves a per
     { code: 0, stdout: "Two\n" },
   ]);
   expect((await nextApproval(view)).preview.text).toBe("touch x");
+});
+
+async function scriptInMidReply() {
+  const { model, sandbox } = await createWorld();
+  const held = gate();
+  model.reply({ text: ["One ", held, "two"] });
+  const script = sandbox.start("segue", ["-n", "--name", "c", "go"]);
+  await held.reached;
+  const finish = async () => {
+    held.open();
+    expect(await script.done).toMatchObject({ code: 0, stdout: "One two\n" });
+  };
+  return { sandbox, pid: script.child.pid, finish };
+}
+
+test("a script's host makes its socket again after a sweep, and measures the context for a person who joins", async () => {
+  const { sandbox, pid, finish } = await scriptInMidReply();
+  const { runtime } = sandbox.places;
+  rmSync(runtime, { recursive: true, maxRetries: 5 });
+  await expect.poll(() => readdirSync(runtime).some((name) => name.endsWith(".sock"))).toBe(true);
+  const view = await attach(sandbox, "c");
+  await expect.poll(() => view.state.context?.used).toBeGreaterThan(0);
+  expect(sandbox.hostPid("c")).toBe(pid);
+  await finish();
+});
+
+test("a script's host takes the new name of its folder while the model is silent", async () => {
+  const { sandbox, pid, finish } = await scriptInMidReply();
+  // The reply so far is saved once, and that write would notice the rename too.
+  await expect.poll(() => existsSync(join(sandbox.folder("c"), "segue.json"))).toBe(true);
+  renameSync(sandbox.folder("c"), sandbox.folder("d"));
+  await expect.poll(() => sandbox.hostPid("d")).toBe(pid);
+  await finish();
+  expect([sandbox.log("d").at(-1).content, existsSync(sandbox.folder("c"))]).toEqual(["One two", false]);
 });

@@ -18,8 +18,8 @@ export interface Starter {
   source: HostLaunch["source"];
   /** For the first dial alone. */
   spare?: SpareHost;
-  /** Starts a host in another way than as a detached process. */
-  startHost?(launch: HostLaunch): Promise<HostStartFailure | null>;
+  /** Starts a host in another way than as a detached process. With no channel, the host is reached by its socket. */
+  startHost?(launch: HostLaunch): Promise<HostStartFailure | LineChannel | null>;
 }
 
 const RIVAL_WAIT_MS = 20_000;
@@ -61,8 +61,9 @@ export async function dialHost(
       const { log } = hostFiles(places, id);
       throw refused ?? new Refusal("storage", `The host of ${id} ends as soon as it starts. Its error log is ${log}.`);
     }
-    const failure = await startHost({ ...launch, recovering: mode === "recover", source, cwd });
-    refused = failure && new Refusal(failure.kind, failure.message);
+    const outcome = await startHost({ ...launch, recovering: mode === "recover", source, cwd });
+    if (outcome && "send" in outcome) return outcome;
+    refused = outcome && new Refusal(outcome.kind, outcome.message);
     if (refused && (refused.kind !== "locked" || launch.expect === "new")) throw refused;
   }
 }

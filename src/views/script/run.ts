@@ -8,6 +8,7 @@ import type { ScriptStart } from "../../handover/launch.ts";
 import type { LaunchPrompt } from "../../handover/terminal.ts";
 import { tuiObstacle } from "../../handover/tui-check.ts";
 import { newId } from "../../protocol/id.ts";
+import type { LineChannel } from "../../protocol/lines.ts";
 import type { Link, LinkUpdate } from "../../protocol/link.ts";
 import { isCommand } from "../../protocol/outcome.ts";
 import { Refusal } from "../../protocol/refusal.ts";
@@ -18,6 +19,7 @@ import { answerPrinter, jsonPrinter, type Printer, textPrinter, warn } from "./p
 
 /** A host in this process, so that ending the script ends the work. */
 interface OwnHost {
+  connect(): LineChannel;
   finish(cutShort: AbortSignal): Promise<void>;
 }
 
@@ -29,11 +31,11 @@ const INTERRUPTED = 128 + constants.signals.SIGINT;
 /** A `-n` run: a view that sends its prompts one after another, and prints their turns. */
 export async function runScript(start: ScriptStart, startOwnHost: StartOwnHost): Promise<number> {
   const own: OwnHost[] = [];
-  const startHost = async (launch: HostLaunch): Promise<HostStartFailure | null> => {
+  const startHost = async (launch: HostLaunch): Promise<HostStartFailure | LineChannel> => {
     const started = await startOwnHost(launch, start.site);
     if (!("finish" in started)) return started;
     own.push(started);
-    return null;
+    return started.connect();
   };
   const cutShort = new AbortController();
   const { site } = start;
