@@ -136,7 +136,7 @@ export class SnapshotStore {
   /** `null` while the store is in use. */
   enterToSweep(): (() => void) | null {
     const leave = this.#mark("sweep");
-    if (this.#marks().some(({ kind, path }) => ["busy", "sweep"].includes(kind) && path !== leave?.path)) leave?.();
+    if (this.#marks("busy", "sweep").some(({ path }) => path !== leave?.path)) leave?.();
     else if (leave) return leave;
     return null;
   }
@@ -161,17 +161,15 @@ export class SnapshotStore {
   }
 
   othersMarked(kind: string): string[] {
-    return this.#marks().flatMap((mark) =>
-      mark.kind === kind && (kind === "sweep" || mark.pid !== process.pid) ? [mark.path] : [],
-    );
+    return this.#marks(kind).flatMap(({ pid, path }) => (kind === "sweep" || pid !== process.pid ? [path] : []));
   }
 
-  /** The marks of live processes. */
-  #marks(): { kind: string; pid: number; path: string }[] {
+  /** The marks of live processes. The kind is checked first, since every host leaves an `ended` until the next sweep. */
+  #marks(...kinds: string[]): { pid: number; path: string }[] {
     const folder = join(this.folder, "marks");
     return (existsSync(folder) ? readdirSync(folder) : []).flatMap((name) => {
       const [kind = "", pid] = name.split(".");
-      return isRunning(Number(pid)) ? [{ kind, pid: Number(pid), path: join(folder, name) }] : [];
+      return kinds.includes(kind) && isRunning(Number(pid)) ? [{ pid: Number(pid), path: join(folder, name) }] : [];
     });
   }
 

@@ -8,6 +8,7 @@ import { storesFolder } from "../../src/snapshots/store.ts";
 import { sweep } from "../../src/snapshots/sweep.ts";
 import { planTakingBack } from "../../src/snapshots/take-back.ts";
 import { createSandbox } from "../support/sandbox.ts";
+import { spyOnFs } from "../support/spy-on-fs.ts";
 import { attach, converse } from "../support/view.ts";
 import { shellCall } from "../support/world.ts";
 import { createRecorder, createWork, needsGit } from "./support.ts";
@@ -78,6 +79,19 @@ test("a sweep leaves a store alone while a turn uses it", async () => {
   expect(
     (await planTakingBack(archive, historiesOf(archive, archive.ledger.entries.filter(isSpan)))).reversals,
   ).toHaveLength(1);
+});
+
+test("a turn does not look for the processes of the hosts that have worked here before", async () => {
+  const sandbox = await createSandbox();
+  const { recorder } = await afterDeleting(sandbox, "c");
+  const [store] = readdirSync(storesFolder(sandbox.places));
+  const earlierHost = 2 ** 22 + 1;
+  sandbox.write(join(storesFolder(sandbox.places), store, "marks", `ended.${earlierHost}`), "");
+  const { mock } = spyOnFs("readFileSync");
+  await recorder.around({}, async () => sandbox.write("a", "text"));
+  await recorder.endTurn();
+  await recorder.idle();
+  expect(mock.calls.filter(([path]) => `${path}`.startsWith(`/proc/${earlierHost}/`))).toEqual([]);
 });
 
 test.each([
