@@ -5,9 +5,12 @@ import { basename, dirname, isAbsolute, join } from "node:path";
 const MOST_LINKS = 40;
 const LONGEST_PATH = 4096;
 
-/** A name in a folder, for paths that are made often. `join` tidies every character, which took 2% of a start. */
+const UNTIDY = /^[^/]|\/\.{0,2}(\/|$)/;
+
+/** `join`, for paths that are made often. Most need no tidying, which took 2% of a start. */
 export function child(folder: string, name: string): string {
-  return folder.endsWith("/") ? folder + name : `${folder}/${name}`;
+  const path = `${folder}/${name}`;
+  return folder === "" || UNTIDY.test(path) ? join(folder, name) : path;
 }
 
 /** An absolute path with its links followed, as far as it exists. A link to nothing leads where a write would go. */
@@ -29,8 +32,12 @@ export function canonical(path: string): string {
 
 /** Whether an absolute path really lies in a folder, links considered. */
 export function isInside(folder: string, path: string): boolean {
-  const [outer, inner] = [canonical(folder), canonical(path)];
-  return inner === outer || inner.startsWith(outer === "/" ? outer : `${outer}/`);
+  return holds(canonical(folder), canonical(path));
+}
+
+/** The same for two real paths. */
+export function holds(folder: string, place: string): boolean {
+  return place.startsWith(folder) && (place.length === folder.length || place[folder.length] === "/" || folder === "/");
 }
 
 // These two look first, since an error takes ten times as long as a look.

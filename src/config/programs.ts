@@ -1,8 +1,8 @@
 import { accessSync, constants, statSync } from "node:fs";
 import { dirname, isAbsolute } from "node:path";
-import { child, isInside } from "./paths.ts";
+import { canonical, child, holds } from "./paths.ts";
 import type { Environment } from "./places.ts";
-import { mainCheckoutOf } from "./repository.ts";
+import { foldersDown, mainCheckoutOf } from "./repository.ts";
 import { checkoutsBehind } from "./worktree.ts";
 
 /** `PATH` without the folders that work in the workspace can write to, such as a virtual environment's. */
@@ -17,14 +17,21 @@ export function pathOutside(workspace: string, { PATH = "" }: Environment): stri
 export function findProgram(name: string, workspace: string, { PATH = "" }: Environment): string | null {
   const candidates = PATH.split(":").flatMap((folder) => (isAbsolute(folder) ? [child(folder, name)] : []));
   const isWritable = writableAround(workspace);
-  const isTrusted = (file: string): boolean => !isWritable(file) && !isWritable(dirname(file));
-  return candidates.find((file) => isExecutable(file) && isTrusted(file)) ?? null;
+  return candidates.find((file) => isExecutable(file) && !isWritable(file)) ?? null;
 }
 
-/** For a worktree, the checkouts that it comes from count too: its host has the `PATH` of the work that goes on there. */
+/**
+ * Whether a path leads into the workspace, or out through it, where a link can be changed. For a worktree, the checkouts
+ * that it comes from count too: its host has the `PATH` of the work that goes on there.
+ */
 function writableAround(workspace: string): (path: string) => boolean {
   const folders = [workspace, mainCheckoutOf(workspace) ?? workspace, ...checkoutsBehind(workspace)];
-  return (path) => folders.some((folder) => isInside(folder, path));
+  const roots = [...new Set(folders)].map(canonical);
+  const isWithin = (real: string): boolean => roots.some((root) => holds(root, real));
+  return (path) => {
+    const real = canonical(path);
+    return isWithin(real) || (real !== path && foldersDown("/", dirname(path)).map(canonical).some(isWithin));
+  };
 }
 
 function isExecutable(file: string): boolean {

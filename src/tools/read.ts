@@ -1,7 +1,9 @@
 // By way of node:fs, the module loads on first use.
+
 import { promises } from "node:fs";
 import { extname, join } from "node:path";
 import * as z from "zod/mini";
+import { holds } from "../config/paths.ts";
 import { readBytes, readStart } from "../config/read.ts";
 import { isSecretName } from "../config/secrets.ts";
 import { replaceFile } from "../config/write.ts";
@@ -17,7 +19,6 @@ import { readLines } from "./files/lines.ts";
 import { ALWAYS_ASKS, grantedByTool } from "./grant.ts";
 import { optionalWholeNumber } from "./input.ts";
 import { isInside, shownPath } from "./paths.ts";
-import { holds } from "./sandbox/area.ts";
 import type { ToolContext, ToolResult } from "./tool.ts";
 import { defineTool } from "./tool.ts";
 

@@ -1,13 +1,13 @@
 import { join, relative } from "node:path";
 import { scriptsOf } from "../config/hooks.ts";
 import { activeMcpServers, pathsNamedBy } from "../config/mcp.ts";
+import { holds } from "../config/paths.ts";
 import type { Places } from "../config/places.ts";
 import { loadProjectConfig } from "../config/project.ts";
 import { loadUserConfig } from "../config/user.ts";
 import type { Worktree } from "../config/worktree.ts";
 import { fromRaw, toRaw } from "../snapshots/files.ts";
 import type { RawPath } from "../store/ledger.ts";
-import { holds } from "../tools/sandbox/area.ts";
 import { nestedRepositories, repositoryAreas, scriptFiles, workspaceAreas } from "../tools/sandbox/runs-later.ts";
 
 // A worktree must be no way around what a sandbox in its checkout guards.

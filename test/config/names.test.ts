@@ -14,6 +14,12 @@ test("a name hashes as in every release, so a new view finds the socket of an ol
   );
 });
 
-test.each(["/", "/a", "/a/", "/a/b c"])("a name in %s has the path that join gives", (folder) => {
-  expect(child(folder, ".git")).toBe(join(folder, ".git"));
+test("a name in a folder has the path that join gives", () => {
+  const path = fc
+    .array(fc.constantFrom("/", "/", ".", "..", "a", ".git", "\n"), { maxLength: 7 })
+    .map((parts) => parts.join(""));
+  fc.assert(
+    fc.property(path, path, (folder, name) => void expect(child(folder, name)).toBe(join(folder, name))),
+    { numRuns: 2000 },
+  );
 });

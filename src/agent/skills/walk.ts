@@ -1,6 +1,5 @@
 import { type Dirent, readdirSync } from "node:fs";
-import { canonical } from "../../config/paths.ts";
-import { holds } from "../../tools/sandbox/area.ts";
+import { canonical, holds } from "../../config/paths.ts";
 import { isDirectory } from "../config.ts";
 import type { Entry } from "./entries.ts";
 import type { Shelf } from "./shelves.ts";

@@ -1,4 +1,5 @@
 import { lstatSync, type Stats } from "node:fs";
+import { holds } from "../../config/paths.ts";
 
 /** A file, or a folder with all in it, and what confined work may do there. */
 export interface Area {
@@ -27,10 +28,6 @@ export interface Policy {
 /** A Mac's disk takes .GIT for .git. */
 const IGNORES_CASE = process.platform === "darwin";
 const STRICTNESS = { write: 0, read: 1, none: 2 };
-
-export function holds(folder: string, place: string): boolean {
-  return place.startsWith(folder) && (place.length === folder.length || place[folder.length] === "/" || folder === "/");
-}
 
 export function inOrder(areas: Area[]): Area[] {
   return areas.toSorted((a, b) => a.path.length - b.path.length || STRICTNESS[a.access] - STRICTNESS[b.access]);

@@ -1,8 +1,8 @@
 import { readlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { canonical } from "../../config/paths.ts";
+import { canonical, holds } from "../../config/paths.ts";
 import { foldersDown } from "../../config/repository.ts";
-import { type Area, areaOf, entryAt, holds, inOrder, type Policy } from "./area.ts";
+import { type Area, areaOf, entryAt, inOrder, type Policy } from "./area.ts";
 import { removeFolder } from "./scratch.ts";
 
 /** Root keeps its capabilities in a user namespace unless they are dropped, and could unmount what hides a file. */

@@ -1,14 +1,14 @@
 import { existsSync, mkdirSync } from "node:fs";
 import type { Server, Socket } from "node:net";
 import { join, normalize, relative } from "node:path";
-import { canonical } from "../../config/paths.ts";
+import { canonical, holds } from "../../config/paths.ts";
 import { pathOutside } from "../../config/programs.ts";
 import type { Site } from "../../config/site.ts";
 import type { ConfinedMode } from "../../protocol/permissions.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import type { Limits } from "../limits.ts";
 import { shellEnvironment } from "../shell/environment.ts";
-import { type Area, areaOf, holds, type Policy } from "./area.ts";
+import { type Area, areaOf, type Policy } from "./area.ts";
 import { sandboxProgram } from "./availability.ts";
 import { withoutKeys } from "./environment.ts";
 import { cacheFolder, policyFor, ruledAreas, SHOWN_OF_CONVERSATION } from "./policy.ts";

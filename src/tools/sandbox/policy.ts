@@ -1,7 +1,7 @@
 import { dirname, join, resolve } from "node:path";
 import { glob } from "tinyglobby";
 import { shortHash } from "../../config/hash.ts";
-import { canonical } from "../../config/paths.ts";
+import { canonical, holds } from "../../config/paths.ts";
 import { expandHome } from "../../config/places.ts";
 import { repositoryRoot } from "../../config/repository.ts";
 import { describeRule, pathPattern, type Rule } from "../../config/rules.ts";
@@ -9,7 +9,7 @@ import type { Site } from "../../config/site.ts";
 import { worktreeAt } from "../../config/worktree.ts";
 import type { ConfinedMode } from "../../protocol/permissions.ts";
 import { Refusal } from "../../protocol/refusal.ts";
-import { type Area, areaOf, entryAt, holds, inOrder, type Policy } from "./area.ts";
+import { type Area, areaOf, entryAt, inOrder, type Policy } from "./area.ts";
 import { credentialAreas, socketPaths } from "./credentials.ts";
 import { repositoryAreas, workspaceAreas } from "./runs-later.ts";
 

@@ -1,10 +1,10 @@
 import { type Dirent, readdirSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { canonical, wordsIn } from "../../config/paths.ts";
+import { canonical, holds, wordsIn } from "../../config/paths.ts";
 import { expandHome } from "../../config/places.ts";
 import { readBounded } from "../../config/read.ts";
 import { gitFolderOf } from "../../config/repository.ts";
-import { type Area, entryAt, holds } from "./area.ts";
+import { type Area, entryAt } from "./area.ts";
 
 // What a program outside the sandbox would later run, or take commands from, without anyone asking it to.
 
