@@ -1,4 +1,4 @@
-import { statSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { parseAllowHosts } from "../config/allow-hosts.ts";
 import type { Hook } from "../config/hooks.ts";
@@ -35,7 +35,7 @@ export interface Config {
   settings: Settings;
 }
 
-/** One reading of the config files. Each is read when it is first asked for; only a conversation's own again, once changed. */
+/** One reading of the config files. Each is read once, when first asked for. A conversation's own is read again if it has changed. */
 export class Reading {
   readonly #places: Places;
   readonly #projects = new Map<string, ProjectConfig>();
@@ -64,7 +64,9 @@ export class Reading {
   }
 
   chat(folder: string): ChatConfig {
-    const stamp = `${folder} ${stampOf(configFile(folder))}`;
+    const file = configFile(folder);
+    // A file that cannot be reached is left to the reader, which names the cause.
+    const stamp = existsSync(file) ? stampOf(file) : file;
     if (this.#chat?.stamp !== stamp) this.#chat = { stamp, config: readChatConfig(this.#places, folder) };
     return this.#chat.config;
   }

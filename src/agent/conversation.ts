@@ -142,9 +142,10 @@ export class Conversation implements Parts {
   }
 
   measureSoon(): void {
-    // Measuring needs the whole log, and the first view is to have its end before that is parsed.
-    // Only a person's view shows the result.
-    const isWanted = this.state.views.some((view) => this.journal.store.tail || can(view, "answer"));
+    const { views, context } = this.state;
+    // Measuring parses the rest of a long log, which waits until a view has its end. Otherwise it begins with the first
+    // view that shows the result, and goes on so that the next one finds no stale figure.
+    const isWanted = this.journal.store.tail ? views.length > 0 : context || views.some((view) => can(view, "answer"));
     if (this.#closing.signal.aborted || !isWanted) return;
     this.#measuring ??= setTimeout(async () => {
       const { journal } = this;

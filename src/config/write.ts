@@ -76,10 +76,11 @@ export function replaceFile(
 
 /** Makes a private file whose name outlasts a loss of power. With no content, it cannot be left half written. */
 export function makeEmptyFile(path: string): void {
-  makeFolder(dirname(path));
+  const folder = dirname(canonical(path));
+  makeFolder(folder);
   writing(path, () => {
     closeSync(openSync(path, "a", 0o600));
-    syncFolder(dirname(path));
+    syncFolder(folder);
   });
 }
 

@@ -6,23 +6,27 @@ import type { HostLaunch } from "../protocol/requests.ts";
 /** Calls `look` with the entry of the folder that has changed, or `null` if any may have. Returns the way to stop. */
 export type Watch = (folder: string, look: (name: string | null) => void) => () => void;
 
-const LOOK_EVERY_MS = 250;
+const SCRIPT_WATCHES_AFTER_MS = 250;
 
-/** A script's host never idles, and Linux takes milliseconds longer to end a process that has had a file watch. */
-export const watchFor = ({ source }: HostLaunch): Watch => (source === "script" ? byClock : byKernel);
+/** Linux takes milliseconds longer to end a process that has had a file watch, so a short script goes without one. */
+export const watchFor = ({ source }: HostLaunch): Watch => (source === "script" ? watchSoon : watchNow);
 
-const byClock: Watch = (_, look) => {
-  const timer = setInterval(look, LOOK_EVERY_MS, null).unref();
-  return () => clearInterval(timer);
+const watchSoon: Watch = (folder, look) => {
+  const timer = setTimeout(() => {
+    stop = watchNow(folder, look);
+    look(null);
+  }, SCRIPT_WATCHES_AFTER_MS).unref();
+  let stop = (): void => clearTimeout(timer);
+  return () => stop();
 };
 
-const byKernel: Watch = (folder, look) => {
+const watchNow: Watch = (folder, look) => {
   try {
     const watcher = watch(folder, (_, name) => look(name)).on("error", () => look(null));
     return () => watcher.close();
   } catch (error) {
-    // The user has run out of watches. The next connection or write notices a renamed folder.
-    console.error(error);
+    // The folder is gone, or the user has run out of watches. The next connection or write notices a renamed folder.
+    if ((error as NodeJS.ErrnoException).code !== "ENOENT") console.error(error);
     return () => {};
   }
 };

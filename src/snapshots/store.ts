@@ -164,7 +164,7 @@ export class SnapshotStore {
     return this.#marks(kind).flatMap(({ pid, path }) => (kind === "sweep" || pid !== process.pid ? [path] : []));
   }
 
-  /** The marks of live processes. The kind is checked first, since every host leaves an `ended` until the next sweep. */
+  /** The marks of live processes. The kind is checked first, since each host's `ended` mark stays until a sweep. */
   #marks(...kinds: string[]): { pid: number; path: string }[] {
     const folder = join(this.folder, "marks");
     return (existsSync(folder) ? readdirSync(folder) : []).flatMap((name) => {

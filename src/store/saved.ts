@@ -174,7 +174,7 @@ export class SavedFile {
   }
 }
 
-/** A host that finds no file begins with just this. */
+/** Whether a host that finds no file would begin in this same state. */
 function isBlank({ mode, parent, draft, draftMarks, queue, reply, running }: Saved): boolean {
   const isDraftUsed = draft || draftMarks?.revision || draftMarks?.sent.length || draftMarks?.leftOut;
   return !(isDraftUsed || mode || parent || reply || running) && queue.length === 0;

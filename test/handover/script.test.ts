@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { gate } from "../support/model-server.ts";
@@ -262,4 +262,63 @@ test("a script's host takes the new name of its folder while the model is silent
   await expect.poll(() => sandbox.hostPid("d")).toBe(pid);
   await finish();
   expect([sandbox.log("d").at(-1).content, existsSync(sandbox.folder("c"))]).toEqual(["One two", false]);
+});
+
+test("a script's next prompt follows a person's /restart to the new host, and is printed and run once", async () => {
+  const { model, sandbox } = await createWorld();
+  const held = gate();
+  model.reply({ text: ["One", held] });
+  const view = await attach(sandbox, "c");
+  const script = sandbox.start("segue", ["-n", "--name", "c", "go", "-", "next"]);
+  await held.reached;
+  const restarted = view.submit("/restart");
+  await view.request("host/ping", {});
+  held.open();
+  await restarted;
+  expect(await script.done).toMatchObject({ code: 0, stdout: "One\nEcho: next\n" });
+  expect(promptsIn(sandbox.log("c"))).toEqual(["go", "next"]);
+});
+
+test("a signal that meets a prompt on its way stops that turn, quietly", async () => {
+  const { model, sandbox } = await createWorld();
+  const [first, never] = [gate(), gate()];
+  model.reply({ text: ["One", first] }, { text: [never] });
+  const view = await attach(sandbox, "c");
+  const script = sandbox.start("segue", ["-n", "--name", "c", "go", "-", "next"]);
+  await first.reached;
+  // The script sees its first turn end only once the host is stopped, so its next prompt waits in the socket.
+  script.child.kill("SIGSTOP");
+  first.open();
+  await expect.poll(() => [sandbox.log("c").at(-1).content, view.state.turn]).toEqual(["One", null]);
+  const host = sandbox.hostPid("c");
+  process.kill(host, "SIGSTOP");
+  let printed = "";
+  script.child.stdout.on("data", (text) => (printed += text));
+  script.child.kill("SIGCONT");
+  await expect.poll(() => printed).toMatch(/\n$/);
+  script.child.kill("SIGINT");
+  process.kill(host, "SIGCONT");
+  expect(await script.done).toEqual({ code: 130, stdout: "One\n", stderr: expect.not.stringContaining("Error") });
+});
+
+test("a conversation's config that cannot be reached is named in one line", async () => {
+  const { sandbox } = await createWorld();
+  await sandbox.run("segue", ["-n", "--name", "c", "hi"]);
+  const file = join(sandbox.folder("c"), "config.toml");
+  rmSync(file);
+  symlinkSync(file, file);
+  const run = await sandbox.run("segue", ["-n", "--name", "c", "hi"]);
+  expect(run).toMatchObject({ code: 2, stderr: expect.stringMatching(/^Could not read .*config.toml: .*\n$/) });
+});
+
+test("a view that attaches after a script's turn finds the context measured anew", async () => {
+  const { sandbox } = await createWorld();
+  const api = await attach(sandbox, "c", { kind: "api" });
+  const person = await attach(sandbox, "c");
+  await expect.poll(() => api.state.context).not.toBeNull();
+  const before = api.state.context.used;
+  person.close();
+  await expect.poll(() => api.state.views.length).toBe(1);
+  await sandbox.run("segue", ["-n", "--name", "c", "word ".repeat(5000)]);
+  await expect.poll(() => api.state.context.used).not.toBe(before);
 });

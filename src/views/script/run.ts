@@ -153,6 +153,7 @@ class Script {
   /** Prints the turn `id` and no other, and resolves with how it ended. */
   #follow(link: Link, id: string): Promise<TurnEnding> {
     let queued = false;
+    let wasCut = false;
     const lost = (message: string): TurnEnding => ({ kind: "failed", message, exitCode: 1 });
     const endingOf = (update: LinkUpdate): TurnEnding | null => {
       if (update.type === "turn/ended" && update.id === id) return update.ending;
@@ -160,7 +161,12 @@ class Script {
       if (link.machine && link.status.kind === "reconnecting" && !link.state.closed) return null;
       if (update.type === "link/snapshot" && link.machine)
         return lost(`The turn on ${link.machine.name} could not be followed to its end.`);
-      if (link.status.kind !== "live") return lost(hostEnded(link, this.#start.site.places));
+      const isLive = link.status.kind === "live";
+      const isTaken = this.#begunId === id || queued || isQueued(link, id);
+      wasCut ||= !isLive;
+      // The link takes a prompt that no host has answered to the next one, which runs it unless the log has it.
+      if (!isTaken && link.pending.some(({ method }) => method === "input/submit")) return null;
+      if (!isLive || (wasCut && !isTaken)) return lost(hostEnded(link, this.#start.site.places));
       if (update.type !== "queue/changed" || link.state.turn?.id === id) return null;
       const wasQueued = queued;
       queued = isQueued(link, id);
@@ -173,9 +179,10 @@ class Script {
     return new Promise((resolve) => {
       const stop = link.subscribe((update) => {
         if (link.state.turn?.id === id) {
-          // A signal may have come while the prompt was on its way.
-          if (this.#begunId !== id && this.#exitCode !== null) this.#abandon(this.#exitCode);
+          const isNews = this.#begunId !== id;
           this.#begunId = id;
+          // A signal may have come while the prompt was on its way.
+          if (isNews && this.#exitCode !== null) this.#abandon(this.#exitCode);
           this.#printer.update(update, link.state);
         }
         const ending = endingOf(update);
