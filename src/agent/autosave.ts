@@ -22,6 +22,7 @@ export class Autosave {
     this.#journal = journal;
     journal.subscribe(({ type }) => {
       if (type === "reply/grew" || type === "tool/output" || type === "draft/changed") this.soon();
+      if (type === "turn/ended") journal.store.foldSaved();
     });
   }
 

@@ -125,7 +125,8 @@ async function open(
 ): Promise<ClientRequest> {
   const url = new URL(address);
   url.pathname += path;
-  const { request } = url.protocol === "https:" ? await import("node:https") : await import("node:http");
+  const { request } =
+    url.protocol === "https:" ? process.getBuiltinModule("node:https") : process.getBuiltinModule("node:http");
   return request(url, {
     method: body ? "POST" : "GET",
     headers: { "content-type": "application/json", "user-agent": `segue/${build.version}`, ...headers, ...own },

@@ -134,6 +134,11 @@ export class ConversationStore {
     this.#saved.save(saved, this.messages);
   }
 
+  /** Tidies what a turn has saved, unless the folder is no longer this process's. */
+  foldSaved(): void {
+    if (this.#lock.isIn(this.folder)) this.#saved.fold(this.messages);
+  }
+
   attach(path: string): string {
     this.#holdLock();
     return keepCopy(this.folder, path);

@@ -37,9 +37,9 @@ export interface Saved extends Partial<Kin>, Omit<Progress, "log"> {
 
 export const SAVED_FILE = "segue.json";
 const FORMAT = 1;
-/** Once the file is longer than this, a turn's progress is appended to another, so that each save costs only what is new. */
+/** A draft and a queue that are longer than this are not written again only to tidy up. */
 const LONGEST_REWRITTEN = 64 * 1024;
-/** The appended lines are folded in when they have grown to this many times the file's length. */
+/** The appended lines are folded in when they have grown to this many times the file's length, or that one. */
 const FOLD_AT = 4;
 export const NOTHING_SAVED: Saved = { draft: "", queue: [], reply: null, running: null };
 
@@ -72,7 +72,7 @@ const schema = z.lazy(() =>
   }),
 );
 
-/** `segue.json`, and the progress that goes on from it. */
+/** `segue.json`, and the progress that goes on from it: each save in a turn appends only what is new. */
 export class SavedFile {
   #folder: string;
   /** Keys that a later version added. */
@@ -81,6 +81,7 @@ export class SavedFile {
   #onDisk = NOTHING_SAVED;
   /** While lines may be appended to the progress: `segue.json`, by its hash once that is needed, and the room for them. */
   #appending: (({ text: string } | { of: string }) & { room: number }) | null = null;
+  #hasProgress = false;
 
   constructor(folder: string) {
     this.#folder = folder;
@@ -126,6 +127,8 @@ export class SavedFile {
       } = { ...parsed.data, ...readProgress(this.#progressPath, text, parsed.data as Progress) };
       this.#others = others;
       this.#onDisk = { mode, parent, readOnly, draft, draftMarks, queue, reply, running, alongside } as Saved;
+      this.#hasProgress = existsSync(this.#progressPath);
+      if (this.#hasProgress && !reply && !running) this.fold(log());
       if ((!reply && !running) || mark === markOf(log())) return this.#onDisk;
       this.settle(log());
       return { ...NOTHING_SAVED, mode, draft, draftMarks, queue };
@@ -145,27 +148,44 @@ export class SavedFile {
   save(saved: Saved, log: readonly Message[]): void {
     if (this.#newer || (this.#onDisk === NOTHING_SAVED && isBlank(saved) && !existsSync(this.#path))) return;
     const appending = this.#appending;
+    const mayAppend = appending && isOnlyProgress(this.#onDisk, saved) && existsSync(this.#path);
+    if (mayAppend && isAtRest(this.#onDisk) && isAtRest(saved)) return;
     // A write that fails may leave half a line, which nothing can follow.
     this.#appending = null;
-    if (appending && appending.room > 0 && isOnlyProgress(this.#onDisk, saved) && existsSync(this.#path)) {
+    if (mayAppend && appending.room > 0) {
       const progress = { log: markOf(log), reply: saved.reply, running: saved.running, alongside: saved.alongside };
       const of = "of" in appending ? appending.of : shortHash(appending.text);
+      this.#hasProgress = true;
       const length = appendProgress(this.#progressPath, of, this.#onDisk.reply, progress);
       this.#appending = { of, room: appending.room - length };
     } else this.#replace(saved, log);
     this.#onDisk = saved;
   }
 
+  /** For the end of a turn: leaves nothing of its replies and calls outside the log. */
+  fold(log: readonly Message[]): void {
+    const { draft, queue } = this.#onDisk;
+    const typed = queue.reduce((length, { text }) => length + text.length, draft.length);
+    if (!this.#hasProgress || !isAtRest(this.#onDisk) || typed > LONGEST_REWRITTEN) return;
+    this.#appending = null;
+    try {
+      this.#replace(this.#onDisk, log);
+    } catch {
+      // The two files say the same, and the next save folds them.
+    }
+  }
+
   #replace(saved: Saved, log: readonly Message[]): void {
     const text = `${JSON.stringify({ format: FORMAT, log: markOf(log), ...saved, ...this.#others })}\n`;
     replaceFile(this.#path, text, { mode: 0o600, sync: saved.queue.length + this.#onDisk.queue.length > 0 });
     removeProgress(this.#progressPath);
-    if (text.length > LONGEST_REWRITTEN) this.#appending = { text, room: FOLD_AT * text.length };
+    this.#hasProgress = false;
+    this.#appending = { text, room: FOLD_AT * Math.max(text.length, LONGEST_REWRITTEN) };
   }
 
   /** The log has moved on from the saved reply or call. Left there, it would come back when an undo restores that log. */
   settle(log: readonly Message[]): void {
-    if (!this.#onDisk.reply && !this.#onDisk.running) return;
+    if (isAtRest(this.#onDisk)) return;
     try {
       this.save({ ...this.#onDisk, reply: null, running: null, alongside: undefined }, log);
     } catch {
@@ -180,10 +200,9 @@ function isBlank({ mode, parent, draft, draftMarks, queue, reply, running }: Sav
   return !(isDraftUsed || mode || parent || reply || running) && queue.length === 0;
 }
 
-/** A reply that has ended is taken out of the file itself, unless that would write a long draft or queue again. */
+const isAtRest = ({ reply, running }: Saved): boolean => !reply && !running;
+
 function isOnlyProgress(before: Saved, now: Saved): boolean {
-  const typed = now.queue.reduce((length, { text }) => length + text.length, now.draft.length);
-  if (!now.reply && !now.running && typed <= LONGEST_REWRITTEN) return false;
   const rest = (saved: Saved): object => ({ ...saved, reply: null, running: null, alongside: null });
   return isDeepStrictEqual(rest(before), rest(now));
 }

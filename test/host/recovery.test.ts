@@ -7,8 +7,6 @@ import { isAlive } from "../support/sandbox.ts";
 import { attach, converse, nextApproval, noticesOf } from "../support/view.ts";
 import { createWorld, promptsIn, said, shellCall } from "../support/world.ts";
 
-const saved = (sandbox) => readFileSync(join(sandbox.folder("c"), "segue.json"), "utf8");
-
 async function killHost(_sandbox, view) {
   const { epoch } = view.state;
   process.kill((await view.request("host/status", {})).pid, "SIGKILL");
@@ -22,7 +20,7 @@ test("after kill -9 mid-reply the reply so far, the draft, the mode and the queu
   await view.submit("go");
   await view.submit("queued");
   await replaceDraft(view, "half typed");
-  await expect.poll(() => saved(sandbox)).toMatch(/^(?=.*first words)(?=.*half typed)/s);
+  await expect.poll(() => sandbox.saved("c")).toMatch(/^(?=.*first words)(?=.*half typed)/s);
   await killHost(sandbox, view);
 
   expect(view.state.history.messages.at(-1)).toMatchObject({
@@ -67,6 +65,23 @@ test.each([
     expect(pids()).toMatch(/^\d+\n$/);
   },
 );
+
+test("a kill during a later step is recovered from the appended progress, and a turn's end leaves none", async () => {
+  const { model, sandbox } = await createWorld();
+  const view = await attach(sandbox, "c", { settings: { approvalMode: "auto" } });
+  const progress = join(sandbox.folder("c"), "segue-progress.jsonl");
+  model.reply(shellCall("echo one"), shellCall("echo tw''o; sleep 600"));
+  await view.submit("go");
+  await expect.poll(() => readFileSync(progress, "utf8")).toContain("two");
+  await killHost(sandbox, view);
+  expect(sandbox.log("c").at(-1).content).toMatch(/outcome is unknown.*two/s);
+
+  model.reply(shellCall("echo three"), shellCall("echo four"), "Done.");
+  await converse(view, "again");
+  await view.request("host/stop", { reason: "stop" });
+  expect(existsSync(progress)).toBe(false);
+  expect(JSON.parse(sandbox.saved("c"))).toMatchObject({ reply: null, running: null });
+});
 
 test("a conversation opened afresh after a crash asks for approvals again", async () => {
   const { model, sandbox } = await createWorld();

@@ -71,7 +71,7 @@ async function recordWorktree(here) {
   const view = await attach(here, "tree", AUTO);
   here.model.reply(shellCall("echo half > half.txt; echo beg''un; sleep 600"));
   await view.submit("be cut off");
-  await expect.poll(() => readFileSync(join(here.folder("tree"), "segue.json"), "utf8")).toContain("begun");
+  await expect.poll(() => here.saved("tree")).toContain("begun");
   await kill(here, view);
 }
 

@@ -67,6 +67,7 @@ test("a long reply is saved in proportion to its length, and comes back whole", 
   saving.save(growing("Another try"));
   expect(saving.load().reply).toEqual({ text: "Another try", reasoning: "" });
   saving.store.append({ role: "assistant", content: "Another try" });
+  saving.store.foldSaved();
   expect([saving.load().reply, statSync(saving.file).size < 200, existsSync(saving.progress)]).toEqual([
     null,
     true,

@@ -130,11 +130,11 @@ test("a folder that is deleted under a live host comes back with its log and its
 });
 
 test("after a crash and a turn in gptme, segue.json gives back the draft but not its stale reply", async () => {
-  const { model, sandbox, view, file, folder, pid } = await afterOneTurn();
+  const { model, sandbox, view, file, pid } = await afterOneTurn();
   model.reply({ text: ["stale", gate()] });
   await view.submit("two");
   await replaceDraft(view, "half typed");
-  await expect.poll(() => readFileSync(join(folder, "segue.json"), "utf8")).toMatch(/half typed.*stale/);
+  await expect.poll(() => sandbox.saved("c")).toMatch(/half typed.*stale/s);
   view.close();
   process.kill(pid, "SIGKILL");
   await expect.poll(() => isAlive(pid)).toBe(false);

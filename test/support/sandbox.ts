@@ -92,6 +92,13 @@ export async function createSandbox(extraEnv = {}) {
     folder: (id) => join(places.logs, id),
     hostPid: (id) => daemons().find(({ conversation }) => conversation === id)?.pid,
 
+    /** The text of both files that hold a conversation's live state. */
+    saved: (id) =>
+      ["segue.json", "segue-progress.jsonl"]
+        .map((name) => join(sandbox.folder(id), name))
+        .map((file) => (existsSync(file) ? readFileSync(file, "utf8") : ""))
+        .join(""),
+
     /** Has a process ended with the test, before the hosts that it would start again. */
     own: (pid) => children.add(pid),
 

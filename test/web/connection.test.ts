@@ -1,4 +1,3 @@
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { FolderLock } from "../../src/store/lock.ts";
@@ -197,8 +196,7 @@ browserTest(
     await web.composer.fill("go");
     await web.button("Send").tap();
     await web.shows("Half a reply");
-    const saved = join(sandbox.folder("phone"), "segue.json");
-    await expect.poll(() => readFileSync(saved, "utf8")).toContain("Half a reply");
+    await expect.poll(() => sandbox.saved("phone")).toContain("Half a reply");
     sandbox.write(join(sandbox.home, ".config/gptme/config.toml"), "[plugin.segue]\nidle_seconds = 1\n");
     process.kill(sandbox.hostPid("phone"), "SIGKILL");
     await web.shows("The host was lost here.");
