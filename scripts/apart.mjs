@@ -2,13 +2,17 @@
 // stands there at every start, and a library that is bundled apart stands there as one function.
 import { build } from "esbuild";
 
-const APART = /^(unbash|js-yaml|marked|@decimalturn\/toml-patch)$|\/mcp-sdk\.ts$/;
+const APART = /^(unbash|js-yaml|marked)$/;
+/** These are so large that reading them slows a start, so each is a bundle of its own. src/bin/load.ts names them too. */
+const BESIDE = { "mcp-sdk": /\/mcp-sdk\.ts$/, "toml-patch": /^@decimalturn\/toml-patch$/ };
 
 /** An esbuild plugin. It adds the metafile of each library to `metafiles`. */
 export function librariesApart(options, metafiles) {
   return {
     name: "libraries-apart",
     setup(main) {
+      for (const [name, filter] of Object.entries(BESIDE))
+        main.onResolve({ filter }, () => ({ path: `./${name}`, external: true }));
       main.onResolve({ filter: APART }, ({ path, resolveDir }) => ({
         path,
         namespace: "apart",

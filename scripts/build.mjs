@@ -41,7 +41,7 @@ async function worker() {
 }
 
 /**
- * A bundle is one file, so that an upgrade on disk cannot break a process that runs. It is one function, in ASCII,
+ * A bundle is read once, so that an upgrade on disk cannot break a process that runs. It is one function, in ASCII,
  * so that src/bin/load.ts can hand it to V8 as it is: wrapping and decoding it there cost a host 9 MB.
  */
 async function bundle(name, options = {}) {
@@ -49,9 +49,9 @@ async function bundle(name, options = {}) {
   const metafiles = [];
   const { metafile, outputFiles } = await build({
     ...common,
-    ...options,
     plugins: [librariesApart(common, metafiles)],
-    entryPoints: [`src/bin/bundles/${name}.ts`],
+    entryPoints: { [name]: `src/bin/bundles/${name}.ts` },
+    ...options,
     banner: { js: "(function (module, exports, require, __moduleUrl) {" },
     footer: { js: "})" },
     // A plain script has no import(). With no templates, esbuild leaves other characters only in regular expressions.
@@ -66,12 +66,17 @@ async function bundle(name, options = {}) {
   return [metafile, ...metafiles];
 }
 
+const library = (name, source) =>
+  bundle(name, { entryPoints: { [name]: source }, plugins: [], minifyIdentifiers: true });
+
 /** Each resolves with esbuild's metafile, or several. */
 const parts = {
   launchers,
   worker,
   terminal: () => bundle("terminal"),
   host: () => bundle("host"),
+  "mcp-sdk": () => library("mcp-sdk", "src/tools/mcp/mcp-sdk.ts"),
+  "toml-patch": () => library("toml-patch", "@decimalturn/toml-patch"),
   link: () => bundle("link"),
   server: () => bundle("server"),
   // Most of this one is the protocol's SDK, whose names are a third of its size.

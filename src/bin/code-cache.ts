@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, renameSync, rmSync, type Stats, statSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { openPrivateFolder } from "../config/private-folder.ts";
 
@@ -23,8 +23,7 @@ export class CodeCache {
   readonly #build: string;
 
   /** A new build of the bundle takes over the file. Another install, Node or `variant` gets its own. */
-  constructor(folder: string, bundle: string, variant = "") {
-    const { ino, size, ctimeMs } = statSync(bundle);
+  constructor(folder: string, bundle: string, variant = "", { ino, size, ctimeMs }: Stats = statSync(bundle)) {
     this.#folder = folder;
     this.#file = join(
       folder,

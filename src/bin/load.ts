@@ -1,4 +1,4 @@
-import { readFileSync, writeSync } from "node:fs";
+import { closeSync, existsSync, fstatSync, openSync, readFileSync, writeSync } from "node:fs";
 import { join } from "node:path";
 import { Script } from "node:vm";
 import { userTemporaryFolder } from "../config/private-folder.ts";
@@ -10,18 +10,31 @@ import { YoungGeneration } from "./young-generation.ts";
 const CACHE_AFTER_MS = 2000;
 /** Until then Node is loading its own modules, which is slower under changed flags. */
 const CAP_AFTER_MS = 500;
+/** Bundles that others require by `./NAME`, and that few runs need. */
+const LIBRARIES = ["mcp-sdk", "toml-patch"];
+
+interface Loaded {
+  script: Script;
+  cache: CodeCache;
+  uses: string[];
+}
 
 /** Evaluates the bundles that lie beside the programs, from V8's compiled code where an earlier run has left it. */
 export class Bundles {
   readonly folder: string;
   readonly youngGeneration = new YoungGeneration();
   readonly #cacheFolder: string;
-  readonly #loaded: { script: Script; cache: CodeCache; uses: string[] }[] = [];
+  readonly #loaded: Loaded[] = [];
+  /** Each library's open file, and once it is evaluated its exports. */
+  readonly #libraries = new Map<string, number | object>();
 
   /** The cache is not in `folder`, which may be read-only. */
   constructor(folder: string, cacheFolder: string = join(userTemporaryFolder(), "code")) {
     this.folder = folder;
     this.#cacheFolder = cacheFolder;
+    // An open file outlasts an upgrade or a removal on disk.
+    for (const name of LIBRARIES.filter((name) => existsSync(this.#fileOf(name))))
+      this.#libraries.set(`./${name}`, openSync(this.#fileOf(name), "r"));
   }
 
   /**
@@ -29,21 +42,14 @@ export class Bundles {
    * that runs little of the bundle has a cache of its own.
    */
   load<Exports>(name: string, variant?: string): Exports {
-    const filename = join(this.folder, `${name}.cjs`);
-    const cache = new CodeCache(this.#cacheFolder, filename, variant);
-    const cached = cache.read();
-    const script = this.youngGeneration.withUsualFlags(
-      () => new Script(readFileSync(filename, "latin1"), { filename, cachedData: cached?.data }),
-    );
-    this.#loaded.push({ script, cache, uses: cached && !script.cachedDataRejected ? cached.uses : [] });
-    const bundle = { exports: {} };
-    script.runInThisContext()(bundle, bundle.exports, requireBuiltin, "file:///bundle.cjs");
-    return bundle.exports as Exports;
+    const { exports, ...loaded } = this.#evaluate(name, openSync(this.#fileOf(name), "r"), variant);
+    this.#loaded.push(loaded);
+    return exports as Exports;
   }
 
   /** Adds the code that runs for this use to each cache that lacks it: in a while, or on exit if that comes first. */
-  cacheFor(use: string): void {
-    const lacking = this.#loaded.filter(({ uses }) => !uses.includes(use));
+  cacheFor(use: string, bundles: Loaded[] = this.#loaded): void {
+    const lacking = bundles.filter(({ uses }) => !uses.includes(use));
     if (lacking.length === 0) return;
     for (const { uses } of lacking) uses.push(use);
     const save = (): void => {
@@ -54,9 +60,38 @@ export class Bundles {
     setTimeout(save, CACHE_AFTER_MS).unref();
     process.once("exit", save);
   }
+
+  #fileOf(name: string): string {
+    return join(this.folder, `${name}.cjs`);
+  }
+
+  /** Closes the descriptor. */
+  #evaluate(name: string, descriptor: number, variant?: string): Loaded & { exports: object } {
+    const filename = this.#fileOf(name);
+    const cache = new CodeCache(this.#cacheFolder, filename, variant, fstatSync(descriptor));
+    const cached = cache.read();
+    const source = readFileSync(descriptor, "latin1");
+    closeSync(descriptor);
+    const script = this.youngGeneration.withUsualFlags(
+      () => new Script(source, { filename, cachedData: cached?.data }),
+    );
+    const bundle = { exports: {} };
+    script.runInThisContext()(bundle, bundle.exports, (name: string) => this.#require(name), "file:///bundle.cjs");
+    return { script, cache, uses: cached && !script.cachedDataRejected ? cached.uses : [], exports: bundle.exports };
+  }
+
+  #require(name: string): object {
+    const library = this.#libraries.get(name);
+    if (typeof library !== "number") return library ?? requireBuiltin(name);
+    this.#libraries.delete(name);
+    const { exports, ...loaded } = this.#evaluate(name, library);
+    this.#libraries.set(name, exports);
+    this.cacheFor("library", [loaded]);
+    return exports;
+  }
 }
 
-/** A bundle's `require`. A library that looks for an optional package must find none: loading one takes time. */
+/** A library that looks for an optional package must find none: loading one takes time. */
 function requireBuiltin(name: string): object {
   // Many modules import this one, and few starts call it.
   if (name === "node:crypto")

@@ -12,9 +12,12 @@ test("the lockfile names no registry, so it installs from whichever the user has
   expect(read("package-lock.json")).not.toContain('"resolved"');
 });
 
-test.each(["terminal", "host", "server", "acp"])("the %s bundle is ASCII, as the loader takes it to be", (name) => {
-  expect(isAscii(readFileSync(join(dist, `${name}.cjs`)))).toBe(true);
-});
+test.each(["terminal", "host", "server", "acp", "mcp-sdk", "toml-patch"])(
+  "the %s bundle is ASCII, as the loader takes it to be",
+  (name) => {
+    expect(isAscii(readFileSync(join(dist, `${name}.cjs`)))).toBe(true);
+  },
+);
 
 test("the notices hold the licence of the programs' libraries and the web UI's, and of no build tool", () => {
   const notices = read("dist/THIRD-PARTY-NOTICES.txt");

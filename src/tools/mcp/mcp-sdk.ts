@@ -1,4 +1,4 @@
-// All of the SDK that runs. The build bundles this file apart, so that a start with no MCP server pays nothing for it.
+// All of the SDK that runs. This file is a bundle of its own, so that a start with no MCP server pays nothing for it.
 export {
   Client,
   ProtocolError,
