@@ -39,7 +39,7 @@ export const SAVED_FILE = "segue.json";
 const FORMAT = 1;
 /** A draft and a queue that are longer than this are not written again only to tidy up. */
 const LONGEST_REWRITTEN = 64 * 1024;
-/** The appended lines are folded in when they have grown to this many times the file's length, or that one. */
+/** The appended lines are folded in when they have grown to this many times the file's length, taken as 64 KB at least. */
 const FOLD_AT = 4;
 export const NOTHING_SAVED: Saved = { draft: "", queue: [], reply: null, running: null };
 
