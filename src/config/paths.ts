@@ -30,6 +30,21 @@ export function canonical(path: string): string {
   return follow(path);
 }
 
+/** The real place of each name that is looked up on the way to an absolute path, in the links on that way too. */
+export function placesOnTheWay(path: string): string[] {
+  let links = 0;
+  const along = (next: string): string[] => {
+    if (dirname(next) === next) return [];
+    const folder = canonical(dirname(next));
+    const place = child(folder, basename(next));
+    const target = links < MOST_LINKS ? attempt(linkTarget, place) : null;
+    if (target !== null) links++;
+    const beyond = target === null ? [] : along(isAbsolute(target) ? target : `${folder}/${target}`);
+    return [...along(dirname(next)), place, ...beyond];
+  };
+  return along(path);
+}
+
 /** Whether an absolute path really lies in a folder, links considered. */
 export function isInside(folder: string, path: string): boolean {
   return holds(canonical(folder), canonical(path));

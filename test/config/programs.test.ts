@@ -25,3 +25,22 @@ test("a folder of PATH is not reached through the workspace, where the way to it
   mkdirSync(join(workspace, "scripts"));
   expect(trusted(`${workspace}/scripts/../../tools/bin`)).toEqual([join(bin, "git"), ""]);
 });
+
+test("a link outside that leads through the workspace is not trusted, be it a folder's or the program's", async () => {
+  const { root, workspace, trusted } = await withProgramOutside();
+  symlinkSync(join(root, "tools"), join(workspace, "result"));
+  symlinkSync(join(workspace, "result/bin"), join(root, "chain"));
+  expect(trusted(join(root, "chain"))).toEqual([null, ""]);
+  mkdirSync(join(root, "own"));
+  symlinkSync("../chain/git", join(root, "own/git"));
+  expect(trusted(join(root, "own"))[0]).toBeNull();
+  symlinkSync("loop/loop", join(root, "loop"));
+  expect(trusted(join(root, "loop"))[0]).toBeNull();
+});
+
+test("in the home folder, a package manager's link to its programs is trusted", async () => {
+  const { root, workspace } = await withProgramOutside();
+  symlinkSync(join(root, "tools"), join(workspace, ".nix-profile"));
+  const PATH = join(workspace, ".nix-profile/bin");
+  expect(findProgram("git", workspace, { PATH, HOME: workspace })).toBe(join(PATH, "git"));
+});
