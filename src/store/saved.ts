@@ -10,7 +10,7 @@ import { tryJson } from "../protocol/json.ts";
 import type { Message } from "../protocol/message.ts";
 import type { ApprovalMode } from "../protocol/permissions.ts";
 import type { Draft, QueuedPrompt } from "../protocol/state.ts";
-import { freePath } from "./disk.ts";
+import { freePath, stampOf } from "./disk.ts";
 import { faultOfId } from "./ids.ts";
 import {
   appendProgress,
@@ -79,8 +79,8 @@ export class SavedFile {
   #others: object = {};
   #newer = false;
   #onDisk = NOTHING_SAVED;
-  /** While lines may be appended to the progress: `segue.json`, by its hash once that is needed, and the room for them. */
-  #appending: (({ text: string } | { of: string }) & { room: number }) | null = null;
+  /** While lines may be appended to the progress: `segue.json`, by its hash once that is needed and by its stamp, and the room for them. */
+  #appending: (({ text: string } | { of: string }) & { stamp: string; room: number }) | null = null;
   #hasProgress = false;
 
   constructor(folder: string) {
@@ -107,7 +107,7 @@ export class SavedFile {
   /** A reply or a call in progress comes back only if the log is as it was then. What the user typed always does. */
   load(log: () => readonly Message[], notify: (text: string) => void): Saved {
     if (!existsSync(this.#path)) return NOTHING_SAVED;
-    const text = new TextDecoder().decode(readBytes(this.#path));
+    const text = textOf(this.#path);
     const json = tryJson(text);
     const parsed = z.safeParse(schema, json);
     if (parsed.success) {
@@ -148,7 +148,7 @@ export class SavedFile {
   save(saved: Saved, log: readonly Message[]): void {
     if (this.#newer || (this.#onDisk === NOTHING_SAVED && isBlank(saved) && !existsSync(this.#path))) return;
     const appending = this.#appending;
-    const mayAppend = appending && isOnlyProgress(this.#onDisk, saved) && existsSync(this.#path);
+    const mayAppend = appending && isOnlyProgress(this.#onDisk, saved) && appending.stamp === stampOf(this.#path);
     if (mayAppend && isAtRest(this.#onDisk) && isAtRest(saved)) return;
     // A write that fails may leave half a line, which nothing can follow.
     this.#appending = null;
@@ -157,7 +157,7 @@ export class SavedFile {
       const of = "of" in appending ? appending.of : shortHash(appending.text);
       this.#hasProgress = true;
       const length = appendProgress(this.#progressPath, of, this.#onDisk.reply, progress);
-      this.#appending = { of, room: appending.room - length };
+      this.#appending = { of, stamp: appending.stamp, room: appending.room - length };
     } else this.#replace(saved, log);
     this.#onDisk = saved;
   }
@@ -180,7 +180,7 @@ export class SavedFile {
     replaceFile(this.#path, text, { mode: 0o600, sync: saved.queue.length + this.#onDisk.queue.length > 0 });
     removeProgress(this.#progressPath);
     this.#hasProgress = false;
-    this.#appending = { text, room: FOLD_AT * Math.max(text.length, LONGEST_REWRITTEN) };
+    this.#appending = { text, stamp: stampOf(this.#path), room: FOLD_AT * Math.max(text.length, LONGEST_REWRITTEN) };
   }
 
   /** The log has moved on from the saved reply or call. Left there, it would come back when an undo restores that log. */
@@ -217,11 +217,17 @@ export function peekSaved(folder: string): { mode?: ApprovalMode; kin?: Kin } {
 
 /** For a subagent that has no host, under its lock. With no `parent` it becomes an ordinary conversation. */
 export function saveParent(folder: string, parent: string | undefined): void {
-  const file = join(folder, SAVED_FILE);
+  const [file, progress] = [join(folder, SAVED_FILE), join(folder, PROGRESS_FILE)];
   const saved = z.safeParse(z.looseObject({ format: z.literal(FORMAT) }), readJson(file)).data;
   if (!saved) return;
-  replaceFile(file, `${JSON.stringify({ ...saved, parent, readOnly: parent && saved.readOnly })}\n`, { mode: 0o600 });
+  // The lines name the file that they follow, so they would be lost to the new one.
+  const latest = existsSync(progress) && readProgress(progress, textOf(file), saved as typeof saved & Progress);
+  const changed = { ...saved, ...latest, parent, readOnly: parent && saved.readOnly };
+  replaceFile(file, `${JSON.stringify(changed)}\n`, { mode: 0o600 });
+  removeProgress(progress);
 }
+
+const textOf = (file: string): string => new TextDecoder().decode(readBytes(file));
 
 function readJson(file: string): unknown {
   return existsSync(file) ? tryJson(new TextDecoder().decode(readBytes(file))) : undefined;

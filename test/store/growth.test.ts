@@ -2,7 +2,7 @@ import { appendFileSync, existsSync, readFileSync, statSync, writeFileSync } fro
 import { join } from "node:path";
 import { applyPatch } from "diff";
 import { expect, test } from "vitest";
-import { SavedFile } from "../../src/store/saved.ts";
+import { SavedFile, saveParent } from "../../src/store/saved.ts";
 import { contents, linesOf, openStore, storeWith, user } from "./support.ts";
 
 test("each rewrite of a long log keeps only what it changed, as a diff that takes it back", async () => {
@@ -93,4 +93,18 @@ test("a turn does not write a long draft again, and its progress outlasts a torn
   expect(saved).toMatchObject({ format: 1, draft });
   writeFileSync(saving.file, JSON.stringify({ ...saved, draft: "new" }));
   expect(saving.load()).toMatchObject({ draft: "new", running: null });
+});
+
+test("a call's progress outlasts a change of parent, and a segue.json that another program put back", async () => {
+  const saving = await savingStore();
+  saving.save({ draft: "old" });
+  const earlier = readFileSync(saving.file);
+  saving.save({ draft: "newer" });
+  writeFileSync(saving.file, earlier);
+  saving.save({ draft: "newer", running: call });
+  const running = { ...call, output: "so far" };
+  saving.save({ draft: "newer", running });
+  expect(existsSync(saving.progress)).toBe(true);
+  saveParent(saving.store.folder, "renamed");
+  expect(saving.load()).toMatchObject({ draft: "newer", parent: "renamed", running });
 });
