@@ -187,6 +187,12 @@ export class Turns {
     }
   }
 
+  /** The queued prompts that the next host may run by itself. A script's is not one: its limits and its reader stay here. */
+  get due(): QueuedPrompt[] {
+    const { prompts } = this.#parts.queue;
+    return prompts.filter(({ id, held, editor }) => !held && !editor && !this.#queuedOptions.get(id)?.scripted);
+  }
+
   /** Holds the queue as it is now: a prompt that is sent while the turn winds down is meant to run. */
   interrupt(): void {
     if (!this.#active || this.#active.signal.aborted) return;

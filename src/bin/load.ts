@@ -82,6 +82,8 @@ export class Bundles {
 
   #require(name: string): object {
     const library = this.#libraries.get(name);
+    if (library === undefined && name.startsWith("./"))
+      throw new Error(`${this.#fileOf(name)} is missing. Install Segue again.`);
     if (typeof library !== "number") return library ?? requireBuiltin(name);
     this.#libraries.delete(name);
     const { exports, ...loaded } = this.#evaluate(name, library);

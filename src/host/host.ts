@@ -180,14 +180,14 @@ export class Host implements HostAccess {
   }
 
   async #shutDown(closing: Closing): Promise<void> {
-    const { journal, turns, queue } = this.conversation;
+    const { journal, turns } = this.conversation;
     const { source } = this.#launch;
     clearTimeout(this.#idleTimer);
     this.#stopWatching();
     let carry: Carry | null = closing.reason === "idle" ? { source } : null;
     if (closing.reason === "restart" || closing.reason === "upgrade") {
       await turns.stop();
-      const due = queue.prompts.filter(({ held, editor }) => !held && !editor).map(({ id }) => id);
+      const due = turns.due.map(({ id }) => id);
       carry = {
         source,
         permissions: journal.state.permissions,

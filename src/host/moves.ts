@@ -104,7 +104,7 @@ export class Moves implements MoveControls {
   }
 
   async #hold(move: Move): Promise<Held> {
-    const { journal, turns, changes, autosave, queue } = this.#conversation;
+    const { journal, turns, changes, autosave } = this.#conversation;
     const { signal } = move.over;
     const turn = await turns.pause(signal);
     signal.throwIfAborted();
@@ -113,7 +113,7 @@ export class Moves implements MoveControls {
     journal.catchUp();
     autosave.flush();
     if (autosave.holdsDraft) autosave.write();
-    const due = queue.prompts.filter(({ held, editor }) => !held && !editor).map(({ id, steer }) => ({ id, steer }));
+    const due = turns.due.map(({ id, steer }) => ({ id, steer }));
     return { permissions: journal.state.permissions, turn, due };
   }
 

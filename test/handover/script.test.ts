@@ -322,3 +322,38 @@ test("a view that attaches after a script's turn finds the context measured anew
   await sandbox.run("segue", ["-n", "--name", "c", "word ".repeat(5000)]);
   await expect.poll(() => api.state.context.used).not.toBe(before);
 });
+
+async function personsTurn(env) {
+  const { model, sandbox } = await createWorld();
+  const held = gate();
+  model.reply({ text: ["One", held] });
+  const view = await attach(sandbox, "c", { env: env?.(sandbox) });
+  await view.submit("mine");
+  await held.reached;
+  return { sandbox, view, held, script: sandbox.start("segue", ["-n", "--name", "c", "the script's"]) };
+}
+
+test("a script's queued prompt that a /restart cuts off is held, and does not run without the script", async () => {
+  const { sandbox, view, held, script } = await personsTurn();
+  await expect.poll(() => view.state.queue.prompts.length).toBe(1);
+  const restarted = view.submit("/restart");
+  await view.request("host/ping", {});
+  held.open();
+  await restarted;
+  expect((await script.done).code).toBe(1);
+  await view.startNextHost();
+  expect([view.state.queue.prompts.map(({ held }) => held), promptsIn(sandbox.log("c"))]).toEqual([[true], ["mine"]]);
+});
+
+test("a script ends when its host dies between saving its prompt and saying so", async () => {
+  const dying = `const fs = require("node:fs"), { renameSync } = fs;
+    fs.renameSync = (from, to) => {
+      renameSync(from, to);
+      if (to.endsWith("segue.json") && fs.readFileSync(to, "utf8").includes("the script's")) process.kill(process.pid, 9);
+    };`;
+  const { sandbox, script } = await personsTurn(({ write }) => ({
+    NODE_OPTIONS: `--require ${write("dying.cjs", dying)}`,
+  }));
+  expect(await script.done).toMatchObject({ code: 1, stderr: expect.stringContaining("it was not sent") });
+  expect(promptsIn(sandbox.log("c"))).toEqual(["mine"]);
+});

@@ -8,7 +8,7 @@ import { browserTest, recordingBrowser } from "../support/browser.ts";
 import { gate } from "../support/model-server.ts";
 import { keys, openTerminal } from "../support/pty.ts";
 import { dist } from "../support/sandbox.ts";
-import { hostsOf, siteOf } from "../support/view.ts";
+import { attach, hostsOf, siteOf } from "../support/view.ts";
 import { promptsIn, said, shellCall } from "../support/world.ts";
 import { PNG } from "../web/page.ts";
 import { needsSsh, twoMachines } from "./support.ts";
@@ -165,4 +165,19 @@ browserTest("/restart web opens the local browser on the far conversation", asyn
   await page.getByRole("button", { name: "Full screen" }).click();
   await view.waitFor("Delegated.");
   expect(promptsIn(box.log("far"))).toEqual(["hello", "from the page", "delegate"]);
+});
+
+test("a script's next prompt follows a /restart on the far machine", async () => {
+  const { here, box } = await twoMachines();
+  const held = gate();
+  box.model.reply({ text: ["One", held] });
+  const view = await attach(box, "c");
+  const script = here.start("segue", ["--on", "box", "-n", "--name", "c", "go", "-", "next"]);
+  await held.reached;
+  const restarted = view.submit("/restart");
+  await view.request("host/ping", {});
+  held.open();
+  await restarted;
+  expect(await script.done).toMatchObject({ code: 0, stdout: "One\nEcho: next\n" });
+  expect(promptsIn(box.log("c"))).toEqual(["go", "next"]);
 });

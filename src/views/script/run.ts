@@ -152,29 +152,28 @@ class Script {
 
   /** Prints the turn `id` and no other, and resolves with how it ended. */
   #follow(link: Link, id: string): Promise<TurnEnding> {
-    let queued = false;
-    let wasCut = false;
+    let [wasQueued, wasCut] = [false, false];
     const lost = (message: string): TurnEnding => ({ kind: "failed", message, exitCode: 1 });
     const endingOf = (update: LinkUpdate): TurnEnding | null => {
       if (update.type === "turn/ended" && update.id === id) return update.ending;
+      const [isLive, hasBegun] = [link.status.kind === "live", this.#begunId === id];
+      wasCut ||= !isLive;
+      // The link takes a prompt that no host has answered to the next one, which runs it unless it has it already.
+      if (!hasBegun && link.pending.some(({ method }) => method === "input/submit")) return null;
       // A far host sends again what a cut has lost. A snapshot means that it could not.
       if (link.machine && link.status.kind === "reconnecting" && !link.state.closed) return null;
-      if (update.type === "link/snapshot" && link.machine)
+      const queued = hasBegun ? undefined : link.state.queue.prompts.find((prompt) => prompt.id === id);
+      if (update.type === "link/snapshot" && link.machine && !queued)
         return lost(`The turn on ${link.machine.name} could not be followed to its end.`);
-      const isLive = link.status.kind === "live";
-      const isTaken = this.#begunId === id || queued || isQueued(link, id);
-      wasCut ||= !isLive;
-      // The link takes a prompt that no host has answered to the next one, which runs it unless the log has it.
-      if (!isTaken && link.pending.some(({ method }) => method === "input/submit")) return null;
-      if (!isLive || (wasCut && !isTaken)) return lost(hostEnded(link, this.#start.site.places));
-      if (update.type !== "queue/changed" || link.state.turn?.id === id) return null;
-      const wasQueued = queued;
-      queued = isQueued(link, id);
-      if (queued && link.state.queue.prompts.find((prompt) => prompt.id === id)?.held) {
+      if (!isLive) return lost(hostEnded(link, this.#start.site.places));
+      if (queued?.held) {
         void dropFromQueue(link, id).catch(() => {});
         return lost("The turn before this prompt did not finish, so it was not sent.");
       }
-      return wasQueued && !queued ? lost("Another view took the prompt out of the queue.") : null;
+      wasQueued ||= queued !== undefined;
+      if (hasBegun || queued) return null;
+      if (wasQueued) return lost("Another view took the prompt out of the queue.");
+      return wasCut ? lost(hostEnded(link, this.#start.site.places)) : null;
     };
     return new Promise((resolve) => {
       const stop = link.subscribe((update) => {
