@@ -1,7 +1,6 @@
 // Bundles the programs and the web UI into dist/. Name parts to build only those: `node scripts/build.mjs host web`.
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
-import { librariesApart } from "./apart.mjs";
 import { BUILT_FROM, fingerprint, readJson } from "./checkout.mjs";
 import { bundledPackages, noticesFor } from "./notices.mjs";
 
@@ -28,6 +27,25 @@ const forNode = {
   logLevel: "warning",
 };
 
+/** Reading these would slow every start, so each is a bundle of its own, by this name. src/bin/load.ts lists them too. */
+const LIBRARIES = {
+  "js-yaml": "js-yaml",
+  marked: "marked",
+  "mcp-sdk": "src/tools/mcp/mcp-sdk.ts",
+  "toml-patch": "@decimalturn/toml-patch",
+  unbash: "unbash",
+};
+
+const librariesApart = {
+  name: "libraries-apart",
+  setup(main) {
+    for (const [name, source] of Object.entries(LIBRARIES)) {
+      const filter = new RegExp(source.startsWith("src/") ? `/${name}\\.ts$` : `^${source}$`);
+      main.onResolve({ filter }, () => ({ path: `./${name}`, external: true }));
+    }
+  },
+};
+
 async function launchers() {
   const programs = ["segue", "segue-tui", "segue-server", "segue-acp", "segue-link"];
   const helpers = ["segue-host", "segue-sandbox", "installer"];
@@ -45,11 +63,10 @@ async function worker() {
  * so that src/bin/load.ts can hand it to V8 as it is: wrapping and decoding it there cost a host 9 MB.
  */
 async function bundle(name, options = {}) {
-  const common = { ...forNode, define: { ...define, "import.meta.url": "__moduleUrl" } };
-  const metafiles = [];
   const { metafile, outputFiles } = await build({
-    ...common,
-    plugins: [librariesApart(common, metafiles)],
+    ...forNode,
+    define: { ...define, "import.meta.url": "__moduleUrl" },
+    plugins: [librariesApart],
     entryPoints: { [name]: `src/bin/bundles/${name}.ts` },
     ...options,
     banner: { js: "(function (module, exports, require, __moduleUrl) {" },
@@ -63,10 +80,10 @@ async function bundle(name, options = {}) {
   // esbuild names each module by a key of its own, for which V8 would make a hidden class at every start.
   const unnamed = text.replace(/(__esm|__commonJS)\(\s*\{\s*"(?:[^"\\]|\\\n)*"\(/g, "$1({module(");
   writeFileSync(path, unnamed.replace(/\\\\|\\?([^\0-\x7f])/g, escaped));
-  return [metafile, ...metafiles];
+  return metafile;
 }
 
-const library = (name, source) =>
+const library = ([name, source]) =>
   bundle(name, { entryPoints: { [name]: source }, plugins: [], minifyIdentifiers: true });
 
 /** Each resolves with esbuild's metafile, or several. */
@@ -75,8 +92,7 @@ const parts = {
   worker,
   terminal: () => bundle("terminal"),
   host: () => bundle("host"),
-  "mcp-sdk": () => library("mcp-sdk", "src/tools/mcp/mcp-sdk.ts"),
-  "toml-patch": () => library("toml-patch", "@decimalturn/toml-patch"),
+  libraries: () => Promise.all(Object.entries(LIBRARIES).map(library)),
   link: () => bundle("link"),
   server: () => bundle("server"),
   // Most of this one is the protocol's SDK, whose names are a third of its size.

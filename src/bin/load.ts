@@ -10,8 +10,8 @@ import { YoungGeneration } from "./young-generation.ts";
 const CACHE_AFTER_MS = 2000;
 /** Until then Node is loading its own modules, which is slower under changed flags. */
 const CAP_AFTER_MS = 500;
-/** Bundles that others require by `./NAME`, and that few runs need. */
-const LIBRARIES = ["mcp-sdk", "toml-patch"];
+/** Bundles that others require by `./NAME`, and that are read on first use. */
+const LIBRARIES = ["js-yaml", "marked", "mcp-sdk", "toml-patch", "unbash"];
 
 interface Loaded {
   script: Script;
@@ -88,6 +88,7 @@ export class Bundles {
     this.#libraries.delete(name);
     const { exports, ...loaded } = this.#evaluate(name, library);
     this.#libraries.set(name, exports);
+    this.#loaded.push(loaded);
     this.cacheFor("library", [loaded]);
     return exports;
   }

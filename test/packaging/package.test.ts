@@ -12,7 +12,7 @@ test("the lockfile names no registry, so it installs from whichever the user has
   expect(read("package-lock.json")).not.toContain('"resolved"');
 });
 
-test.each(["terminal", "host", "server", "acp", "mcp-sdk", "toml-patch"])(
+test.each(["terminal", "host", "server", "acp", "js-yaml", "marked", "mcp-sdk", "toml-patch", "unbash"])(
   "the %s bundle is ASCII, as the loader takes it to be",
   (name) => {
     expect(isAscii(readFileSync(join(dist, `${name}.cjs`)))).toBe(true);
