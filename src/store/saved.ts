@@ -230,7 +230,7 @@ export function saveParent(folder: string, parent: string | undefined): void {
 const textOf = (file: string): string => new TextDecoder().decode(readBytes(file));
 
 function readJson(file: string): unknown {
-  return existsSync(file) ? tryJson(new TextDecoder().decode(readBytes(file))) : undefined;
+  return existsSync(file) ? tryJson(textOf(file)) : undefined;
 }
 
 /** Names the end of a log. It begins with the count of its messages. */

@@ -1,5 +1,4 @@
 // By way of node:fs, the module loads on first use.
-
 import { promises } from "node:fs";
 import { extname, join } from "node:path";
 import * as z from "zod/mini";

@@ -4,7 +4,7 @@ import { expect, test } from "vitest";
 import { gate } from "../support/model-server.ts";
 import { needs } from "../support/needs.ts";
 import { createSandbox, freePort, isAlive } from "../support/sandbox.ts";
-import { attach, nextApproval } from "../support/view.ts";
+import { attach, nextApproval, restartAsTurnEnds } from "../support/view.ts";
 import { createWorld, promptsIn, shellCall } from "../support/world.ts";
 
 test("-n runs chained prompts and their calls, asks for no title, and leaves no host", async () => {
@@ -271,10 +271,7 @@ test("a script's next prompt follows a person's /restart to the new host, and is
   const view = await attach(sandbox, "c");
   const script = sandbox.start("segue", ["-n", "--name", "c", "go", "-", "next"]);
   await held.reached;
-  const restarted = view.submit("/restart");
-  await view.request("host/ping", {});
-  held.open();
-  await restarted;
+  await restartAsTurnEnds(view, held);
   expect(await script.done).toMatchObject({ code: 0, stdout: "One\nEcho: next\n" });
   expect(promptsIn(sandbox.log("c"))).toEqual(["go", "next"]);
 });
@@ -336,10 +333,7 @@ async function personsTurn(env) {
 test("a script's queued prompt that a /restart cuts off is held, and does not run without the script", async () => {
   const { sandbox, view, held, script } = await personsTurn();
   await expect.poll(() => view.state.queue.prompts.length).toBe(1);
-  const restarted = view.submit("/restart");
-  await view.request("host/ping", {});
-  held.open();
-  await restarted;
+  await restartAsTurnEnds(view, held);
   expect((await script.done).code).toBe(1);
   await view.startNextHost();
   expect([view.state.queue.prompts.map(({ held }) => held), promptsIn(sandbox.log("c"))]).toEqual([[true], ["mine"]]);

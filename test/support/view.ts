@@ -70,3 +70,11 @@ export async function editWith(link, text, write) {
     giveBack() {},
   });
 }
+
+/** Lets the reply that waits at the gate `held` end, once the host has a /restart to carry out after it. */
+export async function restartAsTurnEnds(view, held) {
+  const restarted = view.submit("/restart");
+  await view.request("host/ping", {});
+  held.open();
+  await restarted;
+}

@@ -13,7 +13,7 @@ import type { Link, LinkUpdate } from "../../protocol/link.ts";
 import { isCommand } from "../../protocol/outcome.ts";
 import { Refusal } from "../../protocol/refusal.ts";
 import type { HostLaunch, HostStartFailure } from "../../protocol/requests.ts";
-import type { TurnEnding } from "../../protocol/state.ts";
+import type { QueuedPrompt, TurnEnding } from "../../protocol/state.ts";
 import { hostEnded, unlessGivenUp } from "./lost-host.ts";
 import { answerPrinter, jsonPrinter, type Printer, textPrinter, warn } from "./printers.ts";
 
@@ -135,7 +135,7 @@ class Script {
     const { output = [], action } = await link.submit(text, { id, piped, files, turn });
     for (const item of output) this.#printer.output(item);
 
-    if (!isCommand(text) || this.#begunId === id || isQueued(link, id)) this.#end(await ended);
+    if (!isCommand(text) || this.#begunId === id || inQueue(link, id)) this.#end(await ended);
     else if (action?.type === "leave") this.#exitCode ??= 0;
     else if (action?.type === "open") await this.#moveTo(action.conversation);
     else if (action?.type === "move") await (await import("./move.ts")).move(this.#hosts, link, action.order, mode);
@@ -162,7 +162,7 @@ class Script {
       if (!hasBegun && link.pending.some(({ method }) => method === "input/submit")) return null;
       // A far host sends again what a cut has lost. A snapshot means that it could not.
       if (link.machine && link.status.kind === "reconnecting" && !link.state.closed) return null;
-      const queued = hasBegun ? undefined : link.state.queue.prompts.find((prompt) => prompt.id === id);
+      const queued = hasBegun ? undefined : inQueue(link, id);
       if (update.type === "link/snapshot" && link.machine && !queued)
         return lost(`The turn on ${link.machine.name} could not be followed to its end.`);
       if (!isLive) return lost(hostEnded(link, this.#start.site.places));
@@ -208,12 +208,12 @@ class Script {
   }
 }
 
-function isQueued({ state }: Link, id: string): boolean {
-  return state.queue.prompts.some((prompt) => prompt.id === id);
+function inQueue({ state }: Link, id: string): QueuedPrompt | undefined {
+  return state.queue.prompts.find((prompt) => prompt.id === id);
 }
 
 /** A prompt that is still on its way is there by the time that the request is. */
 function dropFromQueue(link: Link, id: string): Promise<unknown> {
-  const queued = link.state.queue.prompts.find((prompt) => prompt.id === id);
+  const queued = inQueue(link, id);
   return link.request("queue/drop", { prompt: { id, revision: queued?.revision ?? 0 } });
 }
