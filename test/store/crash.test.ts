@@ -78,7 +78,7 @@ test.each(conversations)(
       expect(log.slice(0, onDisk.length)).toEqual(onDisk);
       const present = [...idsIn(log), ...view.state.queue.prompts.map(({ id }) => id)];
       const undone = Object.entries(readBranches(folder)).flatMap(([name, branch]) =>
-        name.includes("undo") ? idsIn(branch.slice(-2)) : [],
+        name.includes("undo") ? idsIn(branch.filter(({ hide }) => !hide).slice(-2)) : [],
       );
       expect([...present, ...undone]).toEqual(expect.arrayContaining(told.prompts));
       const answered = log.flatMap(({ role, content }) => (role === "assistant" && /#\d+;/.exec(content)?.[0]) || []);
